@@ -1,0 +1,1 @@
+"""Collects the checks and profiles, and validates a contract against them."""

@@ -1,0 +1,1 @@
+"""The vocabulary: contracts, check declarations, outcomes, limits and errors."""

@@ -1,0 +1,117 @@
+"""JSON and YAML files that people type: contracts, studies, settings and side files."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.spelling import explain
+
+MAX_NESTING = 32
+Model = TypeVar("Model", bound=BaseModel)
+Fault = type[AcceptanceError]
+
+
+def read_bytes(path: Path, max_bytes: int, fault: Fault = ContractError) -> bytes:
+    """A small file's content. `fault` says whose file it is, and so what an error means."""
+    if not path.is_file():
+        raise fault("file_absent", f"{path.name} does not exist, or is not a file.")
+    try:
+        if path.stat().st_size > max_bytes:
+            raise fault("limit_exceeded", f"{path.name} is over its limit of {max_bytes:,} bytes.")
+        return path.read_bytes()
+    except OSError as error:
+        raise fault("file_unreadable", f"{path.name} cannot be read: {error.strerror}.") from error
+
+
+def decode(content: bytes, name: str, fault: Fault = ContractError) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        reason = f"{name} is not UTF-8 text (line {line}). Save it as UTF-8."
+        raise fault("not_utf8", reason) from error
+
+
+def read_document(path: Path, max_bytes: int, fault: Fault = ContractError) -> Any:
+    return parse_document(read_bytes(path, max_bytes, fault), path.name, fault)
+
+
+def parse_document(content: bytes, name: str, fault: Fault = ContractError) -> Any:
+    """Plain JSON data, from JSON or YAML 1.2. Repeated keys and non-finite numbers are refused."""
+    try:
+        if name.lower().endswith((".yaml", ".yml")):
+            data = _parse_yaml(decode(content, name, fault))
+        else:
+            data = json.loads(content, object_pairs_hook=_without_repeats)
+        # YAML aliases can make a small file describe an enormous tree.
+        _require_plain(data, budget=[10 * len(content) + 100_000], depth=0)
+    except UnicodeDecodeError as error:
+        raise fault("not_utf8", f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise fault("limit_exceeded", f"{name} nests deeper than {MAX_NESTING} levels.") from error
+    except ValueError as error:
+        raise fault("file_malformed", f"{name} is malformed: {error}") from error
+    return data
+
+
+def validate(model: type[Model], data: Any, where: str, fault: Fault = ContractError) -> Model:
+    """Strictly: `true` is no number, and "2" is text."""
+    try:
+        return model.model_validate_json(json.dumps(data), strict=True)
+    except ValidationError as error:
+        raise fault("invalid_field", f"{where}: {explain(error, model)}") from error
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {key!r} is repeated.")
+        mapping[key] = value
+    return mapping
+
+
+def _parse_yaml(text: str) -> Any:
+    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml.constructor import SafeConstructor
+
+    class DatesAsText(SafeConstructor):
+        """`reference: 2026-03-01` is a label, not a date."""
+
+    DatesAsText.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+    parser = YAML(typ="safe", pure=True)
+    parser.Constructor = DatesAsText
+    try:
+        # A no-break space, pasted from a web page, looks like indentation but is not.
+        return parser.load(text.replace("\u00a0", " "))
+    except (YAMLError, TypeError, LookupError, AssertionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"line {mark.line + 1}: " if mark else ""
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise ValueError(f"{where}{problem}.") from error
+
+
+def _require_plain(value: Any, budget: list[int], depth: int) -> None:
+    budget[0] -= 1 + (len(value) // 10 if isinstance(value, str) else 0)
+    if budget[0] < 0:
+        raise ValueError("its aliases expand to too much data.")
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if not isinstance(key, str):
+                raise ValueError(f"the key {key!r} is not text. Put it in quotes.")
+            _require_plain([key, item], budget, depth)
+    elif isinstance(value, list):
+        for item in value:
+            _require_plain(item, budget, depth + 1)
+    elif isinstance(value, str):
+        value.encode()  # a lone surrogate raises a ValueError
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{value} is not a finite number.")
+    elif not isinstance(value, int | float | None):
+        raise ValueError(f"{value!r:.80} is not text, a number, a list or a mapping.")

@@ -1,0 +1,36 @@
+"""Every limit on size, nesting, time and memory. `docs/operations.md` lists them."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MIB = 1024**2
+GIB = 1024**3
+
+
+class Limits(BaseModel):
+    """A refusal names the limit that was passed, by its name here."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    max_files: int = Field(default=50_000, gt=0, description="Files in a delivery")
+    max_bytes: int = Field(
+        default=32 * GIB, gt=0, description="Bytes in a delivery, after unpacking"
+    )
+    max_folder_depth: int = Field(default=64, gt=0, description="Folders within folders")
+    max_expansion_ratio: float = Field(
+        default=200, gt=0, description="Unpacked over packed size, for archives past 256 MiB"
+    )
+    max_dependency_files: int = Field(
+        default=50_000, gt=0, description="Files that a scene refers to, with its root layer"
+    )
+    max_layer_depth: int = Field(default=100, gt=0, description="Layers within layers")
+    max_prims: int = Field(default=1_000_000, gt=0, description="Prims, instance proxies included")
+    max_contract_bytes: int = Field(default=8 * MIB, gt=0, description="Bytes in a contract")
+    max_table_bytes: int = Field(
+        default=64 * MIB, gt=0, description="Bytes in a table, a side file or `SHA256SUMS`"
+    )
+    check_timeout_s: float = Field(
+        default=900, gt=0, description="Seconds for one check, or for the dependency walk"
+    )
+    max_memory_bytes: int = Field(
+        default=12 * GIB, gt=0, description="Resident memory of one worker and its children"
+    )

@@ -1,0 +1,211 @@
+"""The format of `result.json`. `docs/evidence.md` describes it."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from acceptance_pipeline.contract.outcome import Action, Assumption, Measure, Status
+
+ContractSource = Literal["owner", "delivery", "baseline"]
+ACCEPTED_WITH_WAIVER = "ACCEPTED_WITH_WAIVER"
+
+
+class Verdict(StrEnum):
+    ACCEPT = "ACCEPT_FOR_USE"
+    REJECT = "REJECT"
+    INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
+    ERROR = "EVALUATION_ERROR"
+
+    @property
+    def exit_code(self) -> int:
+        return {Verdict.ACCEPT: 0, Verdict.REJECT: 2, Verdict.INSUFFICIENT: 3}.get(self, 4)
+
+
+class Stored(BaseModel):
+    """The base of what is kept as JSON. Fields that a later release adds are ignored."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+def _optional() -> Any:
+    """A field that is left out of the JSON unless it has a value."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
+class CheckEvidence(Stored):
+    pack: str
+    check: str
+    proves: str
+    does_not_prove: str
+    subjects: int
+    measure: Measure | None = _optional()
+    code: str | None = _optional()
+    action: Action | None = _optional()
+    assumptions: tuple[Assumption, ...] = ()
+    observations: dict[str, Any] = {}
+
+
+class CheckRecord(Stored):
+    id: str
+    required: bool
+    status: Status
+    reason: str
+    evidence: CheckEvidence
+    duration_ms: float = 0
+
+    @property
+    def nothing_to_assess(self) -> bool:
+        """A rule that passed only because the delivery holds nothing that it reads."""
+        return self.status is Status.PASS and self.evidence.subjects == 0
+
+    @property
+    def stands_in_the_way(self) -> bool:
+        return self.required and self.status is not Status.PASS
+
+
+class Inventory(Stored):
+    """What the composed scene holds. Instance proxies count."""
+
+    prims: int = 0
+    geometry: int = 0
+    animated: int = 0
+    rigid_bodies: int = 0
+    colliders: int = 0
+    joints: int = 0
+    up_axis: str = "Y"
+
+
+class Candidate(Stored):
+    """The root layer, and the hash of each file that it needs: null for one that is absent."""
+
+    root: str
+    files: dict[str, str | None]
+
+
+class PackIdentity(Stored):
+    version: str
+
+
+class Identity(Stored):
+    checker_version: str
+    checker_sha256: str
+    requested_candidate: str | None
+    contract_sha256: str | None
+    contract_source: ContractSource
+    contract_files: dict[str, str]
+    delivery_sha256: str
+    report_context: dict[str, str] | None
+    runtime_dependencies: dict[str, str]
+    candidate: Candidate | None
+    baseline: None = None
+    packs: dict[str, PackIdentity]
+    input_files: dict[str, str]
+    missing_files: tuple[str, ...]
+
+
+class AuditRow(Stored):
+    id: str
+    status: str
+    subjects: int
+
+
+class Audit(Stored):
+    rows: tuple[AuditRow, ...]
+
+
+class Coverage(Stored):
+    """`unchecked` says in sentences what the delivery holds that no check read."""
+
+    contract_schema_version: str | None
+    profile: dict[str, str] | None
+    planned: tuple[str, ...]
+    skipped: tuple[str, ...]
+    by_pack: dict[str, dict[str, int]]
+    checked: tuple[str, ...]
+    unchecked: tuple[str, ...]
+    inventory: Inventory | None
+    audit: Audit
+
+
+class Origin(Stored):
+    """Where the bytes came from. A lone `check` has no lane, revision or attempt."""
+
+    name: str
+    evaluation: str
+    lane: str | None = None
+    revision: int | None = None
+    attempt: int | None = None
+
+
+class Runtime(Stored):
+    """All that may differ between two evaluations of the same bytes."""
+
+    origin: Origin
+    admission_limits: dict[str, int | float]
+    evaluated_at_utc: str
+    platform: str
+    python: str
+    usd: str
+    elapsed_ms: float
+    execution_mode: str
+    approved_entry_points: tuple[str, ...]
+
+
+class Changes(Stored):
+    """Check ids, against the revision before."""
+
+    fixed: tuple[str, ...]
+    regressed: tuple[str, ...]
+    still_failing: tuple[str, ...]
+
+
+class Waiver(Stored):
+    check: str
+    by: str
+    reason: str
+    at_utc: str
+
+
+class Result(Stored):
+    schema_version: str = "1.0"
+    checker_version: str
+    verdict: Verdict
+    decision: str | None = _optional()
+    complete: bool
+    contract_id: str | None
+    intended_use: str | None
+    checks: tuple[CheckRecord, ...]
+    changes: Changes | None = _optional()
+    waivers: tuple[Waiver, ...] | None = _optional()
+    identity: Identity
+    coverage: Coverage
+    runtime: Runtime
+
+    def check(self, check_id: str) -> CheckRecord:
+        """The record with this id. Raises `KeyError` if there is none."""
+        return {record.id: record for record in self.checks}[check_id]
+
+    @property
+    def accepted(self) -> bool:
+        """By measurement, or with the owner's waiver."""
+        return self.verdict is Verdict.ACCEPT or self.decision == ACCEPTED_WITH_WAIVER
+
+    def reproducible(self) -> dict[str, Any]:
+        """The part that the same bytes and versions give again in any folder."""
+        varying: Any = {"runtime": True, "checks": {"__all__": {"duration_ms"}}}
+        return self.model_dump(mode="json", exclude=varying)
+
+
+def verdict_of(records: Iterable[CheckRecord]) -> Verdict:
+    """Only required records count. A FAIL outranks a check's ERROR, but not unusable input."""
+    obstacles = [record for record in records if record.stands_in_the_way]
+    statuses = {record.status for record in obstacles}
+    if any(record.id in ("core.input", "core.integrity") for record in obstacles):
+        return Verdict.ERROR
+    if Status.FAIL in statuses:
+        return Verdict.REJECT
+    if Status.ERROR in statuses:
+        return Verdict.ERROR
+    return Verdict.INSUFFICIENT if obstacles else Verdict.ACCEPT

@@ -1,0 +1,115 @@
+"""The Parquet tables of the evidence: their columns, and the stages that write them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from acceptance_pipeline.contract.declaration import Stage
+
+ColumnType = Literal["string", "int", "float", "bool"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table of a `stage` is always in the evidence. One with none is there if it has rows."""
+
+    name: str
+    stage: Stage | None
+    description: str
+    columns: Mapping[str, ColumnType]
+
+
+_POSITION: Mapping[str, ColumnType] = {"x_m": "float", "y_m": "float", "z_m": "float"}
+_POSE: Mapping[str, ColumnType] = {
+    **_POSITION,
+    "qw": "float",
+    "qx": "float",
+    "qy": "float",
+    "qz": "float",
+}
+_STEP: Mapping[str, ColumnType] = {
+    "run": "string",
+    "timestep_s": "float",
+    "step": "int",
+    "time_s": "float",
+}
+
+_ALL = (
+    Table(
+        "inputs",
+        Stage.INPUTS,
+        "Each delivered file, and each file that the contract names.",
+        {"path": "string", "role": "string", "bytes": "int", "sha256": "string"},
+    ),
+    Table(
+        "rule_findings",
+        Stage.RULES,
+        "Each finding of each rule.",
+        {
+            "check": "string",
+            "rule": "string",
+            "severity": "string",
+            "prim": "string",
+            "message": "string",
+        },
+    ),
+    Table(
+        "motion_samples",
+        Stage.MOTION,
+        "The world pose of each watched prim at its keys, its frames and the witness times.",
+        {"check": "string", "prim": "string", "elapsed_s": "float", "time_code": "float", **_POSE},
+    ),
+    Table(
+        "simulation_traces",
+        Stage.SIMULATION,
+        "The world pose of each watched body at every step of every run.",
+        {**_STEP, "body": "string", **_POSE},
+    ),
+    Table(
+        "simulation_joints",
+        Stage.SIMULATION,
+        "The position of each watched joint at every step of every run, in `deg` or `m`.",
+        {**_STEP, "joint": "string", "position": "float", "unit": "string"},
+    ),
+    Table(
+        "curves",
+        None,
+        "The quantity that a check judged, over time: one curve per subject or run.",
+        {
+            "check": "string",
+            "curve": "string",
+            "time_s": "float",
+            "value": "float",
+            "unit": "string",
+        },
+    ),
+    Table(
+        "paths",
+        None,
+        "Where a watched point was. The curve named `required` is where it should have been.",
+        {"check": "string", "curve": "string", "time_s": "float", **_POSITION},
+    ),
+    Table(
+        "checks",
+        Stage.VERDICT,
+        "One row per check.",
+        {
+            "check": "string",
+            "pack": "string",
+            "kind": "string",
+            "required": "bool",
+            "status": "string",
+            "observed": "float",
+            "limit": "float",
+            "unit": "string",
+            "at_s": "float",
+            "subject": "string",
+            "subjects": "int",
+            "code": "string",
+            "action": "string",
+            "reason": "string",
+        },
+    ),
+)
+
+TABLES: Mapping[str, Table] = {table.name: table for table in _ALL}

@@ -1,0 +1,1 @@
+"""The engine: stages, caching, child processes and the verdict."""

@@ -1,0 +1,1 @@
+"""Measurements of delivered picture and sound, and the checks that judge them."""

@@ -1,0 +1,47 @@
+"""What intake found out about a delivery, for the checks that follow."""
+
+from typing import Literal
+
+from acceptance_pipeline.contract.result import Inventory, Stored
+
+LAYER_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+FILM_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wav", ".m4a")
+
+
+class Dependency(Stored):
+    """A file that a layer refers to, in any variant.
+
+    `path` is relative to the delivery; a member of a package reads `prop.usdz[maps/wood.png]`.
+    A `<UDIM>` pattern gives one dependency per tile, or an absent one if there is no tile.
+    """
+
+    path: str
+    kind: Literal["layer", "asset"]
+    authored: str
+    referrer: str
+    present: bool
+    near_miss: str | None = None
+
+    def describe_absence(self) -> str:
+        reason = f"{self.referrer} refers to {self.authored}, which is not in the delivery."
+        if self.near_miss:
+            reason += f" It probably means {self.near_miss}; paths need / and exact letter case."
+        return reason
+
+
+class Admission(Stored):
+    """`files` maps every delivered path to its SHA-256. The rest is empty if no scene is read."""
+
+    files: dict[str, str]
+    root_layer: str | None = None
+    dependencies: tuple[Dependency, ...] = ()
+    inventory: Inventory | None = None
+
+    def scene_files(self) -> dict[str, str | None]:
+        """The hash of the root layer and of each delivered file that it needs; None if absent."""
+        paths = {self.root_layer} if self.root_layer else set()
+        for dependency in self.dependencies:
+            path = dependency.path
+            is_member = path not in self.files and path.endswith("]") and dependency.present
+            paths.add(path[: path.lower().index(".usdz[") + len(".usdz")] if is_member else path)
+        return {path: self.files.get(path) for path in sorted(paths)}

@@ -1,0 +1,1 @@
+"""Authored motion: samples, proofs over all time, and clearance."""

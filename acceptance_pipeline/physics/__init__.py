@@ -1,0 +1,1 @@
+"""Simulation of UsdPhysics scenes in MuJoCo, and the checks that judge it."""

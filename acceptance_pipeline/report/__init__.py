@@ -1,0 +1,1 @@
+"""What people read. Everything here is made from evidence alone."""

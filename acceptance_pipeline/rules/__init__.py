@@ -1,0 +1,1 @@
+"""Library rules, materials, textures and static measurements."""

@@ -1,0 +1,1 @@
+"""An open stage in SI units: clock, transforms and geometry."""

@@ -1,0 +1,119 @@
+"""Which prims are geometry, and their exact bounds, from the shape itself and never `extent`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Gf, Usd, UsdGeom
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Box:
+    """An axis-aligned box, in the units of the matrix that placed it."""
+
+    low: Array
+    high: Array
+
+    def union(self, other: "Box") -> "Box":
+        return Box(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+
+def geometry_beneath(prim: Usd.Prim) -> list[Usd.Prim]:
+    """The prim's own geometry and all below it, hidden or not.
+
+    A point instancer is listed in place of its prototypes, which are not where they are drawn.
+    """
+    found = []
+    walk = iter(Usd.PrimRange(prim, Usd.TraverseInstanceProxies()))
+    for descendant in walk:
+        if descendant.IsA(UsdGeom.PointInstancer):
+            found.append(descendant)
+            walk.PruneChildren()
+        elif descendant.IsA(UsdGeom.Gprim):
+            found.append(descendant)
+    return found
+
+
+def is_visible(prim: Usd.Prim, time: Usd.TimeCode) -> bool:
+    """Whether a final render shows it: not hidden, and neither a guide nor a proxy."""
+    imageable = UsdGeom.Imageable(prim)
+    if imageable.ComputeVisibility(time) == UsdGeom.Tokens.invisible:
+        return False
+    return imageable.ComputePurpose() in (UsdGeom.Tokens.default_, UsdGeom.Tokens.render)
+
+
+def is_skinned(prim: Usd.Prim) -> bool:
+    """Whether a skeleton may move its points. Joint influences can be inherited."""
+    if prim.HasRelationship("skel:blendShapeTargets"):
+        return True
+    while not prim.IsPseudoRoot():
+        joint_indices = prim.GetAttribute("primvars:skel:jointIndices")
+        if joint_indices and joint_indices.HasAuthoredValue():
+            return True
+        prim = prim.GetParent()
+    return False
+
+
+def bounds(prim: Usd.Prim, placement: Gf.Matrix4d | Array, time: Usd.TimeCode) -> Box:
+    """The tight box of one shape after `placement`, a matrix in OpenUSD's row-vector layout."""
+    matrix = np.array(placement, dtype=float)
+    linear, origin = matrix[:3, :3], matrix[3, :3]
+    if is_skinned(prim):
+        raise MissingEvidenceError(
+            "geometry_unsupported", f"{prim.GetPath()} is skinned. Supply it as a rigid mesh."
+        )
+    if prim.IsA(UsdGeom.Mesh):
+        points = UsdGeom.Mesh(prim).GetPointsAttr().Get(time)
+        indices = UsdGeom.Mesh(prim).GetFaceVertexIndicesAttr().Get(time)
+        used = np.unique(np.asarray(indices or [], dtype=int))
+        if not points or not len(used) or used[0] < 0 or used[-1] >= len(points):
+            raise MissingEvidenceError(
+                "geometry_empty", f"{prim.GetPath()} has no usable points and faces."
+            )
+        placed = np.asarray(points, dtype=float)[used] @ linear
+        low, high = placed.min(axis=0), placed.max(axis=0)
+    else:
+        low, high = _solid_reach(prim, linear, time)
+    box = Box(origin + low, origin + high)
+    if not np.isfinite([box.low, box.high]).all():
+        raise MissingEvidenceError(
+            "geometry_not_finite", f"{prim.GetPath()} has a non-finite size or transform."
+        )
+    return box
+
+
+def _solid_reach(prim: Usd.Prim, linear: Array, time: Usd.TimeCode) -> tuple[Array, Array]:
+    """How far a built-in solid reaches from its origin along each placed axis."""
+
+    def size(name: str) -> float:
+        return abs(float(prim.GetAttribute(name).Get(time)))
+
+    kind = prim.GetTypeName()
+    ball = np.linalg.norm(linear, axis=0)
+    if kind == "Cube":
+        reach = size("size") / 2 * np.abs(linear).sum(axis=0)
+        return -reach, reach
+    if kind == "Sphere":
+        return -size("radius") * ball, size("radius") * ball
+    if kind not in ("Cylinder", "Capsule", "Cone", "Cylinder_1", "Capsule_1"):
+        raise MissingEvidenceError(
+            "geometry_unsupported",
+            f"{prim.GetPath()} is a {kind or 'prim with no type'}, whose bounds are not measured. "
+            "Supply it as a Mesh.",
+        )
+    axis = "XYZ".index(prim.GetAttribute("axis").Get())
+    half_axis = size("height") / 2 * linear[axis]
+    disc = np.linalg.norm(np.delete(linear, axis, axis=0), axis=0)
+    end = ball if kind.startswith("Capsule") else disc
+    if kind.endswith("_1"):
+        top, bottom = size("radiusTop") * end, size("radiusBottom") * end
+    else:
+        bottom = size("radius") * end
+        top = np.zeros(3) if kind == "Cone" else bottom
+    low = np.minimum(half_axis - top, -half_axis - bottom)
+    high = np.maximum(half_axis + top, -half_axis + bottom)
+    return low, high

@@ -1,0 +1,99 @@
+"""The composed scene, and the things that most checks need from it."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from pxr import Sdf, Usd, UsdGeom
+
+from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
+from acceptance_pipeline.contract.quantities import number
+from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.scene.clock import Clock, authored_range, authored_rate
+
+
+class Scene:
+    """An admitted stage with its payloads loaded. Checks share it, so none may edit it.
+
+    What is not authored raises `MissingEvidenceError`: OpenUSD's fallbacks are not evidence.
+    """
+
+    def __init__(self, folder: Path, root_layer: str) -> None:
+        self.folder = folder
+        self.root_layer = root_layer
+        self.stage = Usd.Stage.Open(str(folder / root_layer))
+
+    def relative(self, text: str) -> str:
+        """Text with the snapshot's place on this machine taken out."""
+        return text.replace(f"{self.folder}/", "")
+
+    def meters_per_unit(self) -> float:
+        if not UsdGeom.StageHasAuthoredMetersPerUnit(self.stage):
+            raise MissingEvidenceError(
+                "units_missing",
+                f"{self.root_layer} does not state its units. Author metersPerUnit.",
+            )
+        meters: float = UsdGeom.GetStageMetersPerUnit(self.stage)
+        if not (math.isfinite(meters) and meters > 0):
+            raise MissingEvidenceError(
+                "units_invalid",
+                f"metersPerUnit is {number(meters)} in {self.root_layer}. Author a positive value.",
+            )
+        return meters
+
+    def require_usable_rates(self) -> None:
+        """Call before any time-sample query: a zero rate in any layer makes OpenUSD hang."""
+        if self._unusable_rate:
+            raise MissingEvidenceError("clock_invalid", self._unusable_rate)
+
+    def time_range(self) -> tuple[float, float]:
+        self.require_usable_rates()
+        return authored_range(self.stage)
+
+    def clock(self) -> Clock:
+        self.require_usable_rates()
+        rate = authored_rate(self.stage.GetRootLayer())
+        if rate is None:
+            raise MissingEvidenceError(
+                "clock_missing",
+                f"{self.root_layer} does not state its clock. Author timeCodesPerSecond.",
+            )
+        start_code, end_code = self.time_range()
+        return Clock(start_code, end_code, codes_per_s=rate[1])
+
+    def prim(self, path: str) -> Usd.Prim:
+        """A prim that is really in the scene. `XformCache` would evaluate the others too."""
+        prim = self.stage.GetPrimAtPath(path)
+        if not prim:
+            raise DefectError("prim_absent", f"{path} is not in the scene.{self._near_miss(path)}")
+        if not prim.IsActive():
+            raise DefectError("prim_inactive", f"{path} is inactive.")
+        if prim.IsAbstract():
+            raise DefectError("prim_abstract", f"{path} is abstract: a class, or part of one.")
+        if not prim.IsDefined():
+            raise DefectError("prim_undefined", f"{path} is only an over, or lies beneath one.")
+        return prim
+
+    def prims(self) -> Iterator[Usd.Prim]:
+        """Every active, defined prim, instance proxies included."""
+        return iter(self.stage.Traverse(Usd.TraverseInstanceProxies()))
+
+    @cached_property
+    def _unusable_rate(self) -> str | None:
+        for layer in sorted(self.stage.GetUsedLayers(), key=lambda layer: layer.identifier):
+            rate = authored_rate(layer)
+            if rate and not (math.isfinite(rate[1]) and rate[1] > 0):
+                name = self.relative(layer.identifier)
+                return f"{rate[0]} is {number(rate[1])} in {name}. Author a positive clock rate."
+        return None
+
+    def _near_miss(self, path: str) -> str:
+        absent = Sdf.Path(path)
+        while not (parent := self.stage.GetPrimAtPath(absent.GetParentPath())):
+            absent = absent.GetParentPath()
+        if not parent.IsActive():
+            return f" {parent.GetPath()} is inactive."
+        children = parent.GetFilteredChildren(Usd.TraverseInstanceProxies())[:1000]
+        by_name = {child.GetName(): str(child.GetPath()) for child in children}
+        return suggestion(absent.name, by_name)

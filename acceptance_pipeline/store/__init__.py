@@ -1,0 +1,1 @@
+"""The home folder: snapshots, the ledger of revisions and the outbox."""

@@ -1,0 +1,1 @@
+"""Questions beyond one verdict: cohorts, contract audits and drafts."""

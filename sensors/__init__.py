@@ -1,0 +1,1 @@
+"""Dagster sensors and schedules. Thin: they only decide what to launch."""
