@@ -89,7 +89,7 @@ class TypedTable:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks that some cell uses in a way that can only be a decimal mark."""
-        marks = set()
+        marks: set[str] = set()
         for row in self.rows:
             for cell in map(_numeric_spelling, row.cells.values()):
                 if grouped := _GROUPED.fullmatch(cell):

@@ -77,7 +77,7 @@ class Scene:
 
     def prims(self) -> Iterator[Usd.Prim]:
         """Every active, defined prim, instance proxies included."""
-        return iter(self.stage.Traverse(Usd.TraverseInstanceProxies()))
+        yield from self.stage.Traverse(Usd.TraverseInstanceProxies())
 
     @cached_property
     def _unusable_rate(self) -> str | None:
