@@ -44,7 +44,7 @@ def parse_document(content: bytes, name: str, fault: Fault = ContractError) -> A
     """Plain JSON data, from JSON or YAML 1.2. Repeated keys and non-finite numbers are refused."""
     try:
         if name.lower().endswith((".yaml", ".yml")):
-            data = _parse_yaml(decode(content, name, fault))
+            data = _parse_yaml(content)
         else:
             data = json.loads(content, object_pairs_hook=_without_repeats)
         # YAML aliases can make a small file describe an enormous tree.
@@ -75,10 +75,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _parse_yaml(text: str) -> Any:
+def _parse_yaml(content: bytes) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.reader import ReaderError
 
     class DatesAsText(SafeConstructor):
         """`reference: 2026-03-01` is a label, not a date."""
@@ -87,8 +88,9 @@ def _parse_yaml(text: str) -> Any:
     parser = YAML(typ="safe", pure=True)
     parser.Constructor = DatesAsText
     try:
-        # A no-break space, pasted from a web page, looks like indentation but is not.
-        return parser.load(text.replace("\u00a0", " "))
+        return parser.load(content)
+    except ReaderError as error:
+        raise ValueError(f"byte {error.position} is not text. Save it as UTF-8.") from error
     except (YAMLError, TypeError, LookupError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}: " if mark else ""

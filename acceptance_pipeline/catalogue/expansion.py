@@ -1,0 +1,84 @@
+"""A contract's checks after `include` and `advisory`, and the rules that they obey together."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from graphlib import CycleError, TopologicalSorter
+
+from acceptance_pipeline.catalogue.profile import profile
+from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.model import CheckEntry, Contract
+from acceptance_pipeline.contract.spelling import suggestion
+
+
+@dataclass(frozen=True)
+class Expanded:
+    entry: CheckEntry
+    required: bool
+    report_only: bool
+    profile: str | None
+
+
+def expand(contract: Contract, catalogue: Catalogue) -> tuple[Expanded, ...]:
+    """Raises `ContractError` if the contract is invalid as a whole."""
+    checks = []
+    for entry, profile_name in _entries(contract, None):
+        report_only = _is_report_only(entry, catalogue)
+        advisory = any(fnmatchcase(entry.check_id, glob) for glob in contract.advisory)
+        required = entry.required is not False and not advisory and not report_only
+        checks.append(Expanded(entry, required, report_only, profile_name))
+    _require_distinct_ids(checks)
+    _require_sound_order(checks)
+    ids = [check.entry.check_id for check in checks]
+    for glob in contract.advisory:
+        if glob not in ids and not set(glob) & set("*?["):
+            raise _invalid(f"advisory: there is no check {glob}.{suggestion(glob, ids)}")
+    if not any(check.required for check in checks):
+        raise _invalid("checks: nothing gates. At least one check must be required.")
+    return tuple(checks)
+
+
+def _invalid(reason: str) -> ContractError:
+    return ContractError("contract_invalid", reason)
+
+
+def _entries(contract: Contract, origin: str | None) -> list[tuple[CheckEntry, str | None]]:
+    """Profiles may include each other, and one that is reached twice counts once."""
+    entries: list[tuple[CheckEntry, str | None]] = []
+    for name in contract.include:
+        included = _entries(profile(name), name)
+        entries += [pair for pair in included if pair not in entries]
+    return entries + [(entry, origin) for entry in contract.checks]
+
+
+def _is_report_only(entry: CheckEntry, catalogue: Catalogue) -> bool:
+    try:
+        return catalogue.check(entry.pack, entry.check).report_only
+    except AcceptanceError:
+        return False  # It becomes that check's own ERROR.
+
+
+def _require_distinct_ids(checks: list[Expanded]) -> None:
+    seen = set()
+    for check in checks:
+        check_id = check.entry.check_id
+        if check_id.startswith("core."):
+            raise _invalid(f"checks: the id {check_id} is reserved, as all that start with core.")
+        if check_id in seen:
+            raise _invalid(f"checks: the id {check_id} is used twice. Give each check its own id.")
+        seen.add(check_id)
+
+
+def _require_sound_order(checks: list[Expanded]) -> None:
+    by_id = {check.entry.check_id: check for check in checks}
+    for check_id, check in by_id.items():
+        for earlier in check.entry.after:
+            if earlier not in by_id:
+                hint = suggestion(earlier, by_id)
+                raise _invalid(f"after: {check_id} waits for {earlier}, which is absent.{hint}")
+            if by_id[earlier].report_only:
+                raise _invalid(f"after: {check_id} waits for {earlier}, which only reports.")
+    try:
+        TopologicalSorter({key: check.entry.after for key, check in by_id.items()}).prepare()
+    except CycleError as error:
+        raise _invalid(f"after forms a cycle: {', '.join(error.args[1])}.") from error

@@ -1,0 +1,188 @@
+"""From an owner's contract to the plan for one delivery."""
+
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from acceptance_pipeline.catalogue.expansion import Expanded, expand
+from acceptance_pipeline.catalogue.profile import profile
+from acceptance_pipeline.catalogue.registry import BUILT_IN, Catalogue
+from acceptance_pipeline.catalogue.values_table import ValuesTable, fill_columns
+from acceptance_pipeline.contract.declaration import Check
+from acceptance_pipeline.contract.digests import digest_of_bytes
+from acceptance_pipeline.contract.documents import parse_document, read_bytes, validate
+from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.model import SELECTABLE, Contract, Globs, Selector, contract_from
+from acceptance_pipeline.contract.parameters import Parameters
+from acceptance_pipeline.contract.plan import Plan, PlannedCheck, Refusal
+from acceptance_pipeline.contract.result import ContractSource
+from acceptance_pipeline.contract.typed_table import name_key
+
+
+class Planner:
+    """One contract, read once, which can then be planned for any number of deliveries.
+
+    A fault never raises: it becomes the refusal of one check, or of the whole plan.
+    """
+
+    def __init__(
+        self,
+        path: Path | None,
+        source: ContractSource,
+        limits: Limits,
+        allowed_packs: Iterable[str] = (),
+    ) -> None:
+        self.source = source
+        self.sha256: str | None = None
+        self.contract = Contract()
+        self.table: ValuesTable | None = None
+        self.refusal: Refusal | None = None
+        self.file_contents: dict[str, bytes] = {}
+        self._folder = path.parent if path else None
+        self._limits = limits
+        self._catalogue = Catalogue(tuple(allowed_packs))
+        self._checks: tuple[Expanded, ...] = ()
+        if path is not None:
+            try:
+                self._read(path)
+            except AcceptanceError as error:
+                self.refusal = Refusal.of(error)
+
+    @staticmethod
+    @cache
+    def of_profile(name: str) -> "Planner":
+        planner = Planner(None, "baseline", Limits())
+        built_in = profile(name)
+        planner.contract = Contract(
+            id=built_in.id, intended_use=built_in.intended_use, include=(name,)
+        )
+        planner._checks = expand(planner.contract, planner._catalogue)
+        return planner
+
+    def plan(self, name: str) -> Plan:
+        """The plan for the delivery of this name."""
+        depends_on_name = self.table or any(check.entry.when for check in self._checks)
+        return self._plan(name) if depends_on_name else self._common_plan
+
+    def _read(self, path: Path) -> None:
+        content = read_bytes(path, self._limits.max_contract_bytes)
+        self.sha256 = digest_of_bytes(content)
+        self.contract = contract_from(parse_document(content, path.name), path.name)
+        if self.contract.use_delivered_contract:
+            return
+        self._checks = expand(self.contract, self._catalogue)
+        if self.contract.table:
+            table_path = path.parent / self.contract.table
+            self.table = ValuesTable(table_path, self._limits.max_table_bytes)
+
+    @cached_property
+    def _common_plan(self) -> Plan:
+        return self._plan("")
+
+    def _plan(self, name: str) -> Plan:
+        contract = self.contract
+        refusal = self.refusal
+        if contract.use_delivered_contract:
+            reason = "use_delivered_contract is for the owner's contract; a delivery lists checks."
+            refusal = Refusal.of(ContractError("contract_invalid", reason))
+        if refusal:
+            return Plan(source=self.source, sha256=self.sha256, refusal=refusal)
+        applying, skipped = [], []
+        for check in self._checks:
+            when = check.entry.when
+            if when is None or matches(name_key(name), when.name, fold=True):
+                applying.append(self._planned(check, name))
+            else:
+                skipped.append(check.entry.check_id)
+        third_party = {check.pack for check in applying if check.stage} - set(BUILT_IN)
+        context = contract.report_context
+        return Plan(
+            source=self.source,
+            sha256=self.sha256,
+            contract_id=contract.id,
+            intended_use=contract.intended_use,
+            schema_version=contract.schema_version,
+            profile=contract.profile.model_dump() if contract.profile else None,
+            report_context=context.model_dump(exclude_none=True) if context else None,
+            candidate=contract.candidate,
+            allowed_dependencies=contract.allowed_dependencies,
+            evidence_sources=contract.evidence_sources,
+            allowed_packs=tuple(sorted(third_party)),
+            checks=tuple(applying),
+            skipped=tuple(skipped),
+        )
+
+    def _planned(self, expanded: Expanded, name: str) -> PlannedCheck:
+        entry = expanded.entry
+        origin = entry.specification_source
+        planned = PlannedCheck(
+            id=entry.check_id,
+            pack=entry.pack,
+            check=entry.check,
+            required=expanded.required,
+            parameters=entry.parameters or {},
+            after=entry.after,
+            profile=expanded.profile,
+            specification_source=origin.model_dump() if origin else None,
+        )
+        try:
+            self._require_matching_pin(entry.pack)
+            check = self._catalogue.check(entry.pack, entry.check)
+            values = fill_columns(planned.parameters, self.table, name)
+            where = planned.id
+            if self.table and values != planned.parameters:
+                where += f", with the values of {self.table.place(name)}"
+            files = self._freeze(parameters_of(check, values, where).owner_files())
+        except AcceptanceError as error:
+            return planned.model_copy(update={"refusal": Refusal.of(error)})
+        return planned.model_copy(
+            update={"parameters": values, "stage": check.stage, "files": files}
+        )
+
+    def _require_matching_pin(self, pack_name: str) -> None:
+        pack = self._catalogue.pack(pack_name)
+        pin = (self.contract.packs or {}).get(pack_name)
+        if pin and pin.sha256 is not None:
+            raise ContractError(
+                "pack_pinned",
+                f"packs.{pack_name}.sha256 pins check-3d's own source files. Remove it.",
+            )
+        if pin and pin.version not in pack.versions:
+            raise ContractError(
+                "pack_version",
+                f"packs.{pack_name}.version is {pin.version}; "
+                f"the known versions are {', '.join(pack.versions)}.",
+            )
+
+    def _freeze(self, names: Iterable[str]) -> dict[str, str]:
+        """Hash the named files that are there, and keep the very bytes that were hashed."""
+        hashes = {}
+        for name in names:
+            if name not in self.file_contents and self._folder and (self._folder / name).is_file():
+                content = read_bytes(self._folder / name, self._limits.max_table_bytes)
+                self.file_contents[name] = content
+            if name in self.file_contents:
+                hashes[name] = digest_of_bytes(self.file_contents[name])
+        return hashes
+
+
+def selectors_in(values: Mapping[str, Any], where: str) -> dict[str, Selector]:
+    return {
+        field: validate(Selector, values[field], f"{where}, {field}")
+        for field in SELECTABLE
+        if isinstance(values.get(field), dict)
+    }
+
+
+def parameters_of(check: Check, values: Mapping[str, Any], where: str) -> Parameters:
+    """Validate parameters. A selector is checked by itself, and a path stands in for it."""
+    stand_ins = dict.fromkeys(selectors_in(values, where), "/Selected")
+    return validate(check.parameters, {**values, **stand_ins}, where)
+
+
+def matches(text: str, globs: Globs, fold: bool = False) -> bool:
+    patterns = (globs,) if isinstance(globs, str) else globs
+    return any(fnmatchcase(text, name_key(glob) if fold else glob) for glob in patterns)

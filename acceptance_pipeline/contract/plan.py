@@ -1,0 +1,92 @@
+"""A contract made ready for one delivery: after `include`, `when` and its row of the table."""
+
+from typing import Any
+
+from acceptance_pipeline.contract.declaration import Stage
+from acceptance_pipeline.contract.errors import AcceptanceError
+from acceptance_pipeline.contract.outcome import Action, Outcome, Status
+from acceptance_pipeline.contract.result import ContractSource, Stored
+
+
+class Refusal(Stored):
+    """An answer that is known before anything is measured."""
+
+    status: Status
+    code: str
+    reason: str
+    action: Action
+
+    @classmethod
+    def of(cls, error: AcceptanceError) -> "Refusal":
+        return cls(status=error.status, code=error.code, reason=error.reason, action=error.action)
+
+    def outcome(self) -> Outcome:
+        return Outcome(self.status, self.reason, subjects=0, code=self.code, action=self.action)
+
+
+class PlannedCheck(Stored):
+    """`stage` is None for a check with a `refusal`. `files` hashes the files that it names."""
+
+    id: str
+    pack: str
+    check: str
+    required: bool
+    parameters: dict[str, Any]
+    after: tuple[str, ...] = ()
+    stage: Stage | None = None
+    files: dict[str, str] = {}
+    profile: str | None = None
+    specification_source: dict[str, str] | None = None
+    refusal: Refusal | None = None
+
+
+class Plan(Stored):
+    """`checks` are in the contract's order. A contract that is invalid has only a `refusal`."""
+
+    source: ContractSource
+    sha256: str | None = None
+    contract_id: str | None = None
+    intended_use: str | None = None
+    schema_version: str | None = None
+    profile: dict[str, str] | None = None
+    report_context: dict[str, str] | None = None
+    candidate: str | None = None
+    allowed_dependencies: tuple[str, ...] | None = None
+    evidence_sources: tuple[str, ...] = ()
+    allowed_packs: tuple[str, ...] = ()
+    checks: tuple[PlannedCheck, ...] = ()
+    skipped: tuple[str, ...] = ()
+    refusal: Refusal | None = None
+
+    def files(self) -> dict[str, str]:
+        """The hash of each file beside the contract that some check reads."""
+        return {name: sha256 for check in self.checks for name, sha256 in check.files.items()}
+
+    def waves(self) -> list[list[PlannedCheck]]:
+        """Each wave holds the checks whose `after` entries are all in earlier waves, or skipped."""
+        waves = []
+        waiting = list(self.checks)
+        while waiting:
+            waiting_ids = {check.id for check in waiting}
+            wave = [check for check in waiting if waiting_ids.isdisjoint(check.after)]
+            if not wave:
+                raise ValueError("after forms a cycle")
+            waves.append(wave)
+            waiting = [check for check in waiting if not waiting_ids.isdisjoint(check.after)]
+        return waves
+
+    def as_contract(self) -> dict[str, Any]:
+        """The short-form contract that asks the same of this delivery."""
+        fields = {"id", "pack", "check", "required", "parameters", "after", "specification_source"}
+        contract = {
+            "id": self.contract_id,
+            "intended_use": self.intended_use,
+            "candidate": self.candidate,
+            "allowed_dependencies": self.allowed_dependencies,
+            "evidence_sources": self.evidence_sources or None,
+            "checks": [
+                check.model_dump(mode="json", include=fields, exclude_defaults=True)
+                for check in self.checks
+            ],
+        }
+        return {field: value for field, value in contract.items() if value is not None}

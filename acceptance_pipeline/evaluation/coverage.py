@@ -1,0 +1,86 @@
+"""What the checks covered, and what the delivery holds that none of them read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from acceptance_pipeline.catalogue.profile import BASELINE
+from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.contract.declaration import Aspect, Check
+from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
+from acceptance_pipeline.contract.plan import Plan, PlannedCheck
+from acceptance_pipeline.contract.quantities import counted, listed
+from acceptance_pipeline.contract.result import Audit, AuditRow, CheckRecord, Coverage
+from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES, Admission
+
+_MEASURED = (Status.PASS, Status.FAIL, Status.REPORT)
+_SOUND_ONLY_SUFFIXES = (".wav", ".m4a")
+
+
+def empty_pass(plan: Plan, admission: Admission) -> Outcome | None:
+    """Why a delivery is not accepted even if every check passes, if there is such a reason."""
+    gating = [check for check in plan.checks if check.required]
+    if not gating:
+        reason = "No gating check applies to a delivery of this name: `when` skips them all."
+        return unknown("no_check_applies", reason, subjects=0, action=Action.FIX_CONTRACT)
+    only_rules = all(check.stage and _declared(check, plan).is_rule for check in gating)
+    has_baseline = any(check.profile == BASELINE for check in gating)
+    if only_rules and has_baseline and admission.inventory and not admission.inventory.geometry:
+        reason = f"{admission.root_layer} has no geometry, so the baseline had nothing to accept."
+        return unknown("no_geometry", reason, subjects=0)
+    return None
+
+
+def coverage_of(plan: Plan, records: Sequence[CheckRecord], admission: Admission) -> Coverage:
+    by_pack: dict[str, Counter[str]] = defaultdict(Counter)
+    for record in records:
+        by_pack[record.evidence.pack][record.status] += 1
+    measured = {record.id for record in records if record.status in _MEASURED}
+    checked = [check for check in plan.checks if check.id in measured]
+    rows = (
+        AuditRow(
+            id=record.id,
+            status="NO_APPLICABLE_SUBJECTS" if record.nothing_to_assess else record.status,
+            subjects=record.evidence.subjects,
+        )
+        for record in records
+    )
+    return Coverage(
+        contract_schema_version=plan.schema_version,
+        profile=plan.profile,
+        planned=tuple(check.id for check in plan.checks),
+        skipped=plan.skipped,
+        by_pack={pack: dict(counts) for pack, counts in by_pack.items()},
+        checked=tuple(check.id for check in checked),
+        unchecked=tuple(_unread([_declared(check, plan) for check in checked], admission)),
+        inventory=admission.inventory,
+        audit=Audit(rows=tuple(rows)),
+    )
+
+
+def _declared(planned: PlannedCheck, plan: Plan) -> Check:
+    return Catalogue(plan.allowed_packs).check(planned.pack, planned.check)
+
+
+def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:
+    # Rules look at how things are authored, not at what they do.
+    read = {aspect for check in checks if not check.is_rule for aspect in check.reads}
+    sentences = []
+    if inventory := admission.inventory:
+        only_rules = all(check.is_rule for check in checks)
+        if Aspect.ANIMATION not in read and (inventory.animated or only_rules):
+            animated = counted(inventory.animated, "animated prim")
+            sentences.append(f"No check read any motion or trajectory; the scene has {animated}.")
+        if Aspect.PHYSICS not in read and inventory.rigid_bodies:
+            bodies = counted(inventory.rigid_bodies, "rigid body", "rigid bodies")
+            sentences.append(f"No check measured how the scene's {bodies} would behave.")
+    used = admission.scene_files()
+    layers = [path for path in admission.files if path.lower().endswith(LAYER_SUFFIXES)]
+    if unused := [path for path in layers if path not in used]:
+        sentences.append(f"No check read {listed(unused)}.")
+    films = [path for path in admission.files if path.lower().endswith(FILM_SUFFIXES)]
+    pictures = [path for path in films if not path.lower().endswith(_SOUND_ONLY_SUFFIXES)]
+    if pictures and Aspect.PICTURE not in read:
+        sentences.append(f"No check looked at the picture of {listed(pictures)}.")
+    if films and Aspect.SOUND not in read:
+        sentences.append(f"No check listened to any sound of {listed(films)}.")
+    return sentences

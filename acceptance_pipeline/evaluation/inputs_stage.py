@@ -1,0 +1,95 @@
+"""The first stage: is this delivery fit to be measured?"""
+
+from collections.abc import Mapping
+
+from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.contract.errors import AcceptanceError, DeliveryError
+from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown
+from acceptance_pipeline.contract.plan import Plan
+from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.evaluation.records import core_record
+from acceptance_pipeline.evaluation.workers import Worker
+from acceptance_pipeline.intake.admission import FILM_SUFFIXES, Admission
+from acceptance_pipeline.intake.checksums import is_checksum_file, verify_checksums
+from acceptance_pipeline.intake.context import Rows
+from acceptance_pipeline.intake.copying import FileDigest
+from acceptance_pipeline.store.snapshots import Snapshot
+
+
+def reads_scene(plan: Plan) -> bool:
+    catalogue = Catalogue(plan.allowed_packs)
+    runnable = (check for check in plan.checks if check.stage)
+    return any(catalogue.check(check.pack, check.check).reads_scene for check in runnable)
+
+
+def admit(
+    snapshot: Snapshot, plan: Plan, limits: Limits, worker: Worker
+) -> tuple[CheckRecord, Admission]:
+    """The one `core.*` record of admission. Checks run only after a `core.artifact`."""
+    admission = Admission(files=snapshot.listing.hashes())
+    refusal = snapshot.listing.refusal or plan.refusal
+    if refusal:
+        return core_record("input", refusal.outcome()), admission
+    try:
+        if not admission.files:
+            raise DeliveryError("delivery_empty", "The delivery holds no files.")
+        verify_checksums(snapshot.files, admission.files, limits)
+        if reads_scene(plan):
+            worker.job = None
+            arguments = (snapshot.files, admission.files, plan, limits)
+            admission = worker.call("admit", arguments, "Opening the scene", limits)
+    except AcceptanceError as error:
+        name = "coverage" if error.status is Status.UNKNOWN else "input"
+        return core_record(name, error.outcome()), admission
+    return core_record("artifact", _completeness(admission, plan)), admission
+
+
+def missing_files(admission: Admission, plan: Plan) -> dict[str, str]:
+    """Each absent file, with a sentence about it."""
+    missing = {
+        dependency.path: dependency.describe_absence()
+        for dependency in admission.dependencies
+        if not dependency.present
+    }
+    for path in plan.evidence_sources:
+        if path not in admission.files:
+            missing[path] = f"evidence_sources lists {path}, which is not in the delivery."
+    return missing
+
+
+def input_rows(
+    delivered: Mapping[str, FileDigest], named: Mapping[str, FileDigest], admission: Admission
+) -> Rows:
+    roles = {dependency.path: dependency.kind for dependency in admission.dependencies}
+    files = [
+        (path, roles.get(path) or _role(path, admission), file) for path, file in delivered.items()
+    ]
+    files += [(path, "contract_file", file) for path, file in named.items()]
+    columns = {
+        "path": [path for path, _, _ in files],
+        "role": [role for _, role, _ in files],
+        "bytes": [file.bytes for _, _, file in files],
+        "sha256": [file.sha256 for _, _, file in files],
+    }
+    return Rows("inputs", "", columns)
+
+
+def _role(path: str, admission: Admission) -> str:
+    if path == admission.root_layer:
+        return "root_layer"
+    if is_checksum_file(path):
+        return "checksums"
+    return "film" if path.lower().endswith(FILM_SUFFIXES) else "other"
+
+
+def _completeness(admission: Admission, plan: Plan) -> Outcome:
+    subjects = len(admission.files)
+    sentences = list(missing_files(admission, plan).values())
+    if sentences:
+        more = f" In all, {len(sentences):,} files are absent." if len(sentences) > 1 else ""
+        return unknown("file_absent", sentences[0] + more, subjects=subjects)
+    listed = ", as SHA256SUMS lists" if any(map(is_checksum_file, admission.files)) else ""
+    reason = f"{counted(subjects, 'file')} hashed{listed}; nothing that is referred to is absent."
+    return passed(reason, subjects=subjects)

@@ -1,0 +1,33 @@
+"""What the engine and its workers send each other."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.outcome import Outcome
+from acceptance_pipeline.contract.plan import Plan, PlannedCheck
+from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.context import Rows
+
+
+@dataclass(frozen=True)
+class StageJob:
+    """The checks of one stage on one snapshot. `token` is new for every job."""
+
+    token: str
+    folder: Path
+    contract_folder: Path
+    admission: Admission
+    plan: Plan
+    checks: tuple[PlannedCheck, ...]
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One check's outcome, with what it recorded."""
+
+    outcome: Outcome
+    duration_ms: float = 0
+    rows: list[Rows] = field(default_factory=list)
+    attachments: dict[str, bytes] = field(default_factory=dict)

@@ -1,0 +1,90 @@
+"""A stage's output, kept under the digest of all that it depends on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from acceptance_pipeline.contract.declaration import Stage
+from acceptance_pipeline.contract.outcome import Status
+from acceptance_pipeline.contract.result import CheckRecord, Stored
+from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.context import Rows
+from acceptance_pipeline.store.manifest import MANIFEST, damage_in, seal
+from acceptance_pipeline.store.store import Store
+
+_SUMMARY = "stage.json"
+
+
+class StageSummary(Stored):
+    stage: Stage
+    digest: str
+    records: tuple[CheckRecord, ...] = ()
+    row_counts: dict[str, int] = {}
+    admission: Admission | None = None
+
+    @property
+    def has_error(self) -> bool:
+        return any(record.status is Status.ERROR for record in self.records)
+
+
+@dataclass(frozen=True)
+class StageOutput:
+    """`state` says how it came about. A stage that did no work has no `folder`."""
+
+    summary: StageSummary
+    state: Literal["measured", "cached", "not_required", "blocked"]
+    folder: Path | None = None
+
+    def files(self) -> dict[str, Path]:
+        """Tables and attachments, by their paths in the evidence."""
+        if self.folder is None:
+            return {}
+        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        files = {path.relative_to(self.folder).as_posix(): path for path in paths}
+        return {name: path for name, path in files.items() if name not in (_SUMMARY, MANIFEST)}
+
+
+def cached_output(store: Store, digest: str) -> StageOutput | None:
+    """What was altered is set aside, never served."""
+    folder = store.stages / digest
+    if not folder.exists():
+        return None
+    if not damage_in(folder):
+        summary = StageSummary.model_validate_json((folder / _SUMMARY).read_bytes())
+        if summary.digest == digest:
+            return StageOutput(summary, "cached", folder)
+    store.quarantine(folder)
+    return None
+
+
+def write_output(
+    folder: Path, summary: StageSummary, rows: Iterable[Rows], attachments: Mapping[str, bytes]
+) -> StageSummary:
+    """Fill and seal a folder. Returns the summary as a later reader will find it."""
+    from acceptance_pipeline.store.frames import frame_of
+
+    (folder / "tables").mkdir()
+    row_counts = {}
+    for table, parts in _by_table(rows).items():
+        frame = frame_of(table, parts)
+        frame.write_parquet(folder / "tables" / f"{table}.parquet")
+        row_counts[table] = frame.height
+    for path, content in attachments.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    text = summary.model_copy(update={"row_counts": row_counts}).model_dump_json()
+    (folder / _SUMMARY).write_text(text, encoding="utf-8")
+    seal(folder)
+    return StageSummary.model_validate_json(text)
+
+
+def _by_table(rows: Iterable[Rows]) -> dict[str, list[Mapping[str, Any]]]:
+    parts = defaultdict(list)
+    seen = set()
+    for group in rows:
+        if not group.key or (group.table, group.key) not in seen:
+            seen.add((group.table, group.key))
+            parts[group.table].append(group.columns)
+    return parts

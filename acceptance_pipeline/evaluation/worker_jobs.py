@@ -1,0 +1,111 @@
+"""What a worker process does: admit a scene, and run checks on it."""
+
+import json
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.contract.errors import AcceptanceError, MissingEvidenceError
+from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.outcome import Outcome, Status, errored, unknown
+from acceptance_pipeline.contract.plan import Plan
+from acceptance_pipeline.evaluation.messages import Answer, StageJob
+from acceptance_pipeline.evaluation.selectors import Match, matches_of, merge
+from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.admitting import admit_scene
+from acceptance_pipeline.intake.context import Call, CheckContext
+from acceptance_pipeline.scene.stage import Scene
+
+
+class Session:
+    """Keeps the last scene open, since the stages of one evaluation follow each other."""
+
+    _context: CheckContext
+
+    def __init__(self) -> None:
+        self._folder: Path | None = None
+        self._scene: Scene | None = None
+        self._matches: dict[str, list[Match] | AcceptanceError] = {}
+
+    def relative(self, text: str) -> str:
+        return text.replace(f"{self._folder}/", "")
+
+    def admit(self, folder: Path, files: dict[str, str], plan: Plan, limits: Limits) -> Admission:
+        self._move_to(folder)
+        return admit_scene(
+            folder, files, plan.candidate, plan.allowed_dependencies, limits, self._open
+        )
+
+    def begin(self, job: StageJob) -> None:
+        self._move_to(job.folder)
+        self._context = context = CheckContext(
+            folder=job.folder,
+            admission=job.admission,
+            contract_folder=job.contract_folder,
+            contract_files=frozenset(name for check in job.checks for name in check.files),
+            contract_source=job.plan.source,
+            limits=job.limits,
+            open_scene=lambda: self._open(job.admission.root_layer),
+        )
+        catalogue = Catalogue(job.plan.allowed_packs)
+        self._matches = {}
+        for planned in job.checks:
+            try:
+                matches = matches_of(planned, catalogue, context.open_scene)
+            except AcceptanceError as error:
+                self._matches[planned.id] = error
+            else:
+                self._matches[planned.id] = matches
+                context.calls += tuple(match.call for match in matches)
+
+    def run(self, check_id: str) -> Answer:
+        started = time.perf_counter()
+        context, matches = self._context, self._matches[check_id]
+        if isinstance(matches, AcceptanceError):
+            return Answer(matches.outcome())
+        context.check_id = check_id
+        outcome = merge(matches, [self._call(match.call) for match in matches])
+        outcome = replace(outcome, observations=_as_json(outcome.observations))
+        duration_ms = (time.perf_counter() - started) * 1000
+        answer = Answer(outcome, duration_ms, context.rows, context.attachments)
+        context.rows, context.attachments = [], {}
+        return answer
+
+    def _call(self, call: Call) -> Outcome:
+        try:
+            outcome = call.check.function()(self._context, call.parameters)
+        except AcceptanceError as error:
+            return error.outcome()
+        return _within_the_rules(outcome, call)
+
+    def _move_to(self, folder: Path) -> None:
+        if folder != self._folder:
+            self._folder, self._scene = folder, None
+            vars(self).pop("_context", None)
+
+    def _open(self, root_layer: str | None) -> Scene:
+        if root_layer is None or self._folder is None:
+            raise MissingEvidenceError("scene_absent", "No scene was admitted for this check.")
+        if self._scene is None or self._scene.root_layer != root_layer:
+            self._scene = Scene(self._folder, root_layer)
+        return self._scene
+
+
+def _within_the_rules(outcome: Outcome, call: Call) -> Outcome:
+    """Hold every check, a third party's too, to the rule that unmeasured is never a pass."""
+    if call.check.report_only:
+        judges = outcome.status in (Status.PASS, Status.FAIL)
+        return replace(outcome, status=Status.REPORT) if judges else outcome
+    if outcome.status is Status.REPORT:
+        return errored("check_broken", f"{call.id} gave a report where a judgement was due.")
+    if outcome.status is Status.PASS and outcome.subjects == 0 and not call.check.is_rule:
+        return unknown("no_subjects", f"There was nothing to assess. {outcome.reason}", subjects=0)
+    return outcome
+
+
+def _as_json(observations: Any) -> Any:
+    """NumPy values become plain ones, and non-finite numbers null."""
+    text = json.dumps(dict(observations), default=lambda value: value.tolist())
+    return json.loads(text, parse_constant=lambda _: None)

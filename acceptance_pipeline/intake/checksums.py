@@ -1,0 +1,60 @@
+"""The producer's own `SHA256SUMS`, if the delivery has one."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+from acceptance_pipeline.contract.documents import decode, read_bytes
+from acceptance_pipeline.contract.errors import DeliveryError
+from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.intake.survey import is_litter
+
+_NAMES = ("sha256sums", "sha256sums.txt")
+_LINE_FORMS = (
+    re.compile(r"\\?(?P<hash>[0-9a-fA-F]{64})\s+\*?(?P<path>.+)"),  # sha256sum
+    re.compile(r"SHA256 ?\((?P<path>.+)\) ?= ?(?P<hash>[0-9a-fA-F]{64})"),  # BSD and --tag
+)
+
+
+def is_checksum_file(path: str) -> bool:
+    return path.lower() in _NAMES
+
+
+def verify_checksums(folder: Path, hashes: Mapping[str, str], limits: Limits) -> None:
+    """Each listed file must be there, with that hash. As with `sha256sum -c`, others may be too."""
+    by_spelling = {_spelling(path): sha256 for path, sha256 in hashes.items()}
+    for name in filter(is_checksum_file, hashes):
+        content = read_bytes(folder / name, limits.max_table_bytes, DeliveryError)
+        for path, listed in _entries(decode(content, name, DeliveryError), name):
+            # `sha256sum * > SHA256SUMS` lists the list itself, as it was while still empty.
+            if path == name or any(is_litter(part) for part in path.split("/")):
+                continue
+            if path not in by_spelling:
+                hint = suggestion(path, by_spelling)
+                reason = f"{name} lists {path}, which is not in the delivery.{hint}"
+                raise DeliveryError("checksum_mismatch", reason)
+            if by_spelling[path] != listed:
+                reason = f"{path} does not match its hash in {name}: it changed after hashing."
+                raise DeliveryError("checksum_mismatch", reason)
+
+
+def _spelling(path: str) -> str:
+    return posixpath.normpath(unicodedata.normalize("NFC", path).replace("\\", "/"))
+
+
+def _entries(text: str, name: str) -> list[tuple[str, str]]:
+    entries = []
+    for number, line in enumerate(map(str.strip, text.splitlines()), start=1):
+        if not line or line.startswith("#"):
+            continue
+        match = next(filter(None, (form.fullmatch(line) for form in _LINE_FORMS)), None)
+        if match is None:
+            reason = f"{name}, line {number}, is not a SHA-256 hash followed by a path."
+            raise DeliveryError("checksums_malformed", reason)
+        entries.append((_spelling(match["path"]), match["hash"].lower()))
+    if not entries:
+        raise DeliveryError("checksums_malformed", f"{name} lists no files.")
+    return entries

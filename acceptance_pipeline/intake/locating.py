@@ -1,0 +1,166 @@
+"""Where an authored asset path leads, worked out from the listing and never from the disk."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+from zipfile import ZIP_STORED, ZipFile
+
+from acceptance_pipeline.contract.errors import DeliveryError
+from acceptance_pipeline.intake.copying import ARCHIVE_FAULTS
+
+_SCHEME_OR_DRIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_PACKAGE_MEMBER = re.compile(r"(?P<package>.+?\.usdz)\[(?P<member>.+)\]", re.IGNORECASE)
+_UDIM = "<UDIM>"
+
+
+@dataclass(frozen=True)
+class Location:
+    """A file of the delivery, or a member of the nested `.usdz` files in `packages`."""
+
+    path: str
+    packages: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return "[".join((*self.packages, self.path)) + "]" * len(self.packages)
+
+    @property
+    def is_package(self) -> bool:
+        return self.path.lower().endswith(".usdz")
+
+    def member(self, path: str) -> "Location":
+        return Location(path, (*self.packages, self.path))
+
+    def sibling(self, relative: str) -> "Location":
+        joined = posixpath.join(posixpath.dirname(self.path), relative)
+        return Location(posixpath.normpath(joined), self.packages)
+
+    def package(self) -> "Location":
+        return Location(self.packages[-1], self.packages[:-1])
+
+
+class Locator:
+    def __init__(self, folder: Path, paths: Collection[str]) -> None:
+        self.folder = folder
+        self._contents: dict[tuple[str, ...], Collection[str]] = {(): paths}
+        self._folded: dict[tuple[str, ...], dict[str, str]] = {}
+
+    def exists(self, location: Location) -> bool:
+        if location.packages and not self.exists(location.package()):
+            return False
+        return location.path in self._paths_in(location.packages)
+
+    def root_of(self, package: Location) -> Location:
+        """A package's root layer is its first member."""
+        members = self._paths_in((*package.packages, package.path))
+        if not members:
+            raise DeliveryError("layer_unreadable", f"{package} is an empty package.")
+        return package.member(next(iter(members)))
+
+    def head(self, location: Location, size: int) -> bytes:
+        with self._open(location) as file:
+            return file.read(size)
+
+    def require_inside(self, authored: str, referrer: Location) -> None:
+        """Refuse what could make OpenUSD open, or list, anything but the delivery."""
+        slashed = authored.replace("\\", "/")
+        if "`" in authored or ":SDF_FORMAT_ARGS:" in authored:
+            problem = "an expression or has arguments, so its target is not known"
+        elif slashed.startswith(("/", "~")) or _SCHEME_OR_DRIVE.match(slashed):
+            problem = "an absolute path or a URL"
+        elif _climbs_out(referrer.sibling(slashed)) or re.search(r"\[(/|.*\.\./)", slashed):
+            problem = "outside the delivery"
+        else:
+            return
+        reason = f"{referrer} refers to {authored}, which is {problem}."
+        meant = self.near_miss(authored, referrer)
+        advice = f"The delivery has {meant}: use" if meant else "Deliver the file, and use"
+        raise DeliveryError("path_outside", f"{reason} {advice} a plain relative path.")
+
+    def locate(self, authored: str, referrer: Location, root: Location) -> list[Location]:
+        """The files that a path means: several for `<UDIM>`, and none if it does not resolve."""
+        if inner := _PACKAGE_MEMBER.fullmatch(authored):
+            found = self.locate(inner["package"], referrer, root)
+            if not found:
+                return []
+            anchor = found[0].member("")
+            return self.locate("./" + inner["member"], anchor, anchor)
+        for anchor in self._anchors(authored, referrer, root):
+            location = anchor.sibling(authored)
+            if _UDIM in authored:
+                tiles = (location.path.replace(_UDIM, str(tile)) for tile in range(1001, 2000))
+                candidates = [Location(tile, location.packages) for tile in tiles]
+            else:
+                candidates = [location]
+            if present := list(filter(self.exists, candidates)):
+                return present
+        return []
+
+    def near_miss(self, authored: str, referrer: Location) -> str | None:
+        """The file meant by a path with backslashes, other letter case, or the wrong folder."""
+        packages = referrer.packages
+        if packages not in self._folded:
+            self._folded[packages] = {_fold(path): path for path in self._paths_in(packages)}
+        folded = self._folded[packages]
+        wanted = _fold(referrer.sibling(authored.replace("\\", "/").replace(_UDIM, "1001")).path)
+        if wanted not in folded:
+            ending = "/" + posixpath.basename(wanted)
+            namesakes = [path for path in folded if ("/" + path).endswith(ending)]
+            if len(namesakes) != 1:
+                return None
+            wanted = namesakes[0]
+        return str(Location(folded[wanted], packages))
+
+    def _anchors(self, authored: str, referrer: Location, root: Location) -> Iterator[Location]:
+        """Where OpenUSD looks, in order. Only a bare path is searched for past its own layer."""
+        yield referrer
+        if authored.startswith(("./", "../")):
+            return
+        if referrer.packages:
+            yield self.root_of(referrer.package())
+        # From a folder nearer the top, `a/../../b` would climb out.
+        if ".." in authored.split("/"):
+            raise DeliveryError(
+                "path_outside", f"{referrer} refers to {authored}, which may leave the delivery."
+            )
+        yield root
+
+    def _paths_in(self, packages: tuple[str, ...]) -> Collection[str]:
+        if packages not in self._contents:
+            package = Location(packages[-1], packages[:-1])
+            try:
+                with (
+                    self._open(package) as file,
+                    ZipFile(file, metadata_encoding="utf-8") as zipped,
+                ):
+                    members = zipped.infolist()
+            except ARCHIVE_FAULTS as error:
+                reason = f"{package} is not a readable package. It may be cut short."
+                raise DeliveryError("layer_unreadable", reason) from error
+            if any(member.compress_type != ZIP_STORED for member in members):
+                reason = f"{package} is compressed, which USDZ forbids. Pack it with usdzip."
+                raise DeliveryError("layer_unreadable", reason)
+            self._contents[packages] = dict.fromkeys(member.filename for member in members)
+        return self._contents[packages]
+
+    @contextmanager
+    def _open(self, location: Location) -> Iterator[IO[bytes]]:
+        outermost, *members = (*location.packages, location.path)
+        with ExitStack() as stack:
+            file: IO[bytes] = stack.enter_context((self.folder / outermost).open("rb"))
+            for member in members:
+                package = stack.enter_context(ZipFile(file, metadata_encoding="utf-8"))
+                file = stack.enter_context(package.open(member))
+            yield file
+
+
+def _climbs_out(location: Location) -> bool:
+    return location.path == ".." or location.path.startswith("../")
+
+
+def _fold(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()

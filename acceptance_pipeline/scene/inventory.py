@@ -1,0 +1,48 @@
+"""Counts what a scene holds, so that the verdict can say what no check read."""
+
+from collections import Counter
+
+from pxr import Usd, UsdGeom, UsdPhysics
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.result import Inventory
+from acceptance_pipeline.scene.stage import Scene
+
+
+def take_inventory(scene: Scene, max_prims: int) -> Inventory:
+    try:
+        scene.require_usable_rates()
+        may_query_time = True
+    except MissingEvidenceError:
+        may_query_time = False
+    counts: Counter[str] = Counter()
+    for prim in scene.prims():
+        counts["prims"] += 1
+        if counts["prims"] > max_prims:
+            raise MissingEvidenceError(
+                "limit_exceeded",
+                f"The scene has too many prims: the limit max_prims is {max_prims:,}.",
+            )
+        counts["geometry"] += _is_geometry(prim)
+        counts["animated"] += may_query_time and _is_animated(prim)
+        counts["joints"] += prim.IsA(UsdPhysics.Joint)
+        schemas = prim.GetAppliedSchemas()
+        counts["rigid_bodies"] += "PhysicsRigidBodyAPI" in schemas
+        counts["colliders"] += "PhysicsCollisionAPI" in schemas
+    return Inventory(up_axis=UsdGeom.GetStageUpAxis(scene.stage), **counts)
+
+
+def _is_geometry(prim: Usd.Prim) -> bool:
+    """A mesh with no points is a name, not geometry."""
+    if prim.IsA(UsdGeom.PointBased):
+        return bool(prim.GetAttribute("points").Get(Usd.TimeCode.EarliestTime()))
+    return bool(prim.IsA(UsdGeom.Gprim))
+
+
+def _is_animated(prim: Usd.Prim) -> bool:
+    if not prim.IsA(UsdGeom.Xformable):
+        return bool(prim.GetTypeName() == "SkelAnimation")
+    if UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
+        return True
+    points = prim.GetAttribute("points")
+    return bool(points and points.ValueMightBeTimeVarying())
