@@ -72,6 +72,42 @@ _ALL = (
         {**_STEP, "joint": "string", "position": "float", "unit": "string"},
     ),
     Table(
+        "film_frames",
+        Stage.FILM,
+        "Each frame's time, its mean grey level, and its mean change from the frame before.",
+        {
+            "film": "string",
+            "frame": "int",
+            "time_s": "float",
+            "mean_level": "float",
+            "change_levels": "float",
+        },
+    ),
+    Table(
+        "film_cues",
+        Stage.FILM,
+        "When each cue was due, and when the picture, the sound or the score answered it.",
+        {
+            "check": "string",
+            "cue": "string",
+            "cue_s": "float",
+            "onset_s": "float",
+            "offset_s": "float",
+            "finding": "string",
+        },
+    ),
+    Table(
+        "film_loudness",
+        Stage.FILM,
+        "The loudness of the 0.4 s and the 3 s that end at each tenth of a second.",
+        {
+            "film": "string",
+            "time_s": "float",
+            "momentary_lufs": "float",
+            "short_term_lufs": "float",
+        },
+    ),
+    Table(
         "curves",
         None,
         "The quantity that a check judged, over time: one curve per subject or run.",

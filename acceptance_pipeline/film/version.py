@@ -1,14 +1,27 @@
-"""Which ffmpeg measures films here."""
+"""The system's ffmpeg release. Decoders differ between releases, so results depend on it."""
 
 import shutil
 import subprocess
 from functools import cache
 
+ABSENT = "absent"
+
+
+def ffmpeg_version() -> str:
+    """The release, such as "7.1.1", or "absent" unless both ffmpeg and ffprobe are installed."""
+    program = shutil.which("ffmpeg")
+    if program is None or shutil.which("ffprobe") is None:
+        return ABSENT
+    return _release_of(program)
+
 
 @cache
-def ffmpeg_version() -> str:
-    """As ffmpeg states it, or "absent"."""
-    if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
-        return "absent"
-    banner = subprocess.run(["ffmpeg", "-version"], capture_output=True, text=True, timeout=60)
-    return banner.stdout.removeprefix("ffmpeg version ").partition(" ")[0] or "absent"
+def _release_of(program: str) -> str:
+    try:
+        done = subprocess.run(
+            [program, "-version"], capture_output=True, text=True, timeout=30, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ABSENT
+    words = done.stdout.split()
+    return words[2] if len(words) > 2 else ABSENT
