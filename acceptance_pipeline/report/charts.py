@@ -1,0 +1,177 @@
+"""What to plot for a check, from the tables `curves` and `paths`. Values are in SI units."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from acceptance_pipeline.contract.outcome import Measure
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.report import wording
+
+REQUIRED = "required"
+POSITION = ("x_m", "y_m", "z_m")
+_MOST_SERIES = 6
+_LARGEST = 1e100
+# A path narrower than this share of its length is shown against time only.
+_FLAT = 0.1
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: list[float]
+    y: list[float]
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A limit, which has no `x`, or a witness."""
+
+    x: float | None
+    y: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`tolerance` is the distance allowed from `required`, or else from `limit`."""
+
+    caption: str
+    x: Axis
+    y: Axis
+    series: tuple[Series, ...]
+    omitted: int = 0
+    required: Series | None = None
+    limit: Mark | None = None
+    tolerance: float | None = None
+    witness: Mark | None = None
+
+    @property
+    def is_map(self) -> bool:
+        """Both axes are lengths, and share one scale."""
+        return self.x.unit == self.y.unit == "m"
+
+
+_TIME = Axis("time", "s")
+
+
+def drawable(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows whose numbers are all there, and small enough to do arithmetic on."""
+    return rows.filter(pl.all_horizontal(pl.col(pl.Float64).abs() < _LARGEST)).drop_nulls()
+
+
+def curve_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
+    """One chart per unit, that of the measure first. `rows` are the check's, and drawable."""
+    measure = record.evidence.measure
+    charts = []
+    for (unit,), of_unit in rows.partition_by("unit", as_dict=True).items():
+        judged = measure if measure and measure.unit == unit else None
+        curves = _by_curve(of_unit)
+        required = curves.pop(REQUIRED, None) if len(curves) > 1 else None
+        names = _deciding_first(curves, judged)
+        limit = _limit(judged) if required is None else None
+        chart = Chart(
+            caption="Over time, against the limit" if limit else "Over time",
+            x=_TIME,
+            y=Axis("", str(unit)),
+            series=tuple(_series(name, curves[name], "time_s", "value") for name in names),
+            omitted=len(curves) - len(names),
+            required=None if required is None else _series(REQUIRED, required, "time_s", "value"),
+            limit=limit,
+            tolerance=judged.tolerance if judged and limit else None,
+            witness=_curve_witness(judged) if required is None else None,
+        )
+        charts.insert(0 if judged else len(charts), chart)
+    return charts
+
+
+def path_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
+    """The coordinate that strays most against time, and a map unless the path is a line."""
+    measure = record.evidence.measure
+    spans = {axis: _span(rows[axis]) for axis in POSITION}
+    widest, second, _ = sorted(POSITION, key=lambda axis: -spans[axis])
+    strays = widest
+    if measure and (error := _error_m(measure)) and any(error):
+        strays = max(zip(error, POSITION, strict=True))[1]
+    charts = [_path_chart(rows, measure, "time_s", strays)]
+    if spans[second] > _FLAT * spans[widest]:
+        charts.append(_path_chart(rows, measure, *sorted((widest, second))))
+    return charts
+
+
+def _path_chart(rows: pl.DataFrame, measure: Measure | None, across: str, up: str) -> Chart:
+    curves = _by_curve(rows)
+    required = curves.pop(REQUIRED, None)
+    names = _deciding_first(curves, measure)
+    is_distance = measure is not None and (measure.unit, measure.sense) == ("m", "at_most")
+    y = Axis(up[0].upper(), "m")
+    x = _TIME if across == "time_s" else Axis(across[0].upper(), "m")
+    view = f"{y.name} over time" if x is _TIME else f"Path in the {x.name}{y.name} plane"
+    return Chart(
+        caption=view if required is None else f"{view}, observed against required",
+        x=x,
+        y=y,
+        series=tuple(_series(name, curves[name], across, up) for name in names),
+        omitted=len(curves) - len(names),
+        required=None if required is None else _series(REQUIRED, required, across, up),
+        tolerance=measure.limit if measure and is_distance and required is not None else None,
+        witness=_path_witness(measure, across, up) if measure else None,
+    )
+
+
+def _by_curve(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    parts = rows.partition_by("curve", as_dict=True)
+    return {str(name): part for (name,), part in parts.items()}
+
+
+def _deciding_first(curves: dict[str, pl.DataFrame], measure: Measure | None) -> list[str]:
+    subject = measure.subject if measure else None
+    names = sorted(curves, key=lambda name: subject is None or subject not in name)
+    return names[:_MOST_SERIES]
+
+
+def _series(name: str, rows: pl.DataFrame, across: str, up: str) -> Series:
+    return Series(name, rows[across].to_list(), rows[up].to_list())
+
+
+def _span(column: pl.Series) -> float:
+    values: list[float] = column.to_list()
+    return max(values) - min(values)
+
+
+def _limit(measure: Measure | None) -> Mark | None:
+    if measure is None or measure.limit is None or not abs(measure.limit) < _LARGEST:
+        return None
+    word = "target" if measure.sense == "equals" else "limit:"
+    return Mark(None, measure.limit, f"{word} {wording.allowed(measure)}")
+
+
+def _witness_label(measure: Measure, at_s: float) -> str:
+    return f"{wording.observed(measure)} at {quantity(at_s, 's', 4)}"
+
+
+def _curve_witness(measure: Measure | None) -> Mark | None:
+    if measure is None or measure.at_s is None or not abs(measure.observed) < _LARGEST:
+        return None
+    return Mark(measure.at_s, measure.observed, _witness_label(measure, measure.at_s))
+
+
+def _path_witness(measure: Measure, across: str, up: str) -> Mark | None:
+    if measure.at_s is None or len(measure.actual_m or ()) != len(POSITION):
+        return None
+    place = {"time_s": measure.at_s, **dict(zip(POSITION, measure.actual_m or (), strict=True))}
+    return Mark(place[across], place[up], _witness_label(measure, measure.at_s))
+
+
+def _error_m(measure: Measure) -> list[float] | None:
+    actual, expected = measure.actual_m or (), measure.expected_m or ()
+    if not len(actual) == len(expected) == len(POSITION):
+        return None
+    return [abs(found - wanted) for found, wanted in zip(actual, expected, strict=True)]

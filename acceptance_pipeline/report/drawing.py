@@ -1,0 +1,164 @@
+"""A chart laid out in pixels, which the report draws as SVG and the preview as PNG."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import ClassVar
+
+from acceptance_pipeline.report.charts import Axis, Chart, Series
+from acceptance_pipeline.report.scales import Scale, Tick
+
+Point = tuple[float, float]
+_FEW_POINTS = 12
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of few points is `dotted`, to show where it was measured."""
+
+    name: str
+    points: list[Point]
+    dotted: bool = False
+
+    @property
+    def svg(self) -> str:
+        return " ".join(f"{x:.1f},{y:.1f}" for x, y in self.points)
+
+
+@dataclass(frozen=True)
+class Note:
+    """A marked point, and where its words go. They end there if `leftwards`, else start."""
+
+    at: Point
+    text: str
+    text_at: Point
+    leftwards: bool
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """`band` outlines the tolerance. On a map, it is `corridor_px` wide around `required`."""
+
+    width: ClassVar = 440
+    height: ClassVar = 250
+    left: ClassVar = 52
+    right: ClassVar = 428
+    top: ClassVar = 24
+    bottom: ClassVar = 212
+
+    chart: Chart
+    x_title: str
+    y_title: str
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    lines: list[Line]
+    required: Line | None
+    band: Line | None
+    corridor_px: float | None
+    limit: Note | None
+    witness: Note | None
+
+
+def draw(chart: Chart) -> Drawing:
+    x, y = _scales(chart)
+    x_ticks, x_unit = x.ticks(chart.x.unit, most=7)
+    y_ticks, y_unit = y.ticks(chart.y.unit, most=6)
+    witness = _witness(chart, x, y)
+    corridor_px = None
+    if chart.is_map and chart.tolerance:
+        corridor_px = round(2 * chart.tolerance * x.px_per_unit, 1)
+    return Drawing(
+        chart=chart,
+        x_title=_title(chart.x, x_unit),
+        y_title=_title(chart.y, y_unit),
+        x_ticks=x_ticks,
+        y_ticks=y_ticks,
+        lines=[_line(series, x, y) for series in chart.series],
+        required=_line(chart.required, x, y) if chart.required else None,
+        band=None if chart.is_map else _band(chart, x, y),
+        corridor_px=corridor_px,
+        limit=_limit(chart, y, witness),
+        witness=witness,
+    )
+
+
+def _scales(chart: Chart) -> tuple[Scale, Scale]:
+    xs: list[float] = []
+    ys: list[float] = []
+    for series in chart.series:
+        xs += min(series.x), max(series.x)
+        ys += min(series.y), max(series.y)
+    slack = chart.tolerance or 0.0
+    if required := chart.required:
+        sideways = slack if chart.is_map else 0.0
+        xs += min(required.x) - sideways, max(required.x) + sideways
+        ys += min(required.y) - slack, max(required.y) + slack
+    if chart.limit:
+        ys += chart.limit.y - slack, chart.limit.y + slack
+    if chart.witness and chart.witness.x is not None:
+        xs.append(chart.witness.x)
+        ys.append(chart.witness.y)
+    x = Scale.around(xs, Drawing.left, Drawing.right, pad=0.05 if chart.is_map else 0.015)
+    y = Scale.around(ys, Drawing.bottom, Drawing.top, pad=0.12)
+    if chart.is_map:
+        px_per_m = min(x.px_per_unit, y.px_per_unit)
+        return x.zoomed(px_per_m), y.zoomed(px_per_m)
+    return x, y
+
+
+def _title(axis: Axis, unit: str) -> str:
+    return f"{axis.name} ({unit})" if axis.name and unit else axis.name or unit
+
+
+def _line(series: Series, x: Scale, y: Scale) -> Line:
+    points = list(zip(x.pixels(series.x), y.pixels(series.y), strict=True))
+    return Line(series.name, _thinned(points), dotted=len(points) <= _FEW_POINTS)
+
+
+def _thinned(points: list[Point]) -> list[Point]:
+    """Of each run of points in one column of pixels, the highest and the lowest: spikes stay."""
+    kept = [points[0]]
+    for _, column in groupby(points[1:-1], key=lambda point: int(point[0])):
+        run = list(column)
+        if len(run) > 2:
+            heights = [height for _, height in run]
+            extremes = {heights.index(min(heights)), heights.index(max(heights))}
+            run = [run[index] for index in sorted(extremes)]
+        kept += run
+    return [*kept, points[-1]]
+
+
+def _band(chart: Chart, x: Scale, y: Scale) -> Line | None:
+    if not chart.tolerance:
+        return None
+    if chart.required:
+        middle = _line(chart.required, x, y).points
+    elif chart.limit:
+        middle = [(Drawing.left, y.px(chart.limit.y)), (Drawing.right, y.px(chart.limit.y))]
+    else:
+        return None
+    half_px = chart.tolerance * y.px_per_unit
+    upper = [(across, up - half_px) for across, up in middle]
+    lower = [(across, up + half_px) for across, up in reversed(middle)]
+    return Line("tolerance", upper + lower)
+
+
+def _witness(chart: Chart, x: Scale, y: Scale) -> Note | None:
+    if chart.witness is None or chart.witness.x is None:
+        return None
+    across, up = x.px(chart.witness.x), y.px(chart.witness.y)
+    leftwards = across > Drawing.width / 2
+    is_low = up > Drawing.bottom - 30
+    text_at = (round(across + (-8 if leftwards else 8), 1), round(up + (15 if is_low else -8), 1))
+    return Note((across, up), chart.witness.label, text_at, leftwards)
+
+
+def _limit(chart: Chart, y: Scale, witness: Note | None) -> Note | None:
+    """Its words keep to the side that the witness leaves free."""
+    if chart.limit is None:
+        return None
+    up = y.px(chart.limit.y)
+    leftwards = witness is None or not witness.leftwards
+    across = Drawing.right - 4 if leftwards else Drawing.left + 4
+    is_low = up > Drawing.bottom - 30
+    text_at = (across, round(up + (13 if is_low else -5), 1))
+    return Note((across, up), chart.limit.label, text_at, leftwards)

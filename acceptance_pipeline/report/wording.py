@@ -1,0 +1,85 @@
+"""Statuses, measures and next steps in plain words."""
+
+import re
+from datetime import datetime
+
+from acceptance_pipeline.contract.outcome import Action, Measure
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.contract.result import ACCEPTED_WITH_WAIVER, CheckRecord, Verdict
+
+NOTHING_TO_ASSESS = "NOTHING_TO_ASSESS"
+
+# Each status's words, and the class that colours it.
+_STATUSES: dict[str, tuple[str, str]] = {
+    Verdict.ACCEPT: ("Accepted", "good"),
+    Verdict.REJECT: ("Rejected", "bad"),
+    Verdict.INSUFFICIENT: ("Insufficient evidence", "open"),
+    Verdict.ERROR: ("Evaluation error", "broken"),
+    ACCEPTED_WITH_WAIVER: ("Accepted with waiver", "waived"),
+    "PENDING": ("Pending", "quiet"),
+    "PASS": ("Pass", "good"),
+    "FAIL": ("Fail", "bad"),
+    "UNKNOWN": ("Unknown", "open"),
+    "ERROR": ("Error", "broken"),
+    "REPORT": ("Report", "quiet"),
+    NOTHING_TO_ASSESS: ("Nothing to assess", "quiet"),
+}
+_NEXT_STEPS = {
+    Action.REPAIR: "Producer: repair this and deliver again.",
+    Action.SUPPLY: "Supply what is missing, then have it evaluated again.",
+    Action.FIX_CONTRACT: "Owner: fix the contract.",
+    Action.RETRY: "Run the evaluation again. This result says nothing about the delivery.",
+}
+# What XML forbids, what a terminal obeys, and the marks that reverse the text after them.
+_ILLEGIBLE = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def label(status: str) -> str:
+    """A status, a verdict or a decision as people say it."""
+    return _STATUSES.get(status, (status, ""))[0]
+
+
+def tone(status: str) -> str:
+    return _STATUSES.get(status, ("", "quiet"))[1]
+
+
+def shown_status(record: CheckRecord) -> str:
+    return NOTHING_TO_ASSESS if record.nothing_to_assess else record.status
+
+
+def next_step(record: CheckRecord) -> str | None:
+    if record.id == "core.revision" and record.stands_in_the_way:
+        return "Owner: approve the change with a provenance row or a waiver, or have it undone."
+    return _NEXT_STEPS.get(record.evidence.action) if record.evidence.action else None
+
+
+def observed(measure: Measure) -> str:
+    return quantity(measure.observed, measure.unit)
+
+
+def allowed(measure: Measure) -> str | None:
+    """The limit with its sense: "at most 1 mm", "2 s ± 0.01 s"."""
+    if measure.limit is None:
+        return None
+    limit = quantity(measure.limit, measure.unit)
+    if measure.sense != "equals":
+        return f"{measure.sense.replace('_', ' ')} {limit}"
+    return f"{limit} ± {quantity(measure.tolerance, measure.unit)}" if measure.tolerance else limit
+
+
+def moment(at_utc: str) -> str:
+    """An ISO time, to the minute."""
+    try:
+        return f"{datetime.fromisoformat(at_utc):%Y-%m-%d %H:%M} UTC"
+    except ValueError:
+        return at_utc
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def legible(text: str) -> str:
+    return _ILLEGIBLE.sub("\ufffd", text)
