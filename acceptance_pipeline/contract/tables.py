@@ -126,6 +126,17 @@ _ALL = (
         {"check": "string", "curve": "string", "time_s": "float", **_POSITION},
     ),
     Table(
+        "outlines",
+        None,
+        "Line segments for the replay: of each watched prim in its `own` unscaled frame, and of "
+        "still shapes near it in the `world` frame.",
+        {
+            "prim": "string",
+            "frame": "string",
+            **dict.fromkeys(("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m"), "float"),
+        },
+    ),
+    Table(
         "checks",
         Stage.VERDICT,
         "One row per check.",

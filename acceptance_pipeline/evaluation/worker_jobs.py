@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,7 @@ class Session:
         outcome = merge(matches, [self._call(match.call) for match in matches])
         outcome = replace(outcome, observations=_as_json(outcome.observations))
         duration_ms = (time.perf_counter() - started) * 1000
+        _add_outlines(context, outcome)
         answer = Answer(outcome, duration_ms, context.rows, context.attachments)
         context.rows, context.attachments = [], {}
         return answer
@@ -91,6 +93,15 @@ class Session:
         if self._scene is None or self._scene.root_layer != root_layer:
             self._scene = Scene(self._folder, root_layer)
         return self._scene
+
+
+def _add_outlines(context: CheckContext, outcome: Outcome) -> None:
+    if any(rows.table in ("motion_samples", "simulation_traces") for rows in context.rows):
+        # They only decorate the replay, so no fault of theirs may cost the result.
+        with suppress(Exception):
+            from acceptance_pipeline.evaluation.outlines import record_outlines
+
+            record_outlines(context, outcome.measure.subject if outcome.measure else None)
 
 
 def _within_the_rules(outcome: Outcome, call: Call) -> Outcome:
