@@ -28,6 +28,15 @@ class Limits(BaseModel):
     max_table_bytes: int = Field(
         default=64 * MIB, gt=0, description="Bytes in a table, a side file or `SHA256SUMS`"
     )
+    max_texture_pixels: int = Field(
+        default=16_384**2, gt=0, description="Pixels in a texture that is decoded"
+    )
+    max_texture_bytes: int = Field(
+        default=2 * GIB, gt=0, description="Bytes in a texture that is decoded"
+    )
+    max_audit_samples: int = Field(
+        default=20_000_000, gt=0, description="Transforms that `authored_motion` evaluates"
+    )
     check_timeout_s: float = Field(
         default=900, gt=0, description="Seconds for one check, or for the dependency walk"
     )

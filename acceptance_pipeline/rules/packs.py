@@ -1,5 +1,125 @@
 """The declarations of this package's checks."""
 
-from acceptance_pipeline.contract.declaration import Pack
+from acceptance_pipeline.contract.declaration import Check, Pack, Stage
+from acceptance_pipeline.rules import parameters
 
-PACKS: tuple[Pack, ...] = ()
+_HERE = "acceptance_pipeline.rules"
+_NOT_THE_BRIEF = (
+    "That the scene matches its brief. The rules read no motion or trajectory, "
+    "and compose only the selected variants."
+)
+
+_VALIDATORS = Check(
+    name="validators",
+    stage=Stage.RULES,
+    parameters=parameters.Validators,
+    proves="The named OpenUSD validators report no error.",
+    does_not_prove=_NOT_THE_BRIEF,
+    run=f"{_HERE}.openusd:validators",
+    is_rule=True,
+)
+_NVIDIA_RULES = Check(
+    name="rules",
+    stage=Stage.RULES,
+    parameters=parameters.NvidiaRules,
+    proves="The named NVIDIA asset rules report no failure.",
+    does_not_prove=_NOT_THE_BRIEF,
+    run=f"{_HERE}.nvidia:rules",
+    is_rule=True,
+)
+_MATERIALS = Check(
+    name="delivery",
+    stage=Stage.RULES,
+    parameters=parameters.MaterialDelivery,
+    proves="Each named prim has the required material, and that material's files are delivered.",
+    does_not_prove="That the files decode, how it renders, or what the prim's subsets are bound to.",
+    run=f"{_HERE}.materials:delivery",
+)
+_IMAGE = Check(
+    name="image",
+    stage=Stage.RULES,
+    parameters=parameters.TextureImage,
+    proves="The texture's file is a PNG or JPEG whose pixels all decode.",
+    does_not_prove="That it shows the right picture, or is mapped onto any surface.",
+    run=f"{_HERE}.textures:decode_image",
+)
+_AUDITS = (
+    Check(
+        name="files",
+        stage=Stage.RULES,
+        parameters=parameters.Files,
+        proves="Every asset file that the scene names, in any variant, is in the delivery.",
+        does_not_prove="That the files hold what they should, or that no UDIM tile is left out.",
+        run=f"{_HERE}.asset_files:audit_files",
+        is_rule=True,
+    ),
+    Check(
+        name="textures",
+        stage=Stage.RULES,
+        parameters=parameters.ImageBudget,
+        proves="Every PNG and JPEG that the scene names, in any variant, is there and decodes.",
+        does_not_prove="That they show the right pictures, or anything of files of other kinds.",
+        run=f"{_HERE}.textures:audit_textures",
+        is_rule=True,
+    ),
+    Check(
+        name="authored_motion",
+        stage=Stage.RULES,
+        parameters=parameters.AuthoredMotion,
+        proves="Transforms are finite at every key, both ends of the range and each midpoint.",
+        does_not_prove="That anything moves as it should. Skinning and moving points are not read.",
+        run=f"{_HERE}.authored_motion:audit_motion",
+        is_rule=True,
+    ),
+)
+_MEASUREMENTS = (
+    Check(
+        name="bounds",
+        stage=Stage.RULES,
+        parameters=parameters.Bounds,
+        proves="The shape's world box has the required size and place at that time code.",
+        does_not_prove="Its form within the box, its size once subdivided, or any other time.",
+        run=f"{_HERE}.boxes:bounds",
+    ),
+    Check(
+        name="axis_gap",
+        stage=Stage.RULES,
+        parameters=parameters.AxisGap,
+        proves="The two shapes' world boxes are at least that far apart along the axis.",
+        does_not_prove="The gap at any other time, or to any other shape.",
+        run=f"{_HERE}.boxes:axis_gap",
+    ),
+    Check(
+        name="children",
+        stage=Stage.RULES,
+        parameters=parameters.Children,
+        proves="The prim has that many active, direct children of exactly that type.",
+        does_not_prove="That they are visible, distinct or in the right places.",
+        run=f"{_HERE}.authored_values:children",
+    ),
+    Check(
+        name="metadata",
+        stage=Stage.RULES,
+        parameters=parameters.Metadata,
+        proves="The root layer authors the required units, up axis or clock.",
+        does_not_prove="That the geometry, the keys or any other layer agree with them.",
+        run=f"{_HERE}.authored_values:metadata",
+    ),
+    Check(
+        name="attribute_value",
+        stage=Stage.RULES,
+        parameters=parameters.AttributeValue,
+        proves="The attribute has the required value at that time code.",
+        does_not_prove="Its value at any other time, or that no connection overrides it.",
+        run=f"{_HERE}.authored_values:attribute_value",
+    ),
+)
+
+PACKS: tuple[Pack, ...] = (
+    Pack("openusd", ("1.0.0", "1.1.0"), (_VALIDATORS,)),
+    Pack("nvidia.asset-validator", ("1.0.0", "1.1.0"), (_NVIDIA_RULES,)),
+    Pack("materials", ("1.0.0", "1.1.0", "1.2.0"), (_MATERIALS,)),
+    Pack("textures.decode", ("0.1.0", "0.2.0", "0.3.0"), (_IMAGE,)),
+    Pack("scene.audit", ("1.0.0", "1.1.0", "1.2.0"), _AUDITS),
+    Pack("brief.measurements", ("1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0"), _MEASUREMENTS),
+)

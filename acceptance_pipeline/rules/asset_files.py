@@ -1,0 +1,97 @@
+"""The files that a scene's asset attributes name, inside or outside a `.usdz`."""
+
+from typing import Any
+
+from pxr import Ar, Sdf, Usd
+
+from acceptance_pipeline.contract.outcome import Outcome
+from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.intake.admission import Dependency
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.intake.locating import Location, Locator
+from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.parameters import Files
+
+_RULE = "files"
+
+
+def audit_files(context: CheckContext, parameters: Files) -> Outcome:
+    assets = referenced_assets(context)
+    mdl_is_required = parameters.runtime_libraries == "require_local"
+    findings = [
+        absence_finding(_RULE, asset, mdl_is_required) for asset in assets if not asset.present
+    ]
+    all_well = f"The delivery holds the {counted(len(assets), 'asset file')} that the scene names."
+    nothing = "Nothing to assess: the scene names no asset files."
+    return conclude(context, findings, len(assets), all_well if assets else nothing)
+
+
+def referenced_assets(context: CheckContext) -> list[Dependency]:
+    """In any layer and any variant, selected or not."""
+    return [file for file in context.admission.dependencies if file.kind == "asset"]
+
+
+def suffix_of(file: Dependency) -> str:
+    return file.path.rstrip("]").rpartition(".")[2].lower()
+
+
+def absence_finding(
+    rule: str, file: Dependency, mdl_is_required: bool = False, prim: str = ""
+) -> Finding:
+    """An absent MDL module may be one that the renderer brings, such as `OmniPBR.mdl`."""
+    if suffix_of(file) == "mdl" and not mdl_is_required:
+        message = f"{file.describe_absence()} Deliver this MDL module; a renderer may not have it."
+        return Finding(rule, Severity.UNKNOWN, "mdl_unbundled", message, prim)
+    return Finding(rule, Severity.FAILURE, "file_absent", file.describe_absence(), prim)
+
+
+def files_named_by(context: CheckContext, attribute: Usd.Attribute) -> list[Dependency]:
+    """The files of an asset attribute's strongest opinion: every key, and every UDIM tile."""
+    for spec in attribute.GetPropertyStack(Usd.TimeCode.Default()):
+        layer = spec.layer
+        times = layer.ListTimeSamplesForPath(spec.path)
+        values = [layer.QueryTimeSample(spec.path, time) for time in times]
+        if spec.HasDefaultValue():
+            values.append(spec.default)
+        if values:
+            referrer = _location(context.scene.relative(layer.identifier), context)
+            paths = sorted({path for value in values for path in _asset_paths(value)})
+            return [file for path in paths for file in _locate(context, path, referrer)]
+    return []
+
+
+def _asset_paths(value: Any) -> list[str]:
+    assets = value if isinstance(value, Sdf.AssetPathArray) else [value]
+    return [asset.path for asset in assets if isinstance(asset, Sdf.AssetPath) and asset.path]
+
+
+def _location(layer_name: str, context: CheckContext) -> Location:
+    """Where a layer lies. One that is named as a package is that package's first member."""
+    parts = []
+    while layer_name:
+        outer, layer_name = Ar.SplitPackageRelativePathOuter(layer_name)
+        parts.append(outer)
+    location = Location(parts[-1], tuple(parts[:-1]))
+    while location.is_package:
+        location = _locator(context).root_of(location)
+    return location
+
+
+def _locate(context: CheckContext, authored: str, referrer: Location) -> list[Dependency]:
+    locator = _locator(context)
+    targets = locator.locate(authored, referrer, Location(context.scene.root_layer))
+    return [
+        Dependency(
+            path=str(target),
+            kind="asset",
+            authored=authored,
+            referrer=str(referrer),
+            present=bool(targets),
+            near_miss=None if targets else locator.near_miss(authored, referrer),
+        )
+        for target in targets or [referrer.sibling(authored)]
+    ]
+
+
+def _locator(context: CheckContext) -> Locator:
+    return context.shared("rules.locator", lambda: Locator(context.folder, context.admission.files))

@@ -1,0 +1,112 @@
+"""Counts of children, stage metadata and attribute values, against the owner's."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pxr import Sdf, Usd
+
+from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
+from acceptance_pipeline.contract.quantities import counted, listed, number
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.rules.parameters import AttributeValue, Children, Metadata
+from acceptance_pipeline.rules.sampling import require_time_queries_end
+from acceptance_pipeline.scene.stage import Scene
+
+
+def children(context: CheckContext, parameters: Children) -> Outcome:
+    parent = context.scene.prim(parameters.parent)
+    every_child = parent.GetFilteredChildren(Usd.TraverseInstanceProxies())
+    count = sum(child.GetTypeName() == parameters.type for child in every_child)
+    return judged(
+        count == parameters.count,
+        "count_differs",
+        f"{parameters.parent} has {counted(count, 'child', 'children')} of type "
+        f"{parameters.type}, and must have {parameters.count:,}.",
+        measure=Measure(count, parameters.count, "", "equals", 0, subject=parameters.parent),
+    )
+
+
+def metadata(context: CheckContext, parameters: Metadata) -> Outcome:
+    scene = context.scene
+    root = scene.stage.GetRootLayer().pseudoRoot
+    authored = {key: root.GetInfo(key) if root.HasInfo(key) else None for key in parameters.values}
+    faults = []
+    for key, wanted in parameters.values.items():
+        found = authored[key]
+        if found is None:
+            faults.append(f"{scene.root_layer} does not author {key}; it must be {_show(wanted)}.")
+        elif not _agrees(found, wanted, parameters.tolerance):
+            faults.append(f"{key} is {_show(found)} in {scene.root_layer}, not {_show(wanted)}.")
+    return judged(
+        not faults,
+        "metadata_differs",
+        " ".join(faults) or f"{scene.root_layer} authors {listed(list(authored))} as required.",
+        subjects=len(authored),
+        observations={"authored": authored},
+    )
+
+
+def attribute_value(context: CheckContext, parameters: AttributeValue) -> Outcome:
+    name, expected = parameters.attribute, parameters.expected
+    value = _authored_value(context.scene, name, parameters.time_code)
+    when = f"at time code {number(parameters.time_code)}"
+    proves = f"The attribute has the required value {when}."
+    if isinstance(expected, str | bool):
+        found = value.path if isinstance(value, Sdf.AssetPath) else value
+        is_equal = type(found) is type(expected) and found == expected
+        reason = f"{name} is {_show(found)} {when}, and must be {_show(expected)}."
+        return judged(is_equal, "value_differs", reason, proves=proves)
+
+    wanted = np.array(expected)
+    if parameters.expected_encoding == "srgb":
+        wanted = np.where(wanted <= 0.04045, wanted / 12.92, ((wanted + 0.055) / 1.055) ** 2.4)
+    numbers = np.array(value)
+    if numbers.dtype.kind not in "iuf" or numbers.size != wanted.size:
+        kind = counted(wanted.size, "number")
+        reason = f"{name} is {_show(value)}, which is not {kind}. Author it so."
+        raise MissingEvidenceError("value_not_numeric", reason)
+    # An array of one, such as a constant displayColor, stands for its element.
+    scaled = numbers.astype(float).reshape(wanted.shape) * parameters.unit_scale
+    error = float(np.abs(scaled - wanted).max())
+    measure = Measure(error, parameters.tolerance, "", subject=name)
+    return judged(
+        error <= parameters.tolerance,
+        "value_differs",
+        f"{name} is {_show(scaled.tolist())} {when}, and must be within "
+        f"{number(parameters.tolerance)} of {_show(wanted.tolist())}.",
+        measure=measure if math.isfinite(error) else None,
+        observations={"value": scaled, "expected": wanted},
+        proves=proves,
+    )
+
+
+def _authored_value(scene: Scene, name: str, time_code: float) -> Any:
+    """A schema's fallback is not the producer's word."""
+    path = Sdf.Path(name)
+    try:
+        attribute = scene.prim(str(path.GetPrimPath())).GetAttribute(path.name)
+    except DefectError as error:
+        raise MissingEvidenceError("value_missing", f"{name} has no value: {error}") from error
+    require_time_queries_end(scene)
+    time = Usd.TimeCode(time_code)
+    is_authored = attribute and attribute.GetResolveInfo(time).HasAuthoredValue()
+    value = attribute.Get(time) if is_authored else None
+    if value is None:
+        raise MissingEvidenceError("value_missing", f"{name} has no authored value. Author one.")
+    return value
+
+
+def _agrees(found: Any, wanted: str | float, tolerance: float) -> bool:
+    return bool(found == wanted if isinstance(wanted, str) else abs(found - wanted) <= tolerance)
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return number(value, digits=9)
+    if isinstance(value, list):
+        return f"({', '.join(map(_show, value))})"
+    return f'"{value:.80}"' if isinstance(value, str) else f"{value!s:.80}"

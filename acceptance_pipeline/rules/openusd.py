@@ -1,0 +1,126 @@
+"""Runs the validators that ship with OpenUSD."""
+
+import re
+from collections.abc import Iterator
+
+from pxr import Tf, UsdValidation
+
+from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Outcome
+from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.intake.admission import Dependency
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.rules import subjects
+from acceptance_pipeline.rules.asset_files import absence_finding
+from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.parameters import Validators
+from acceptance_pipeline.rules.sampling import require_time_queries_end
+
+_SEVERITIES = {
+    UsdValidation.ValidationErrorType.Error: Severity.FAILURE,
+    UsdValidation.ValidationErrorType.Warn: Severity.WARNING,
+    UsdValidation.ValidationErrorType.Info: Severity.INFO,
+}
+_UNRESOLVED = re.compile(r"Found unresolvable external dependency '(.*)'\.")
+
+# The schemas that a validator declares say where it is called, which is often not what it reads.
+_SUBJECTS = {
+    "usdValidation:CompositionErrorTest": subjects.STAGE,
+    "usdValidation:StageMetadataChecker": subjects.STAGE,
+    "usdGeomValidators:StageMetadataChecker": subjects.STAGE,
+    "usdGeomValidators:EncapsulationChecker": subjects.BOUNDABLES,
+    "usdGeomValidators:SubsetParentIsImageable": subjects.SUBSETS,
+    "usdGeomValidators:SubsetFamilies": subjects.SUBSETS,
+    "usdShadeValidators:MaterialBindingRelationships": subjects.BINDINGS,
+    "usdShadeValidators:MaterialBindingApiAppliedValidator": subjects.BINDINGS,
+    "usdShadeValidators:MaterialBindingCollectionValidator": subjects.COLLECTION_BINDINGS,
+    "usdShadeValidators:SubsetMaterialBindFamilyName": subjects.SUBSETS,
+    "usdShadeValidators:SubsetsMaterialBindFamily": subjects.SUBSETS,
+    "usdShadeValidators:EncapsulationRulesValidator": subjects.SHADING_NODES,
+    "usdUtilsValidators:MissingReferenceValidator": subjects.REFERENCED_FILES,
+    "usdUtilsValidators:FileExtensionValidator": subjects.PACKAGES,
+    "usdUtilsValidators:PackageEncapsulationValidator": subjects.PACKAGES,
+    "usdUtilsValidators:RootPackageValidator": subjects.PACKAGES,
+    "usdUtilsValidators:UsdzPackageValidator": subjects.PACKAGES,
+    "usdPhysicsValidators:RigidBodyChecker": subjects.RIGID_BODIES,
+    "usdPhysicsValidators:ColliderChecker": subjects.COLLIDERS,
+    "usdPhysicsValidators:PhysicsJointChecker": subjects.JOINTS,
+    "usdPhysicsValidators:ArticulationChecker": subjects.ARTICULATIONS,
+}
+
+
+def validators(context: CheckContext, parameters: Validators) -> Outcome:
+    chosen = {name: _validator(name) for name in parameters.validators}
+    read = {name: subjects_of(name) for name in chosen}
+    counts = {name: kind.count(context) for name, kind in read.items()}
+    return conclude(
+        context,
+        [finding for name in chosen for finding in _run(context, name, chosen[name])],
+        sum(counts.values()),
+        subjects.describe_pass(context, read),
+        parameters.warnings_as_failures,
+        subjects_by_rule=counts,
+    )
+
+
+def subjects_of(name: str) -> subjects.Subjects:
+    if name in _SUBJECTS:
+        return _SUBJECTS[name]
+    schemas = _validator(name).GetMetadata().GetSchemaTypes()
+    if not schemas:
+        return subjects.PRIMS
+    return subjects.of_schemas(f"{' or '.join(schemas)} prim", *schemas)
+
+
+def _validator(name: str) -> UsdValidation.Validator:
+    """The registry answers an unknown name with None, and a context silently drops that."""
+    registry = UsdValidation.ValidationRegistry()
+    known = sorted(entry.name for entry in registry.GetAllValidatorMetadata() if not entry.isSuite)
+    validator = registry.GetOrLoadValidatorByName(name) if name in known else None
+    if validator is None:
+        unprefixed = [full for full in known if full.partition(":")[2] == name]
+        hint = (
+            f" Did you mean {' or '.join(unprefixed)}?" if unprefixed else suggestion(name, known)
+        )
+        raise ContractError("rule_unknown", f"validators: OpenUSD has no validator {name}.{hint}")
+    return validator
+
+
+def _run(context: CheckContext, name: str, validator: UsdValidation.Validator) -> Iterator[Finding]:
+    try:
+        if validator.GetMetadata().isTimeDependent:
+            require_time_queries_end(context.scene)
+        # Called directly on a stage, a validator of prims would report nothing.
+        errors = UsdValidation.ValidationContext([validator]).Validate(context.scene.stage)
+    except MissingEvidenceError as error:
+        yield Finding.of_error(name, error)
+    except Tf.ErrorException as error:
+        message = min(fault.commentary for fault in error.args)
+        yield Finding(name, Severity.CRASH, "rule_crashed", message)
+    else:
+        yield from (_finding(context, name, error) for error in errors if not error.HasNoError())
+
+
+def _finding(context: CheckContext, name: str, error: UsdValidation.ValidationError) -> Finding:
+    if unresolved := _UNRESOLVED.fullmatch(error.GetMessage()):
+        absent = context.shared("rules.absent", lambda: _absences(context))
+        if dependency := absent.get(context.scene.relative(unresolved[1])):
+            return absence_finding(name, dependency)
+    severity = _SEVERITIES[error.GetType()]
+    return Finding(name, severity, "rule_violated", error.GetMessage(), _site(error))
+
+
+def _absences(context: CheckContext) -> dict[str, Dependency]:
+    """OpenUSD names an absent file by its place or, if its path is bare, as it was authored."""
+    absent = [dependency for dependency in context.admission.dependencies if not dependency.present]
+    by_authored = {dependency.authored: dependency for dependency in absent}
+    return by_authored | {dependency.path: dependency for dependency in absent}
+
+
+def _site(error: UsdValidation.ValidationError) -> str:
+    for site in error.GetSites():
+        if site.IsProperty():
+            return str(site.GetProperty().GetPath())
+        if site.IsPrim() and not site.GetPrim().IsPseudoRoot():
+            return str(site.GetPrim().GetPath())
+    return ""

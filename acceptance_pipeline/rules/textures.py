@@ -1,0 +1,92 @@
+"""Whether textures decode: the one that a contract names, or all that a scene does."""
+
+from pxr import Sdf, Usd, UsdShade
+
+from acceptance_pipeline.contract.errors import AcceptanceError, DefectError, MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Outcome
+from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.rules.asset_files import (
+    absence_finding,
+    files_named_by,
+    referenced_assets,
+    suffix_of,
+)
+from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.images import DECODED_SUFFIXES, UNDECODED_SUFFIXES, decode
+from acceptance_pipeline.rules.parameters import ImageBudget, TextureImage
+from acceptance_pipeline.rules.sampling import require_time_queries_end
+
+
+def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
+    suffixes = DECODED_SUFFIXES + UNDECODED_SUFFIXES
+    images = [file for file in referenced_assets(context) if suffix_of(file) in suffixes]
+    findings = [absence_finding("textures", file) for file in images if not file.present]
+    for path in (file.path for file in images if file.present):
+        try:
+            decode(context, path, parameters)
+        except AcceptanceError as error:
+            findings.append(Finding.of_error("textures", error))
+    all_well = f"{counted(len(images), 'image')} decoded in full."
+    nothing = "Nothing to assess: the scene names no images."
+    return conclude(context, findings, len(images), all_well if images else nothing)
+
+
+def decode_image(context: CheckContext, parameters: TextureImage) -> Outcome:
+    name = parameters.asset_attribute
+    files = files_named_by(context, _value_source(_file_input(context, name), context))
+    if not files:
+        raise DefectError("asset_empty", f"{name} names no file.")
+    findings, decoded = [], []
+    for file in files:
+        if not file.present:
+            absence = file.describe_absence()
+            findings.append(Finding("image", Severity.UNKNOWN, "file_absent", absence, name))
+            continue
+        try:
+            width, height = decode(context, file.path, parameters)
+            decoded.append({"file": file.path, "width_px": width, "height_px": height})
+        except AcceptanceError as error:
+            findings.append(Finding.of_error("image", error, name))
+    all_well = f"All {len(files):,} tiles of {name} decode."
+    if len(decoded) == 1:
+        all_well = "{file} decodes to {width_px} × {height_px} pixels.".format(**decoded[0])
+    return conclude(context, findings, len(files), all_well, images=decoded)
+
+
+def _file_input(context: CheckContext, name: str) -> Usd.Attribute:
+    path = Sdf.Path(name)
+    prim = context.scene.prim(str(path.GetPrimPath()))
+    attribute = prim.GetAttribute(path.name)
+    if not attribute:
+        raise DefectError("attribute_absent", f"{name} is not in the scene.")
+    if attribute.GetTypeName() != Sdf.ValueTypeNames.Asset:
+        raise DefectError("attribute_mistyped", f"{name} is {attribute.GetTypeName()}, not asset.")
+    if not prim.IsA(UsdShade.Shader) or UsdShade.Shader(prim).GetShaderId() != "UsdUVTexture":
+        reason = f"{prim.GetPath()} is not a UsdUVTexture. Supply the image through one."
+        raise MissingEvidenceError("texture_unsupported", reason)
+    return attribute
+
+
+def _value_source(attribute: Usd.Attribute, context: CheckContext) -> Usd.Attribute:
+    """The attribute whose value a renderer takes, which may be a material's interface input."""
+    name = attribute.GetPath()
+
+    def untraceable(why: str) -> MissingEvidenceError:
+        return MissingEvidenceError("texture_untraceable", f"{name} {why}. Author one fixed file.")
+
+    chain = [attribute]
+    while targets := chain[-1].GetConnections():
+        source = attribute.GetStage().GetAttributeAtPath(targets[0])
+        if source in chain:
+            raise untraceable("is connected in a cycle")
+        if len(targets) > 1 or not source:
+            raise untraceable("is connected to several sources, or to an absent one")
+        if source.GetPrim().IsA(UsdShade.Shader):
+            raise untraceable(f"is computed by {source.GetPrimPath()}")
+        chain.append(source)
+    source = next((link for link in reversed(chain) if link.HasAuthoredValue()), attribute)
+    require_time_queries_end(context.scene)
+    if source.GetNumTimeSamples():
+        raise untraceable("is animated")
+    return source
