@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from acceptance_pipeline.catalogue.registry import Catalogue
@@ -38,6 +39,11 @@ class Session:
         return admit_scene(
             folder, files, plan.candidate, plan.allowed_dependencies, limits, self._open
         )
+
+    def with_scene(self, folder: Path, root_layer: str, function: str, *arguments: Any) -> Any:
+        """Call a "module:function" with a scene that was admitted, and these arguments."""
+        self._move_to(folder)
+        return resolve_name(function)(self._open(root_layer), *arguments)
 
     def begin(self, job: StageJob) -> None:
         self._move_to(job.folder)
