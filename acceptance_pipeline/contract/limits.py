@@ -37,6 +37,13 @@ class Limits(BaseModel):
     max_audit_samples: int = Field(
         default=20_000_000, gt=0, description="Transforms that `authored_motion` evaluates"
     )
+    max_simulation_steps: int = Field(default=2_000_000, gt=0, description="Steps in one run")
+    max_trace_rows: int = Field(
+        default=10_000_000, gt=0, description="Steps times watched bodies and joints, over all runs"
+    )
+    max_friction_pairs: int = Field(
+        default=100_000, gt=0, description="Pairs of colliders whose frictions must be averaged"
+    )
     check_timeout_s: float = Field(
         default=900, gt=0, description="Seconds for one check, or for the dependency walk"
     )
