@@ -2,7 +2,19 @@
 
 import typer
 
-from acceptance_pipeline.cli import check, checks
+from acceptance_pipeline.cli import (
+    audit,
+    check,
+    checks,
+    demo,
+    draft,
+    history,
+    run,
+    up,
+    verify,
+    waive,
+    worker,
+)
 from acceptance_pipeline.cli.running import run_program
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -15,8 +27,17 @@ def overview(context: typer.Context) -> None:
         print(context.get_help())
 
 
+app.command()(demo.demo)
+app.command()(up.up)
+app.command()(run.run)
 app.command()(check.check)
+app.command()(verify.verify)
+app.command()(waive.waive)
+app.command()(history.history)
+app.command()(worker.worker)
 app.command()(checks.checks)
+app.command()(draft.draft)
+app.command()(audit.audit)
 
 
 def main() -> None:

@@ -1,12 +1,14 @@
 """The format of `result.json`. `docs/evidence.md` describes it."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from acceptance_pipeline.contract.outcome import Action, Assumption, Measure, Status
+from acceptance_pipeline.contract.quantities import listed
 
 ContractSource = Literal["owner", "delivery", "baseline"]
 ACCEPTED_WITH_WAIVER = "ACCEPTED_WITH_WAIVER"
@@ -192,10 +194,24 @@ class Result(Stored):
         """By measurement, or with the owner's waiver."""
         return self.verdict is Verdict.ACCEPT or self.decision == ACCEPTED_WITH_WAIVER
 
+    def summary(self) -> str:
+        """One line on why: the reason of the gravest obstacle, or what passed."""
+        order = [Status.FAIL, Status.ERROR, Status.UNKNOWN]
+        obstacles = [record for record in self.checks if record.stands_in_the_way]
+        if obstacles:
+            return min(obstacles, key=lambda record: order.index(record.status)).reason
+        gating = [each for each in self.checks if each.required and each.evidence.pack != "core"]
+        assessed = [record.id for record in gating if not record.nothing_to_assess]
+        return f"Passed: {listed(assessed)}." if assessed else "The rules had nothing to assess."
+
     def reproducible(self) -> dict[str, Any]:
         """The part that the same bytes and versions give again in any folder."""
         varying: Any = {"runtime": True, "checks": {"__all__": {"duration_ms"}}}
         return self.model_dump(mode="json", exclude=varying)
+
+
+def utc_now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def verdict_of(records: Iterable[CheckRecord]) -> Verdict:

@@ -4,7 +4,6 @@ import platform
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.declaration import Stage
@@ -21,6 +20,7 @@ from acceptance_pipeline.contract.result import (
     Result,
     Runtime,
     Waiver,
+    utc_now,
     verdict_of,
 )
 from acceptance_pipeline.evaluation import versions
@@ -38,7 +38,8 @@ class Circumstances:
     """What a verdict depends on, besides the bytes and the plan.
 
     `previous` is the revision before, and `failures` the earlier evidence with a failed check.
-    With a `fault`, a `core.*` record, no stage is run.
+    `lost_failures` names checks that failed in evidence which is no longer whole. With a `fault`,
+    a `core.*` record, no stage is run.
     """
 
     mode: str
@@ -46,6 +47,7 @@ class Circumstances:
     attempt: int | None = None
     previous: Result | None = None
     failures: tuple[Evidence, ...] = ()
+    lost_failures: tuple[str, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     fault: CheckRecord | None = None
 
@@ -91,10 +93,6 @@ def changes_since(previous: Result, records: Sequence[CheckRecord]) -> Changes:
     return Changes(
         fixed=tuple(fixed), regressed=tuple(regressed), still_failing=tuple(still_failing)
     )
-
-
-def utc_now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _records(evaluation: Evaluation, circumstances: Circumstances) -> list[CheckRecord]:

@@ -77,7 +77,7 @@ def copy_delivery(delivery: Path, surveyed: Survey, target: Path, limits: Limits
     try:
         if surveyed.fault:
             raise surveyed.fault
-        if delivery.suffix.lower() == ".zip" and delivery.is_file():
+        if _is_archive(delivery):
             files = _unpack(delivery, surveyed.size, target, limits)
         else:
             files = {
@@ -92,6 +92,18 @@ def copy_delivery(delivery: Path, surveyed: Survey, target: Path, limits: Limits
     if has_changed(delivery, surveyed, limits):
         raise DeliveryChangedError
     return listing
+
+
+def bytes_to_copy(delivery: Path, surveyed: Survey) -> int:
+    if surveyed.fault:
+        return 0
+    if not _is_archive(delivery):
+        return surveyed.size
+    try:
+        with ZipFile(delivery) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    except ARCHIVE_FAULTS:
+        return 0
 
 
 def has_changed(delivery: Path, surveyed: Survey, limits: Limits) -> bool:
@@ -115,6 +127,10 @@ def write_hashed(chunks: Iterator[bytes], target: Path) -> FileDigest:
             digest.update(chunk)
             size += file.write(chunk)
     return FileDigest(bytes=size, sha256=digest.hexdigest())
+
+
+def _is_archive(delivery: Path) -> bool:
+    return delivery.suffix.lower() == ".zip" and delivery.is_file()
 
 
 def _open_regular(source: str) -> io.BufferedReader:

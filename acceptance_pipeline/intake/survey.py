@@ -9,7 +9,7 @@ from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.errors import DeliveryError
 from acceptance_pipeline.contract.limits import Limits
 
-_UNFINISHED_SUFFIXES = (".part", ".tmp")
+UNFINISHED_SUFFIXES = (".part", ".tmp")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Survey:
     def unfinished_file(self) -> str | None:
         """A file that a transfer is still writing."""
         paths = (file.path for file in self.files)
-        return next((path for path in paths if path.lower().endswith(_UNFINISHED_SUFFIXES)), None)
+        return next((path for path in paths if path.lower().endswith(UNFINISHED_SUFFIXES)), None)
 
 
 def is_litter(name: str) -> bool:

@@ -1,0 +1,36 @@
+"""`acceptance demo`."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import typer
+
+from acceptance_pipeline.cli import options
+
+
+def demo(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
+    """Drop constructed examples into the home, evaluate them through Dagster, print the verdicts."""
+    from acceptance_pipeline.cli import terminal
+    from acceptance_pipeline.cli.running import EXIT_ERROR
+    from acceptance_pipeline.cli.standings import print_standings, standings
+    from acceptance_pipeline.fixtures.lanes import install
+    from acceptance_pipeline.store.home import Home
+
+    home = Home.open(home_folder)
+    with terminal.progress() as progress:
+        notes = install(home, progress)
+        from acceptance_pipeline.cli.draining import drain
+
+        problems = drain(home, progress)
+    print_standings(standings(home))
+    for note in notes + problems:
+        terminal.say(note)
+    program = "acceptance" if shutil.which("acceptance") else shlex.quote(sys.argv[0])
+    is_default = home.folder == options.DEFAULT_HOME.resolve()
+    home_flag = "" if is_default else f" --home {shlex.quote(str(home_folder))}"
+    terminal.say(f"\nReports:     {Path(home_folder, 'outbox')}/<lane>/<name>/report.html")
+    terminal.say(f"Dagster UI:  {program} up{home_flag}    then open http://127.0.0.1:3000")
+    if problems:
+        raise typer.Exit(EXIT_ERROR)

@@ -1,0 +1,63 @@
+"""`acceptance run`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from acceptance_pipeline.cli import options
+from acceptance_pipeline.cli.running import EXIT_ERROR
+
+
+class FailOn(StrEnum):
+    REJECT = "reject"
+    UNRESOLVED = "unresolved"
+
+
+def run(
+    home_folder: options.HomeOption = options.DEFAULT_HOME,
+    again: Annotated[
+        bool,
+        typer.Option(
+            "--again", help="Also redo what held an ERROR, or had other versions or limits."
+        ),
+    ] = False,
+    fail_on: Annotated[
+        FailOn | None,
+        typer.Option(help="Exit non-zero on a rejection, or on anything but an acceptance."),
+    ] = None,
+    settle_s: options.SettleOption = None,
+    allow_pack: options.AllowPackOption = None,
+) -> None:
+    """Evaluate all that waits in the inbox through Dagster, once, with no daemon.
+
+    Exits 0 when each delivery has a verdict, and 4 when one has none.
+    """
+    from acceptance_pipeline.cli import terminal
+    from acceptance_pipeline.cli.standings import print_standings, standings
+    from acceptance_pipeline.contract.result import Verdict
+    from acceptance_pipeline.lanes.decisions import request_again
+    from acceptance_pipeline.store.home import Home
+    from acceptance_pipeline.store.settings import override_settings
+
+    override_settings(settle_s=settle_s, allow_packs=allow_pack or None)
+    home = Home.open(home_folder)
+    with terminal.progress() as progress:
+        from acceptance_pipeline.cli.draining import drain
+
+        if again:
+            request_again(home)
+        problems = drain(home, progress)
+    rows = standings(home)
+    print_standings(rows)
+    for problem in problems:
+        terminal.say(problem, stderr=True)
+    terminal.say(f"Reports: {home.outbox}/<lane>/<name>/report.html")
+    outcomes = {row.outcome for row in rows}
+    failing = {
+        FailOn.REJECT: [Verdict.REJECT],
+        FailOn.UNRESOLVED: [Verdict.REJECT, Verdict.ERROR, Verdict.INSUFFICIENT],
+        None: [],
+    }
+    codes = [verdict.exit_code for verdict in failing[fail_on] if verdict in outcomes]
+    raise typer.Exit(codes[0] if codes else EXIT_ERROR if problems else 0)

@@ -1,0 +1,18 @@
+"""Assembles the Dagster definitions."""
+
+import dagster as dg
+
+from acceptance_pipeline.assets.batch import batch_job
+from acceptance_pipeline.assets.home import HomeResource
+from acceptance_pipeline.assets.receive import receive_job
+from acceptance_pipeline.assets.stages import STAGE_ASSETS, evaluate_job
+from acceptance_pipeline.sensors.drop_folder import drop_folder
+
+defs = dg.Definitions(
+    assets=[*STAGE_ASSETS],
+    jobs=[evaluate_job, batch_job, receive_job],
+    sensors=[drop_folder],
+    resources={"home": HomeResource()},
+    # The heavy work is in our own child processes. A process per step would cost five times more.
+    executor=dg.in_process_executor,
+)

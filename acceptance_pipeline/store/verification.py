@@ -1,0 +1,38 @@
+"""Checks a whole store against its hashes."""
+
+from collections.abc import Iterator
+
+from acceptance_pipeline.contract.errors import AcceptanceError
+from acceptance_pipeline.store.home import Home
+from acceptance_pipeline.store.ledger import Answered, Ledger, Received, ledgers, visible_names
+from acceptance_pipeline.store.manifest import MANIFEST, damage_in
+from acceptance_pipeline.store.snapshots import Snapshot
+
+
+def damage_in_home(home: Home) -> Iterator[str]:
+    """A sentence for each file of the store or the outbox that is not as it was written."""
+    store = home.store
+    for digest in visible_names(store.snapshots):
+        for fault in Snapshot(store, digest).damage():
+            yield f"store/snapshots/{digest}: {fault}"
+    for digest in visible_names(store.stages):
+        for fault in damage_in(store.stages / digest):
+            yield f"store/stages/{digest}: {fault}"
+    for ledger in ledgers(store):
+        try:
+            yield from _damage_in_ledger(ledger)
+        except AcceptanceError as error:
+            yield error.reason
+        outbox = home.outbox / ledger.lane / ledger.name
+        if (outbox / MANIFEST).exists():
+            yield from (f"outbox/{ledger}: {fault}" for fault in damage_in(outbox))
+
+
+def _damage_in_ledger(ledger: Ledger) -> Iterator[str]:
+    for received in ledger.entries(Received):
+        if not Snapshot(ledger.store, received.snapshot).folder.exists():
+            yield f"The snapshot of {ledger}, revision {received.revision}, is missing"
+    for answer in ledger.entries(Answered):
+        ledger.store.request(answer.evaluation)
+        for fault in ledger.damage(answer):
+            yield f"store/evaluations/{answer.evaluation}/attempt-{answer.attempt}: {fault}"

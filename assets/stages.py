@@ -1,0 +1,132 @@
+"""The six assets. Each does its own stage of one evaluation, which is its partition."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import dagster as dg
+
+from acceptance_pipeline.assets import tags
+from acceptance_pipeline.assets.home import HomeResource
+from acceptance_pipeline.assets.metadata import (
+    Showing,
+    column_schema,
+    show_stage,
+    show_verdict,
+    tables_of,
+)
+from acceptance_pipeline.contract.declaration import Stage
+from acceptance_pipeline.evaluation.engine import PARENTS
+from acceptance_pipeline.evaluation.versions import source_digest
+from acceptance_pipeline.lanes.concluding import conclude
+
+EVALUATIONS = dg.DynamicPartitionsDefinition(name="evaluations")
+CODE_VERSION = source_digest()[:16]
+
+
+@dataclass(frozen=True)
+class Presentation:
+    group: str
+    kinds: set[str]
+    check: str
+    description: str
+
+
+PRESENTATIONS: Mapping[Stage, Presentation] = {
+    Stage.INPUTS: Presentation(
+        "intake",
+        {"openusd", "parquet"},
+        "admitted",
+        "Verifies the snapshot and `SHA256SUMS`, and walks the scene's dependencies.",
+    ),
+    Stage.RULES: Presentation(
+        "measurement",
+        {"openusd", "parquet"},
+        "rules_pass",
+        "OpenUSD and NVIDIA rules, materials, textures, static measurements and provenance.",
+    ),
+    Stage.MOTION: Presentation(
+        "measurement",
+        {"openusd", "parquet"},
+        "motion_passes",
+        "Samples authored motion, and proves claims about it for all time.",
+    ),
+    Stage.SIMULATION: Presentation(
+        "measurement",
+        {"mujoco", "parquet"},
+        "simulation_passes",
+        "Converts the scene to MuJoCo and runs it at every timestep.",
+    ),
+    Stage.FILM: Presentation(
+        "measurement",
+        {"ffmpeg", "parquet"},
+        "film_passes",
+        "Decodes the picture and the sound once, and measures them.",
+    ),
+    Stage.VERDICT: Presentation(
+        "decision",
+        {"html", "parquet"},
+        "accepted",
+        "Checks the hashes again, reduces the results and writes the evidence. A rejection is "
+        "data: its partition materializes, and its check `accepted` turns red.",
+    ),
+}
+
+
+def _show(context: dg.AssetExecutionContext, home: HomeResource, stage: Stage) -> Showing:
+    evaluation = home.evaluation(context.partition_key)
+    if stage is not Stage.VERDICT:
+        return show_stage(evaluation, stage)
+    # A run that we did not launch is someone re-materializing.
+    conclusion = conclude(home.home, evaluation, "dagster", tags.LAUNCH not in context.run.tags)
+    run_tags = {
+        tags.LANE: evaluation.request.lane or "",
+        tags.NAME: evaluation.request.name,
+        tags.VERDICT: tags.outcome_of(conclusion.evidence.result),
+    }
+    context.instance.add_run_tags(context.run.run_id, run_tags)
+    return show_verdict(home.home, conclusion)
+
+
+def _asset_of(stage: Stage) -> dg.AssetsDefinition:
+    shown = PRESENTATIONS[stage]
+    # Not blocking: a rejected delivery still needs its verdict.
+    check = dg.AssetCheckSpec(shown.check, asset=stage.value, partitions_def=EVALUATIONS)
+    schemas = {
+        f"columns/{table.name}" if index else "dagster/column_schema": column_schema(table)
+        for index, table in enumerate(tables_of(stage))
+    }
+
+    @dg.asset(
+        name=stage.value,
+        deps=[parent.value for parent in PARENTS[stage]],
+        partitions_def=EVALUATIONS,
+        group_name=shown.group,
+        kinds=shown.kinds,
+        description=shown.description,
+        code_version=CODE_VERSION,
+        metadata=schemas,
+        check_specs=[check],
+    )
+    def stage_asset(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:  # type: ignore[type-arg]
+        with tags.noting_store_failure(context.instance, context.run.run_id):
+            showing = _show(context, home, stage)
+        return dg.MaterializeResult(
+            metadata=showing.metadata,
+            data_version=dg.DataVersion(showing.data_version),
+            check_results=[
+                dg.AssetCheckResult(passed=showing.passed, description=showing.description)
+            ],
+        )
+
+    return stage_asset
+
+
+# Checks per partition are a preview feature, and the product depends on them knowingly.
+warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+
+STAGE_ASSETS = [_asset_of(stage) for stage in Stage]
+
+evaluate_job = dg.define_asset_job(
+    "evaluate", selection=STAGE_ASSETS, description="One delivery, through the six assets."
+)

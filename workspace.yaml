@@ -1,0 +1,4 @@
+load_from:
+  - python_module:
+      module_name: acceptance_pipeline.definitions
+      location_name: acceptance_pipeline
