@@ -1,0 +1,1 @@
+"""Cohort studies: many deliveries, under several contracts and settings."""

@@ -1,0 +1,1 @@
+"""Writes a contract from a delivery that is known to be good."""
