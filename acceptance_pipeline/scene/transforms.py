@@ -1,0 +1,130 @@
+"""World transforms over time, as OpenUSD's `XformCache` evaluates them.
+
+Matrices are in OpenUSD's layout: a point is a row vector, and row 3 is the translation.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from pxr import Gf, Usd, UsdGeom, Vt
+
+from acceptance_pipeline.contract.errors import DefectError
+from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.stage import Scene
+
+_MATRICES_PER_BATCH = 4096
+
+
+def transformable(scene: Scene, path: str) -> Usd.Prim:
+    """A prim that is in the scene and has a place in it."""
+    prim = scene.prim(path)
+    if not prim.IsA(UsdGeom.Xformable):
+        kind = prim.GetTypeName() or "prim with no type"
+        raise DefectError("prim_not_transformable", f"{path} is a {kind}, which has no transform.")
+    return prim
+
+
+def transform_chain(prim: Usd.Prim) -> list[UsdGeom.Xformable]:
+    """The prim and the ancestors that place it, nearest first, up to a transform-stack reset."""
+    chain = []
+    while not prim.IsPseudoRoot():
+        if prim.IsA(UsdGeom.Xformable):
+            chain.append(UsdGeom.Xformable(prim))
+            if chain[-1].GetResetXformStack():
+                break
+        prim = prim.GetParent()
+    return chain
+
+
+def attribute_key_codes(attribute: Usd.Attribute) -> list[float]:
+    """The time codes of an attribute's samples or, failing those, of its spline's knots."""
+    codes: list[float] = attribute.GetTimeSamples()
+    if not codes and attribute.HasSpline():
+        return sorted(attribute.GetSpline().GetKnots().keys())
+    return codes
+
+
+def own_key_codes(xformable: UsdGeom.Xformable) -> Array:
+    """The keys of one prim's own transform, in rising order."""
+    ops = xformable.GetOrderedXformOps()
+    return np.unique([code for op in ops for code in attribute_key_codes(op.GetAttr())])
+
+
+def key_codes(prim: Usd.Prim) -> Array:
+    """Every transform key of a prim and its ancestors. Rates must be known to be usable."""
+    keys = [own_key_codes(xformable) for xformable in transform_chain(prim)]
+    return np.unique(np.concatenate([np.empty(0), *keys]))
+
+
+def world_matrices(
+    prims: Sequence[Usd.Prim],
+    codes: Iterable[float | Usd.TimeCode],
+    cache: UsdGeom.XformCache | None = None,
+) -> Array:
+    """Local-to-world matrices in stage units, with the shape (times, prims, 4, 4).
+
+    Ask for all prims at once: they share their ancestors' work. A `cache` kept between calls
+    saves resolving the ops again.
+    """
+    cache = cache or UsdGeom.XformCache()
+    set_time, to_world = cache.SetTime, cache.GetLocalToWorldTransform
+    batches = []
+    matrices: list[Gf.Matrix4d] = []
+    times = 0
+    for code in codes.tolist() if isinstance(codes, np.ndarray) else codes:
+        set_time(code)
+        matrices.extend(map(to_world, prims))
+        times += 1
+        if len(matrices) >= _MATRICES_PER_BATCH:
+            batches.append(np.asarray(Vt.Matrix4dArray(matrices)))
+            matrices = []
+    if matrices:
+        batches.append(np.asarray(Vt.Matrix4dArray(matrices)))
+    return np.concatenate([np.empty((0, 4, 4)), *batches]).reshape(times, len(prims), 4, 4)
+
+
+def placed(matrices: Array, local_point: Sequence[float] | Array) -> Array:
+    """Where each matrix puts one local point. A projective matrix divides, as in `Gf`."""
+    with np.errstate(all="ignore"):
+        homogeneous = np.append(np.asarray(local_point, dtype=float), 1.0) @ matrices
+        points: Array = homogeneous[..., :3] / homogeneous[..., 3:]
+    return points
+
+
+def rotations(matrices: Array) -> Array:
+    """The rotation nearest to each matrix, as 3×3 rows, with scale, shear and mirroring removed.
+
+    A matrix that is singular or not finite has no rotation, and gives NaN.
+    """
+    linear = matrices[..., :3, :3].reshape(-1, 3, 3)
+    with np.errstate(all="ignore"):
+        rows = linear / np.sqrt(np.einsum("nij,nij->ni", linear, linear))[..., None]
+    x, y, z = rows[:, 0], rows[:, 1], rows[:, 2]
+    volume = np.einsum("ni,ni->n", np.cross(x, y), z)
+    usable = np.abs(volume) > 1e-9
+    skew = sum(np.abs(np.einsum("ni,ni->n", a, b)) for a, b in ((x, y), (y, z), (z, x)))
+    sheared = usable & (skew > 1e-9)
+    if sheared.any():
+        left, _, right = np.linalg.svd(linear[sheared])
+        rows[sheared] = left @ right
+    rows[volume < 0] *= -1
+    rows[~usable] = np.nan
+    return np.reshape(rows, (*matrices.shape[:-2], 3, 3))
+
+
+def quaternions(rotation_rows: Array) -> Array:
+    """Unit quaternions (w, x, y, z) with w ≥ 0, from what `rotations` returns."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(rotation_rows, (-2, -1), (0, 1))
+    # Each row is the quaternion times four times one of its components. The largest is exact.
+    multiples = np.array(
+        [
+            [1 + xx + yy + zz, yz - zy, zx - xz, xy - yx],
+            [yz - zy, 1 + xx - yy - zz, xy + yx, zx + xz],
+            [zx - xz, xy + yx, 1 - xx + yy - zz, yz + zy],
+            [xy - yx, zx + xz, yz + zy, 1 - xx - yy + zz],
+        ]
+    )
+    largest = np.argmax(np.einsum("ii...->i...", multiples), axis=0)
+    chosen = np.take_along_axis(multiples, largest[None, None], axis=0)[0]
+    chosen /= np.where(chosen[0] < 0, -1, 1) * np.sqrt(np.sum(chosen**2, axis=0))
+    return np.moveaxis(chosen, 0, -1)
