@@ -32,7 +32,7 @@ _MATERIALS = Check(
     stage=Stage.RULES,
     parameters=parameters.MaterialDelivery,
     proves="Each named prim has the required material, and that material's files are delivered.",
-    does_not_prove="That the files decode, how it renders, or what the prim's subsets are bound to.",
+    does_not_prove="That the files decode, how it renders, or what its subsets are bound to.",
     run=f"{_HERE}.materials:delivery",
 )
 _IMAGE = Check(

@@ -1,0 +1,131 @@
+import math
+
+import pytest
+
+from tests.rules.scenes import CLOCK, prim, scene, translated, triangle
+
+TURNED = """double size = 100
+float3[] extent = [(0, 0, 0), (1, 1, 1)]
+double xformOp:rotateZ = 45
+uniform token[] xformOpOrder = ["xformOp:rotateZ"]"""
+LABEL = """string text = "A"
+bool lit = true
+int count = 1
+double length = 250
+double broken = nan
+color3f colour = (0.2158605, 0, 1)
+color3f[] primvars:displayColor = [(1, 0, 0)]"""
+SLIDES = translated(".timeSamples = {0: (200, 0, 0), 10: (100, 0, 0)}")
+ROOM = scene(
+    prim("Cube", "Crate", TURNED),
+    prim("Sphere", "Ball", "double radius = 50", SLIDES),
+    prim("Cube", "Off", metadata="active = false"),
+    prim("Xform", "Group", triangle(), LABEL),
+    metadata=f'metersPerUnit = 0.01\nupAxis = "Z"\n{CLOCK}',
+)
+
+
+@pytest.fixture
+def measure(run_check):
+    return lambda check, text=ROOM, **values: run_check(
+        text, f"brief.measurements/{check}", **values
+    )
+
+
+def test_bounds_come_from_the_turned_shape_in_metres_and_not_from_its_extent(measure):
+    asked = {"path": "/World/Crate", "time_code": 0, "tolerance_m": 1e-9}
+    right = measure("bounds", **asked, size_m=[math.sqrt(2), None, 1], center_m=[0, 0, 0])
+    wrong = measure("bounds", **asked, size_m=[None, None, 1], maximum_m=[None, 0.5, None])
+    assert (right.status, wrong.status) == ("PASS", "FAIL")
+    assert wrong.evidence.measure.observed == pytest.approx(math.sqrt(0.5) - 0.5)
+    assert "maximum of /World/Crate along Y" in wrong.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "size_m", "status"),
+    [
+        (ROOM, "/World/Off", [1, 1, 1], "FAIL"),
+        (ROOM, "/World/Group", [1, 1, 1], "UNKNOWN"),
+        (ROOM.replace("metersPerUnit = 0.01", ""), "/World/Ball", [1, 1, 1], "UNKNOWN"),
+        (ROOM.replace("radius = 50", "radius = nan"), "/World/Ball", [1, 1, 1], "UNKNOWN"),
+        (ROOM, "/World/Ball", [None, None, None], "ERROR"),
+        (ROOM, "/World/Ball", None, "ERROR"),
+    ],
+    ids=["inactive", "group", "no units", "not finite", "all null", "nothing asked"],
+)
+def test_bounds_that_cannot_be_measured_never_pass(measure, text, path, size_m, status):
+    record = measure("bounds", text, path=path, time_code=0, tolerance_m=9, size_m=size_m)
+    assert record.status == status
+
+
+@pytest.mark.parametrize(
+    ("time_code", "b", "status", "begins_m"),
+    [
+        (0, "Ball", "PASS", 1.5),
+        (10, "Ball", "FAIL", 0.5),
+        (0, "Gone", "FAIL", None),
+        (0, "Group", "UNKNOWN", None),
+    ],
+)
+def test_axis_gap(measure, time_code, b, status, begins_m):
+    pair = {"a": "/World/Crate", "b": f"/World/{b}", "axis": "x"}
+    record = measure("axis_gap", **pair, time_code=time_code, minimum_m=0.8, tolerance_m=0.01)
+    assert record.status == status
+    if begins_m:
+        assert record.evidence.measure.observed == pytest.approx(begins_m - math.sqrt(0.5))
+
+
+@pytest.mark.parametrize(
+    ("parent", "kind", "count", "status"),
+    [
+        ("/World", "Cube", 1, "PASS"),
+        ("/World", "Cube", 2, "FAIL"),
+        ("/World", "Mesh", 0, "PASS"),
+        ("/Gone", "Mesh", 0, "FAIL"),
+    ],
+)
+def test_children_are_direct_active_and_of_the_exact_type(measure, parent, kind, count, status):
+    assert measure("children", parent=parent, type=kind, count=count).status == status
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "status"),
+    [
+        (ROOM, {"upAxis": "Z", "metersPerUnit": 0.01, "startTimeCode": 0}, "PASS"),
+        (ROOM, {"upAxis": "Y"}, "FAIL"),
+        (ROOM, {"endTimeCode": 25}, "FAIL"),
+        (scene(), {"timeCodesPerSecond": 24}, "FAIL"),
+        (ROOM, {"upaxis": "Z"}, "ERROR"),
+    ],
+    ids=["equal", "axis", "number", "only the fallback", "misspelt"],
+)
+def test_metadata(measure, text, values, status):
+    assert measure("metadata", text, values=values, tolerance=1e-9).status == status
+
+
+@pytest.mark.parametrize(
+    ("attribute", "expected", "options", "status"),
+    [
+        ("Group.text", "A", {}, "PASS"),
+        ("Group.text", "B", {}, "FAIL"),
+        ("Group.lit", True, {}, "PASS"),
+        ("Group.count", True, {}, "FAIL"),
+        ("Group.length", 0.25, {"unit_scale": 0.001}, "PASS"),
+        ("Group.length", 0.25, {}, "FAIL"),
+        ("Group.broken", 0, {}, "FAIL"),
+        ("Ball.xformOp:translate", [150, 0, 0], {}, "PASS"),
+        # The sRGB standard's table gives 0.2158605 for the level 128.
+        ("Group.colour", [128 / 255, 0, 1], {"expected_encoding": "srgb"}, "PASS"),
+        ("Group.colour", [128 / 255, 0, 1], {"expected_encoding": "linear_rgb"}, "FAIL"),
+        ("Group.colour", [128, 0, 255], {"expected_encoding": "srgb"}, "ERROR"),
+        ("Group.primvars:displayColor", [1, 0, 0], {}, "PASS"),
+        ("Group.colour", 1, {}, "UNKNOWN"),
+        ("Group.lit", 1, {}, "UNKNOWN"),
+        ("Group.text", 1, {}, "UNKNOWN"),
+        ("Group.visibility", "inherited", {}, "UNKNOWN"),
+        ("Gone.text", "A", {}, "UNKNOWN"),
+    ],
+)
+def test_attribute_value(measure, attribute, expected, options, status):
+    asked = {"attribute": f"/World/{attribute}", "expected": expected, **options}
+    assert measure("attribute_value", **asked, time_code=5, tolerance=1e-6).status == status
