@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import polars as pl
 
 from acceptance_pipeline.contract.outcome import Measure
-from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report import wording
 
@@ -52,6 +51,7 @@ class Chart:
     limit: Mark | None = None
     tolerance: float | None = None
     witness: Mark | None = None
+    sampled: bool = False
 
     @property
     def is_map(self) -> bool:
@@ -65,6 +65,11 @@ _TIME = Axis("time", "s")
 def drawable(rows: pl.DataFrame) -> pl.DataFrame:
     """The rows whose numbers are all there, and small enough to do arithmetic on."""
     return rows.filter(pl.all_horizontal(pl.col(pl.Float64).abs() < _LARGEST)).drop_nulls()
+
+
+def is_sampled(record: CheckRecord) -> bool:
+    """Whether the check asks nothing between its samples, so that no line should suggest it."""
+    return record.evidence.check == "positions"
 
 
 def curve_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
@@ -87,6 +92,7 @@ def curve_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
             limit=limit,
             tolerance=judged.tolerance if judged and limit else None,
             witness=_curve_witness(judged) if required is None else None,
+            sampled=is_sampled(record),
         )
         charts.insert(0 if judged else len(charts), chart)
     return charts
@@ -100,13 +106,14 @@ def path_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
     strays = widest
     if measure and (error := _error_m(measure)) and any(error):
         strays = max(zip(error, POSITION, strict=True))[1]
-    charts = [_path_chart(rows, measure, "time_s", strays)]
+    charts = [_path_chart(record, rows, "time_s", strays)]
     if spans[second] > _FLAT * spans[widest]:
-        charts.append(_path_chart(rows, measure, *sorted((widest, second))))
+        charts.append(_path_chart(record, rows, *sorted((widest, second))))
     return charts
 
 
-def _path_chart(rows: pl.DataFrame, measure: Measure | None, across: str, up: str) -> Chart:
+def _path_chart(record: CheckRecord, rows: pl.DataFrame, across: str, up: str) -> Chart:
+    measure = record.evidence.measure
     curves = _by_curve(rows)
     required = curves.pop(REQUIRED, None)
     names = _deciding_first(curves, measure)
@@ -123,6 +130,7 @@ def _path_chart(rows: pl.DataFrame, measure: Measure | None, across: str, up: st
         required=None if required is None else _series(REQUIRED, required, across, up),
         tolerance=measure.limit if measure and is_distance and required is not None else None,
         witness=_path_witness(measure, across, up) if measure else None,
+        sampled=is_sampled(record),
     )
 
 
@@ -153,21 +161,17 @@ def _limit(measure: Measure | None) -> Mark | None:
     return Mark(None, measure.limit, f"{word} {wording.allowed(measure)}")
 
 
-def _witness_label(measure: Measure, at_s: float) -> str:
-    return f"{wording.observed(measure)} at {quantity(at_s, 's', 4)}"
-
-
 def _curve_witness(measure: Measure | None) -> Mark | None:
     if measure is None or measure.at_s is None or not abs(measure.observed) < _LARGEST:
         return None
-    return Mark(measure.at_s, measure.observed, _witness_label(measure, measure.at_s))
+    return Mark(measure.at_s, measure.observed, wording.witness(measure))
 
 
 def _path_witness(measure: Measure, across: str, up: str) -> Mark | None:
     if measure.at_s is None or len(measure.actual_m or ()) != len(POSITION):
         return None
     place = {"time_s": measure.at_s, **dict(zip(POSITION, measure.actual_m or (), strict=True))}
-    return Mark(place[across], place[up], _witness_label(measure, measure.at_s))
+    return Mark(place[across], place[up], wording.witness(measure))
 
 
 def _error_m(measure: Measure) -> list[float] | None:

@@ -64,7 +64,7 @@ def draw(chart: Chart) -> Drawing:
     y_ticks, y_unit = y.ticks(chart.y.unit, most=6)
     witness = _witness(chart, x, y)
     corridor_px = None
-    if chart.is_map and chart.tolerance:
+    if chart.is_map and chart.tolerance and not chart.sampled:
         corridor_px = round(2 * chart.tolerance * x.px_per_unit, 1)
     return Drawing(
         chart=chart,
@@ -72,8 +72,8 @@ def draw(chart: Chart) -> Drawing:
         y_title=_title(chart.y, y_unit),
         x_ticks=x_ticks,
         y_ticks=y_ticks,
-        lines=[_line(series, x, y) for series in chart.series],
-        required=_line(chart.required, x, y) if chart.required else None,
+        lines=[_line(series, x, y, chart.sampled) for series in chart.series],
+        required=_line(chart.required, x, y, chart.sampled) if chart.required else None,
         band=None if chart.is_map else _band(chart, x, y),
         corridor_px=corridor_px,
         limit=_limit(chart, y, witness),
@@ -109,9 +109,9 @@ def _title(axis: Axis, unit: str) -> str:
     return f"{axis.name} ({unit})" if axis.name and unit else axis.name or unit
 
 
-def _line(series: Series, x: Scale, y: Scale) -> Line:
+def _line(series: Series, x: Scale, y: Scale, sampled: bool = False) -> Line:
     points = list(zip(x.pixels(series.x), y.pixels(series.y), strict=True))
-    return Line(series.name, _thinned(points), dotted=len(points) <= _FEW_POINTS)
+    return Line(series.name, _thinned(points), dotted=sampled or len(points) <= _FEW_POINTS)
 
 
 def _thinned(points: list[Point]) -> list[Point]:
@@ -124,11 +124,11 @@ def _thinned(points: list[Point]) -> list[Point]:
             extremes = {heights.index(min(heights)), heights.index(max(heights))}
             run = [run[index] for index in sorted(extremes)]
         kept += run
-    return [*kept, points[-1]]
+    return kept + points[1:][-1:]
 
 
 def _band(chart: Chart, x: Scale, y: Scale) -> Line | None:
-    if not chart.tolerance:
+    if not chart.tolerance or chart.sampled:
         return None
     if chart.required:
         middle = _line(chart.required, x, y).points

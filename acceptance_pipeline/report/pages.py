@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
 from acceptance_pipeline.report import wording
+from acceptance_pipeline.report.overview import is_rule
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
 
@@ -44,6 +45,7 @@ def environment(folder: Path | None = None) -> Environment:
         moment=wording.moment,
         shortened=wording.shortened,
     )
+    jinja.tests.update(rule=is_rule)
     jinja.globals.update(inline=inline, script_hash=script_hash)
     return jinja
 

@@ -64,7 +64,8 @@ def _paint_lines(pen: ImageDraw.ImageDraw, drawing: Drawing, accent: str) -> Non
     if drawing.required:
         pen.line(enlarged(drawing.required.points), _MUTED, 2)
     for line, colour in zip(drawing.lines, _SERIES, strict=False):
-        pen.line(enlarged(line.points), colour, 4)
+        if not drawing.chart.sampled:
+            pen.line(enlarged(line.points), colour, 4)
         for point in enlarged(line.points) if line.dotted else ():
             pen.circle(point, 5, colour)
     if drawing.limit:
@@ -77,7 +78,8 @@ def _paint_lines(pen: ImageDraw.ImageDraw, drawing: Drawing, accent: str) -> Non
 
 def _paint_words(pen: ImageDraw.ImageDraw, drawing: Drawing, title: str, accent: str) -> None:
     def write(at: Point, text: str, anchor: str, colour: str = _MUTED) -> None:
-        pen.text(at, " ".join(text.split()), colour, _font(), anchor)
+        # Pillow's own font has no µ.
+        pen.text(at, " ".join(text.replace("µ", "u").split()), colour, _font(), anchor)
 
     def annotate(note: Note | None, colour: str) -> None:
         if note:

@@ -1,16 +1,21 @@
 """Writes the readable files of an evidence folder."""
 
-from html import escape
-
+from acceptance_pipeline.report.junit import junit_xml
+from acceptance_pipeline.report.overview import Overview
+from acceptance_pipeline.report.report_page import report_html
+from acceptance_pipeline.report.spreadsheet import csv_text
+from acceptance_pipeline.report.summary import summary_md
 from acceptance_pipeline.store.evidence import Evidence
 
 
 def write_reports(evidence: Evidence) -> None:
-    """Add `report.html` to a folder that already holds the result and the tables."""
-    result = evidence.result
-    rows = "".join(
-        f"<li>{record.status} {escape(record.id)}: {escape(record.reason)}</li>"
-        for record in result.checks
-    )
-    page = f"<!doctype html><meta charset=utf-8><h1>{result.verdict}</h1><ul>{rows}</ul>"
-    evidence.report.write_text(page, encoding="utf-8")
+    """Add the four files to a folder that already holds the request, the result and the tables."""
+    overview = Overview(evidence.result)
+    checks = evidence.table("checks")
+    for name, text in (
+        ("report.html", report_html(evidence, overview)),
+        ("summary.md", summary_md(overview)),
+        ("junit.xml", junit_xml(overview)),
+        ("checks.csv", csv_text(checks.columns, checks.iter_rows())),
+    ):
+        (evidence.folder / name).write_bytes(text.encode())

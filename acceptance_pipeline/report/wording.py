@@ -1,10 +1,11 @@
 """Statuses, measures and next steps in plain words."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from acceptance_pipeline.contract.outcome import Action, Measure
-from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.contract.result import ACCEPTED_WITH_WAIVER, CheckRecord, Verdict
 
 NOTHING_TO_ASSESS = "NOTHING_TO_ASSESS"
@@ -59,6 +60,12 @@ def observed(measure: Measure) -> str:
     return quantity(measure.observed, measure.unit)
 
 
+def witness(measure: Measure) -> str:
+    """The deciding value with its time: "650 mm at 0.5 s"."""
+    when = "" if measure.at_s is None else f" at {quantity(measure.at_s, 's')}"
+    return observed(measure) + when
+
+
 def allowed(measure: Measure) -> str | None:
     """The limit with its sense: "at most 1 mm", "2 s ± 0.01 s"."""
     if measure.limit is None:
@@ -67,6 +74,11 @@ def allowed(measure: Measure) -> str | None:
     if measure.sense != "equals":
         return f"{measure.sense.replace('_', ' ')} {limit}"
     return f"{limit} ± {quantity(measure.tolerance, measure.unit)}" if measure.tolerance else limit
+
+
+def place(point_m: Sequence[float]) -> str:
+    """A position to the micrometre, so that rounding noise reads as zero."""
+    return f"({', '.join(number(round(value, 6)) for value in point_m)}) m"
 
 
 def moment(at_utc: str) -> str:

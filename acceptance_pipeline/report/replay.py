@@ -1,0 +1,169 @@
+"""The data of the replay, which `templates/replay.js` draws.
+
+A clip shows stored poses only. Nothing is interpolated, so no frame shows what was not measured.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from acceptance_pipeline.contract.outcome import Measure, Status
+from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.report import wording
+from acceptance_pipeline.report.charts import POSITION, REQUIRED, drawable, is_sampled
+from acceptance_pipeline.store.evidence import Evidence
+
+Json = dict[str, Any]
+
+_POSE = (*POSITION, "qw", "qx", "qy", "qz")
+_ENDS = ("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m")
+_MOST_CLIPS = 4
+_MOST_PARTS = 32
+_MOST_FRAMES = 240
+_POSES_PER_CLIP = 2400
+_MOST_PATH_POINTS = 300
+_DECIMALS = 6
+
+
+def replay_of(
+    evidence: Evidence, records: Sequence[CheckRecord], paths: pl.DataFrame
+) -> Json | None:
+    """Clips for the first of the records that watched something, or None if none did."""
+    clips = [
+        _clip(record, name, poses, paths)
+        for record, name, poses in islice(_watched(evidence, records), _MOST_CLIPS)
+    ]
+    if not clips:
+        return None
+    outlines: dict[str, dict[str, list[float]]] = {"own": {}, "world": {}}
+    stored = drawable(evidence.table("outlines")).unique(maintain_order=True)
+    for (frame, prim), rows in stored.partition_by("frame", "prim", as_dict=True).items():
+        outlines[str(frame)][str(prim)] = _flat(rows, _ENDS)
+    shown = {part["prim"] for clip in clips for part in clip["parts"]}
+    inventory = evidence.result.coverage.inventory
+    return {
+        "up": inventory.up_axis if inventory else "Y",
+        "own": {prim: ends for prim, ends in outlines["own"].items() if prim in shown},
+        "still": outlines["world"],
+        "clips": clips,
+    }
+
+
+def _watched(
+    evidence: Evidence, records: Sequence[CheckRecord]
+) -> Iterator[tuple[CheckRecord, str, pl.DataFrame]]:
+    """Each record with a clip's name and its poses, in the columns prim, time_s and the pose."""
+    samples, traces = _scan(evidence, "motion_samples"), _scan(evidence, "simulation_traces")
+    sampled = _distinct(samples, "check")
+    stored_runs = _distinct(traces, "run")
+    for record in records:
+        if record.id in sampled:
+            name = record.id
+            rows = samples.filter(pl.col("check") == record.id).rename({"elapsed_s": "time_s"})
+        elif run := _deciding_run(record, stored_runs):
+            name = f"{record.id}, run {run}"
+            rows = traces.filter(pl.col("run") == run).rename({"body": "prim"})
+        else:
+            continue
+        poses = drawable(rows.select("prim", "time_s", *_POSE).collect())
+        if poses["time_s"].n_unique() > 1:
+            yield record, name, poses
+
+
+def _scan(evidence: Evidence, table: str) -> pl.LazyFrame:
+    """Traces can run to millions of rows, of which one run is needed."""
+    return pl.scan_parquet(evidence.folder / "tables" / f"{table}.parquet", glob=False)
+
+
+def _distinct(rows: pl.LazyFrame, column: str) -> set[str]:
+    return set(rows.select(pl.col(column).unique()).collect()[column])
+
+
+def _deciding_run(record: CheckRecord, stored: set[str]) -> str | None:
+    """The run that gave the measure; failing that, one that did not pass."""
+    listed = record.evidence.observations.get("runs")
+    runs = [
+        run
+        for run in (listed if isinstance(listed, list) else ())
+        if isinstance(run, dict) and str(run.get("run")) in stored
+    ]
+    observed = record.evidence.measure.observed if record.evidence.measure else None
+    runs.sort(key=lambda run: (run.get("observed") != observed, run.get("status") == Status.PASS))
+    return str(runs[0]["run"]) if runs else None
+
+
+def _clip(record: CheckRecord, name: str, poses: pl.DataFrame, paths: pl.DataFrame) -> Json:
+    measure = record.evidence.measure
+    subject = (measure.subject if measure else None) or ""
+    prims = poses["prim"].unique(maintain_order=True).to_list()
+    prims.sort(key=lambda prim: (prim != subject, prim not in record.reason))
+    shown = prims[:_MOST_PARTS]
+    by_prim = poses.filter(pl.col("prim").is_in(shown)).partition_by("prim", as_dict=True)
+    tracks = [by_prim[prim,].sort("time_s") for prim in shown]
+    frames = min(_MOST_FRAMES, _POSES_PER_CLIP // len(shown))
+    times_s, opening = _frame_times(tracks[0]["time_s"].to_list(), measure, frames)
+    return {
+        "name": name,
+        "times": [round(time_s, 9) for time_s in times_s],
+        "opening": opening,
+        "witness": _witness(measure),
+        "passed": record.status is Status.PASS,
+        "parts": [
+            {"prim": prim, "poses": _poses_at(track, times_s)}
+            for prim, track in zip(shown, tracks, strict=True)
+        ],
+        "omitted": len(prims) - len(shown),
+        "sampled": is_sampled(record),
+        **_paths(record, subject, paths),
+    }
+
+
+def _frame_times(
+    stored_s: list[float], measure: Measure | None, most: int
+) -> tuple[list[float], int]:
+    """Evenly thinned times that keep the witness, and the witness's place among them."""
+    witness = 0
+    if measure and (at_s := measure.at_s) is not None:
+        after = min(bisect_left(stored_s, at_s), len(stored_s) - 1)
+        witness = min((max(after - 1, 0), after), key=lambda row: abs(stored_s[row] - at_s))
+    rows = sorted({*_thinned_rows(len(stored_s), most), witness})
+    return [stored_s[row] for row in rows], rows.index(witness)
+
+
+def _thinned_rows(count: int, most: int) -> list[int]:
+    return [*range(0, count - 1, -(-count // most)), count - 1]
+
+
+def _poses_at(track: pl.DataFrame, times_s: list[float]) -> list[float]:
+    """A part that has no pose at one of the times keeps the one before."""
+    following = track["time_s"].search_sorted(pl.Series(times_s), side="right").to_list()
+    return _flat(track[[max(row - 1, 0) for row in following]], _POSE)
+
+
+def _witness(measure: Measure | None) -> Json | None:
+    if measure is None or measure.at_s is None:
+        return None
+    points = [point for point in (measure.actual_m, measure.expected_m) if len(point or ()) == 3]
+    return {"label": wording.witness(measure), "points": points}
+
+
+def _paths(record: CheckRecord, subject: str, paths: pl.DataFrame) -> Json:
+    """The required path, and the deciding one of those observed."""
+    found: Json = {"required": [], "observed": []}
+    if paths.is_empty():
+        return found
+    curves = drawable(paths.filter(pl.col("check") == record.id)).partition_by("curve")
+    for rows in sorted(curves, key=lambda rows: subject not in rows["curve"][0]):
+        role = "required" if rows["curve"][0] == REQUIRED else "observed"
+        if not found[role]:
+            found[role] = _flat(rows[_thinned_rows(rows.height, _MOST_PATH_POINTS)], POSITION)
+    return found
+
+
+def _flat(rows: pl.DataFrame, columns: Sequence[str]) -> list[float]:
+    """Row after row, in one list."""
+    values = [rows[column].to_list() for column in columns]
+    return [round(value, _DECIMALS) for row in zip(*values, strict=True) for value in row]

@@ -1,0 +1,91 @@
+"""`report.html`: gathers the exhibits of an evaluation, and fills the template."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import polars as pl
+from jinja2.utils import htmlsafe_json_dumps
+
+from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.report import wording
+from acceptance_pipeline.report.findings import findings_by_check
+from acceptance_pipeline.report.overview import Overview, is_rule
+from acceptance_pipeline.report.pages import render
+from acceptance_pipeline.report.particulars import Particulars, particulars
+from acceptance_pipeline.report.pictures import pictures_by_check
+from acceptance_pipeline.report.plots import plots_by_check
+from acceptance_pipeline.report.replay import replay_of
+from acceptance_pipeline.store.evidence import Evidence
+
+Exhibit = TypeVar("Exhibit")
+_MOST_RUNS = 12
+
+
+@dataclass
+class _Attempts:
+    """The verdict is stored only with its report, so an exhibit that breaks is left out.
+
+    The page names each such fault.
+    """
+
+    faults: list[str] = field(default_factory=list)
+
+    def make(self, name: str, make: Callable[[], Exhibit]) -> Exhibit | None:
+        try:
+            return make()
+        except (Exception, pl.exceptions.PanicException) as error:
+            self.faults.append(f"The {name} could not be shown ({type(error).__name__}).")
+            return None
+
+
+def report_html(evidence: Evidence, overview: Overview) -> str:
+    attempts, ranked = _Attempts(), overview.ranked
+    curves, paths = evidence.table("curves"), evidence.table("paths")
+    exhibits: dict[str, Callable[[], Any]] = {
+        "plots": lambda: plots_by_check(ranked, curves, paths),
+        "replay": lambda: _as_script(replay_of(evidence, ranked, paths)),
+        "pictures": lambda: pictures_by_check(evidence.folder, ranked),
+        "findings": lambda: findings_by_check(evidence.table("rule_findings")),
+        "observations": lambda: {record.id: _observations(record) for record in ranked},
+        "parameters": lambda: _parameters(evidence),
+        "solvers": lambda: _solvers(evidence),
+    }
+    made = {name: attempts.make(name, make) or {} for name, make in exhibits.items()}
+    return render(
+        "report.html",
+        overview=overview,
+        result=overview.result,
+        anchors={record.id: f"check-{n}" for n, record in enumerate(overview.result.checks)},
+        faults=attempts.faults,
+        wording=wording,
+        **made,
+    )
+
+
+def _as_script(replay: dict[str, Any] | None) -> str | None:
+    return htmlsafe_json_dumps(replay, separators=(",", ":"), allow_nan=False) if replay else None
+
+
+def _observations(record: CheckRecord) -> Particulars:
+    """Less those that the page shows in a form of their own."""
+    evidence = record.evidence
+    shown_elsewhere = ("images", "findings") if is_rule(record) else ("images",)
+    values = {
+        name: value for name, value in evidence.observations.items() if name not in shown_elsewhere
+    }
+    return particulars(values, evidence.measure.unit if evidence.measure else "")
+
+
+def _parameters(evidence: Evidence) -> dict[str, Particulars]:
+    return {check.id: particulars(check.parameters) for check in evidence.request.plan.checks}
+
+
+def _solvers(evidence: Evidence) -> dict[str, Particulars]:
+    """What the engine was told, for each simulation run."""
+    readbacks = sorted(evidence.folder.glob("simulation/*/readback.json"))[:_MOST_RUNS]
+    return {
+        path.parent.name: particulars(json.loads(path.read_bytes()).get("solver", {}))
+        for path in readbacks
+    }

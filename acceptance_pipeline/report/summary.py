@@ -1,0 +1,91 @@
+"""`summary.md`: the verdict, short enough for a comment on a pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from acceptance_pipeline.contract.quantities import counted, listed
+from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.report import wording
+from acceptance_pipeline.report.overview import Overview, is_rule
+
+_MOST_ITEMS = 10
+_MOST_CHARACTERS = 600
+# An underscore inside a word is no markup, and names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
+# Code hosts make mentions, references and links of these, escaped or not.
+_LINKED = re.compile(r"(@(?=\w)|#(?=\d)|:(?=//)|www(?=\.))", re.IGNORECASE)
+
+
+def summary_md(overview: Overview) -> str:
+    result = overview.result
+    tally = (
+        f"{count:,} {wording.label(status).lower()}" for status, count in overview.tally.items()
+    )
+    blocks = [
+        f"## {wording.label(overview.standing)}: {_text(overview.title)}",
+        f"{overview.explanation} Checks: {', '.join(tally)}.",
+    ]
+    changes = [f"{heading}: {_ids(ids)}" for heading, ids in overview.changes.items()]
+    for heading, items in (
+        ("What decided it", list(_deciding(overview))),
+        ("What was proved", list(_proved(overview)) if result.accepted else []),
+        ("Advisory", [_check(record) for record in overview.warnings]),
+        ("Since the revision before", changes),
+        ("What this does not establish", list(_not_established(overview))),
+    ):
+        if items:
+            lines = [f"- {item}" for item in items[:_MOST_ITEMS]]
+            if len(items) > _MOST_ITEMS:
+                lines.append(f"- and {len(items) - _MOST_ITEMS:,} more, in `report.html`")
+            blocks += f"### {heading}", "\n".join(lines)
+    blocks.append(
+        f"`{overview.standing}`, delivery `{result.identity.delivery_sha256[:12]}`, "
+        f"acceptance-pipeline {result.checker_version}. `report.html` has the rest."
+    )
+    return "\n\n".join(blocks) + "\n"
+
+
+def _deciding(overview: Overview) -> Iterator[str]:
+    for record in overview.deciding:
+        if waiver := overview.waiver(record):
+            yield f"{_check(record)}\n  - Waived by {_text(waiver.by)}: {_text(waiver.reason)}"
+        elif step := wording.next_step(record):
+            yield f"{_check(record)}\n  - {step}"
+        else:
+            yield _check(record)
+    if overview.held_back:
+        yield f"Not assessed as a result: {_ids([record.id for record in overview.held_back])}"
+
+
+def _proved(overview: Overview) -> Iterator[str]:
+    yield from (_check(record) for record in overview.proved if not is_rule(record))
+    if rules := sum(map(is_rule, overview.proved)):
+        yield f"**Pass** {counted(rules, 'library or audit rule')}"
+
+
+def _not_established(overview: Overview) -> Iterator[str]:
+    yield from map(_text, overview.unread)
+    if overview.assumptions:
+        yield f"Assumed, not measured: {_text(listed(overview.assumptions, 3))}"
+    if overview.idle:
+        yield f"Nothing to assess: {_ids([record.id for record in overview.idle])}"
+    if skipped := overview.result.coverage.skipped:
+        yield f"Skipped for this delivery: {_ids(skipped)}"
+    for sentence, ids in overview.limits(of_rules=False).items():
+        yield f"Not proved by {_ids(ids)}: {_text(sentence)}"
+
+
+def _check(record: CheckRecord) -> str:
+    return f"**{wording.label(record.status)}** {_text(record.id)}: {_text(record.reason)}"
+
+
+def _ids(ids: Sequence[str]) -> str:
+    return _text(listed(ids))
+
+
+def _text(words: str) -> str:
+    """Someone's words on one line, with nothing in them that Markdown would act on."""
+    line = wording.legible(" ".join(words.split()))
+    line = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+    return wording.shortened(_LINKED.sub(r"\1&#8203;", line), _MOST_CHARACTERS)
