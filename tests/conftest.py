@@ -52,3 +52,23 @@ def run_check(judge):
         return judge(delivery, {"checks": [entry]}, beside).result.check("it")
 
     return run
+
+
+@pytest.fixture
+def office(tmp_path, monkeypatch):
+    """A home folder whose deliveries settle at once, with an owner's and a producer's actions."""
+    from tests.office import Office
+
+    for name in ("ACCEPTANCE_HOME", "DAGSTER_HOME", "ACCEPTANCE_SETTINGS_JSON"):
+        monkeypatch.setenv(name, "")  # so that whatever the product sets is undone afterwards
+        monkeypatch.delenv(name)
+    return Office(tmp_path / "home")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A skipped test proves nothing, so it fails."""
+    report = yield
+    if report.skipped:
+        report.outcome = "failed"
+    return report

@@ -11,7 +11,7 @@ from acceptance_pipeline.cli import options
 
 
 def demo(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
-    """Drop constructed examples into the home, evaluate them through Dagster, print the verdicts."""
+    """Drop constructed examples into the home, and evaluate them through Dagster."""
     from acceptance_pipeline.cli import terminal
     from acceptance_pipeline.cli.running import EXIT_ERROR
     from acceptance_pipeline.cli.standings import print_standings, standings

@@ -49,5 +49,5 @@ def _print_csv(rows: list["HistoryRow"]) -> None:
     from acceptance_pipeline.report.spreadsheet import csv_text
     from acceptance_pipeline.store.history import HistoryRow
 
-    records = ({**row.model_dump(mode="json"), "waivers": _waivers(row)} for row in rows)
+    records = ({**row.model_dump(), "waivers": _waivers(row)}.values() for row in rows)
     sys.stdout.write(csv_text(list(HistoryRow.model_fields), records))

@@ -7,6 +7,7 @@ from acceptance_pipeline.cli import (
     check,
     checks,
     demo,
+    diff,
     draft,
     history,
     run,
@@ -34,6 +35,7 @@ app.command()(check.check)
 app.command()(verify.verify)
 app.command()(waive.waive)
 app.command()(history.history)
+app.command()(diff.diff)
 app.command()(worker.worker)
 app.command()(checks.checks)
 app.command()(draft.draft)

@@ -10,13 +10,16 @@ import polars as pl
 from acceptance_pipeline.contract.result import CheckRecord, Result
 from acceptance_pipeline.contract.tables import TABLES
 from acceptance_pipeline.evaluation.engine import Evaluation
+from acceptance_pipeline.evaluation.revision import EARLIER_FAILURES, Failure, Failures
 from acceptance_pipeline.report.rendering import write_reports
 from acceptance_pipeline.store.evidence import CONTRACT_FILES, REQUEST, RESULT, Evidence
 from acceptance_pipeline.store.frames import empty_parquet, schema_of
 from acceptance_pipeline.store.manifest import seal
 
 
-def write_evidence(evaluation: Evaluation, result: Result, draft: Path) -> None:
+def write_evidence(
+    evaluation: Evaluation, result: Result, draft: Path, failures: tuple[Failure, ...] = ()
+) -> None:
     """Fill and seal an empty folder, which the caller then moves into place."""
     request = evaluation.request
     contract = json.dumps(request.plan.as_contract(), indent=2, ensure_ascii=False)
@@ -26,6 +29,10 @@ def write_evidence(evaluation: Evaluation, result: Result, draft: Path) -> None:
         ("contract.json", contract),
     ):
         (draft / name).write_text(text + "\n", encoding="utf-8")
+    if failures:
+        (draft / EARLIER_FAILURES).write_bytes(
+            Failures(failures=failures).model_dump_json().encode()
+        )
     if request.plan.files() and not evaluation.contract_files.damage():
         shutil.copytree(evaluation.contract_files.files, draft / CONTRACT_FILES)
     (draft / "tables").mkdir()

@@ -18,6 +18,7 @@ from acceptance_pipeline.evaluation.engine import Evaluation
 from acceptance_pipeline.evaluation.evidence_writing import write_evidence
 from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.requests import planner_for, request_for
+from acceptance_pipeline.evaluation.revision import failures_in, inherited_failures
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.intake.copying import DeliveryChangedError, has_changed, refused
 from acceptance_pipeline.intake.survey import Survey, delivery_name, survey
@@ -72,7 +73,7 @@ def evaluate(
             progress("writing the evidence")
             evidence = Evidence(Path(out).resolve()) if out is not None else _temporary_evidence()
             with draft_folder(evidence.folder.parent) as draft:
-                write_evidence(evaluation, result, draft)
+                write_evidence(evaluation, result, draft, circumstances.failures)
                 if not commit_folder(draft, evidence.folder):
                     raise UsageError("out_exists", f"{out} appeared meanwhile, and is kept.")
     return evidence
@@ -99,10 +100,9 @@ def take_snapshot(store: Store, source: Path, limits: Limits) -> tuple[Snapshot,
 
 def _after(folder: Path) -> Circumstances:
     earlier = Evidence(folder)
-    result = earlier.result
-    if damage := earlier.damage():
-        raise UsageError("evidence_altered", f"The evidence in {folder} is not whole: {damage[0]}.")
-    return Circumstances("check", previous=result, failures=(earlier,))
+    earlier.require_whole()
+    failures = (*inherited_failures(earlier), *failures_in(earlier))
+    return Circumstances("check", previous=earlier.result, failures=failures)
 
 
 def _require_usable_target(out: Path, source: Path) -> None:

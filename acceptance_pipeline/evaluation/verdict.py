@@ -28,26 +28,27 @@ from acceptance_pipeline.evaluation.coverage import coverage_of, empty_pass
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, Evaluation
 from acceptance_pipeline.evaluation.inputs_stage import missing_files
 from acceptance_pipeline.evaluation.records import check_record, core_record, held_back
-from acceptance_pipeline.evaluation.revision import revision_outcome, without_covered_assumptions
+from acceptance_pipeline.evaluation.revision import (
+    Failure,
+    revision_outcome,
+    without_covered_assumptions,
+)
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.store.evidence import Evidence
 
 
 @dataclass(frozen=True)
 class Circumstances:
     """What a verdict depends on, besides the bytes and the plan.
 
-    `previous` is the revision before, and `failures` the earlier evidence with a failed check.
-    `lost_failures` names checks that failed in evidence which is no longer whole. With a `fault`,
-    a `core.*` record, no stage is run.
+    `previous` is the revision before, and `failures` are those of all earlier revisions. With a
+    `fault`, a `core.*` record, no stage is run.
     """
 
     mode: str
     revision: int | None = None
     attempt: int | None = None
     previous: Result | None = None
-    failures: tuple[Evidence, ...] = ()
-    lost_failures: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
     waivers: tuple[Waiver, ...] = ()
     fault: CheckRecord | None = None
 
@@ -84,7 +85,9 @@ def changes_since(previous: Result, records: Sequence[CheckRecord]) -> Changes:
     """Failing here means any status that is not a pass or a report."""
     fine = (Status.PASS, Status.REPORT)
     was_fine = {record.id: record.status in fine for record in previous.checks}
-    fixed, regressed, still_failing = [], [], []
+    fixed: list[str] = []
+    regressed: list[str] = []
+    still_failing: list[str] = []
     for record in records:
         if record.status not in fine:
             (regressed if was_fine.get(record.id, True) else still_failing).append(record.id)

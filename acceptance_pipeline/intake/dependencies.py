@@ -121,7 +121,7 @@ class DependencyWalk:
         layer = Location(path)
         if layer.is_package:
             return set()
-        targets = set()
+        targets: set[str] = set()
         for reference in self._references_in(layer):
             found = self._locator.locate(reference.authored, layer, Location(""))
             targets.update((*target.packages, target.path)[0] for target in found)

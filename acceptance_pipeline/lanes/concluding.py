@@ -10,6 +10,7 @@ from acceptance_pipeline.evaluation import versions
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, Evaluation
 from acceptance_pipeline.evaluation.evidence_writing import write_evidence
 from acceptance_pipeline.evaluation.records import core_record
+from acceptance_pipeline.evaluation.revision import Failure, failures_in
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.intake.copying import refused
 from acceptance_pipeline.lanes.arrivals import leave_receipt
@@ -100,6 +101,18 @@ def _request_to_answer(ledger: Ledger, key: str) -> Requested:
     return ([request for request in requests if ledger.answer_to(request)] or requests)[-1]
 
 
+def _failures(ledger: Ledger, answer: Answered) -> list[Failure]:
+    """Removing or editing the evidence of a failure does not make the ledger forget it."""
+    if not answer.failed:
+        return []
+    if ledger.damage(answer):
+        return [
+            Failure(check=check, evaluation=answer.evaluation, readback=None)
+            for check in answer.failed
+        ]
+    return failures_in(ledger.evidence(answer))
+
+
 def _attempt(
     evaluation: Evaluation,
     ledger: Ledger,
@@ -110,24 +123,20 @@ def _attempt(
     store, key = evaluation.store, requested.evaluation
     earlier = [each for each in ledger.entries(Answered) if each.revision < requested.revision]
     before = max(reversed(earlier), key=lambda each: (each.revision, each.ticket), default=None)
-    failures = [answer for answer in earlier if answer.failed]
     attempt = store.last_attempt(key) + 1
     circumstances = Circumstances(
         mode=mode,
         revision=requested.revision,
         attempt=attempt,
         previous=ledger.evidence(before).result if before and not ledger.damage(before) else None,
-        failures=tuple(ledger.evidence(each) for each in failures if not ledger.damage(each)),
-        lost_failures=tuple(
-            check for each in failures if ledger.damage(each) for check in each.failed
-        ),
+        failures=tuple(failure for each in earlier for failure in _failures(ledger, each)),
         waivers=ledger.waivers(requested.revision, key),
         fault=fault,
     )
     result = decide(evaluation, circumstances)
     folder = store.attempt_folder(key, attempt)
     with draft_folder(store.drafts) as draft:
-        write_evidence(evaluation, result, draft)
+        write_evidence(evaluation, result, draft, circumstances.failures)
         if not commit_folder(draft, folder):
             raise ToolError("ledger_busy", f"Another process wrote attempt {attempt} of {key}.")
     return Answered(

@@ -33,7 +33,8 @@ def _root_bodies(scene: Scene) -> list[Usd.Prim]:
     It is the one jointed to the world, else the articulation root, else one that is no `body1`.
     """
     groups = {body: {body} for body in _bodies(scene)}
-    anchored, children = set(), set()
+    anchored: set[Usd.Prim] = set()
+    children: set[Usd.Prim] = set()
     for joint in map(UsdPhysics.Joint, _joints(scene)):
         if not joint.GetJointEnabledAttr().Get():
             continue

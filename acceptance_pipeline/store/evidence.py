@@ -57,3 +57,8 @@ class Evidence:
     def damage(self) -> list[str]:
         """How the folder differs from its manifest. Empty if it is whole."""
         return damage_in(self.folder)
+
+    def require_whole(self) -> None:
+        if damage := self.damage():
+            reason = f"{self.folder} is not whole evidence: {damage[0]}."
+            raise UsageError("evidence_altered", reason)

@@ -1,7 +1,6 @@
 """The ledger of one lane and name: numbered files, each written once and chained by hash."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -162,8 +161,7 @@ class Ledger:
 
     @cached_property
     def _pages(self) -> list[_Page]:
-        names = os.listdir(self.folder) if self.folder.is_dir() else []
-        count = sum(name[0].isdigit() for name in names)
+        count = sum(name[0].isdigit() for name in visible_names(self.folder))
         pages: list[_Page] = []
         for path in map(self._path, range(1, count + 1)):
             previous = pages[-1].sha256 if pages else None
@@ -182,7 +180,7 @@ class Ledger:
 
 
 def visible_names(folder: Path) -> list[str]:
-    names = os.listdir(folder) if folder.is_dir() else []
+    names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
     return sorted(name for name in names if not name.startswith("."))
 
 

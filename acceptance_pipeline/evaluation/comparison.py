@@ -1,0 +1,81 @@
+"""What changed between two evaluations: files, physical parameters and checks."""
+
+from dataclasses import dataclass
+
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.evaluation.revision import readback_of
+from acceptance_pipeline.physics.changes import Change, changes_between
+from acceptance_pipeline.store.evidence import Evidence
+
+
+@dataclass(frozen=True)
+class Difference:
+    subject: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`physics` is None unless some check simulated both."""
+
+    verdict: Difference
+    files: list[Difference]
+    contract: list[Difference]
+    physics: list[Change] | None
+    checks: list[Difference]
+
+
+def compare(before: Evidence, after: Evidence) -> Comparison:
+    old, new = before.result, after.result
+    return Comparison(
+        verdict=Difference("verdict", old.decision or old.verdict, new.decision or new.verdict),
+        files=_differences(_files(before), _files(after)),
+        contract=_differences(_asked(before), _asked(after)),
+        physics=_physics(before, after),
+        checks=_differences(
+            {record.id: _answer(record) for record in old.checks},
+            {record.id: _answer(record) for record in new.checks},
+        ),
+    )
+
+
+def _differences(before: dict[str, str], after: dict[str, str]) -> list[Difference]:
+    return [
+        Difference(subject, before.get(subject, "absent"), after.get(subject, "absent"))
+        for subject in dict.fromkeys([*before, *after])
+        if before.get(subject) != after.get(subject)
+    ]
+
+
+def _files(evidence: Evidence) -> dict[str, str]:
+    return {path: sha256[:12] for path, sha256 in evidence.result.identity.input_files.items()}
+
+
+def _asked(evidence: Evidence) -> dict[str, str]:
+    plan = evidence.request.plan
+    asked = {path: sha256[:12] for path, sha256 in plan.files().items()}
+    for check in plan.checks:
+        asked[check.id] = "required" if check.required else "advisory"
+        asked.update({f"{check.id}: {key}": str(value) for key, value in check.parameters.items()})
+    return asked
+
+
+def _answer(record: CheckRecord) -> str:
+    measure = record.evidence.measure
+    if measure is None:
+        return record.status.value
+    return f"{record.status}, {quantity(measure.observed, measure.unit)}"
+
+
+def _physics(before: Evidence, after: Evidence) -> list[Change] | None:
+    earlier = {record.id: readback_of(record, before.folder) for record in before.result.checks}
+    compared = [
+        changes_between(old, new)
+        for record in after.result.checks
+        if (old := earlier.get(record.id)) and (new := readback_of(record, after.folder))
+    ]
+    if not compared:
+        return None
+    return list(dict.fromkeys(change for changes in compared for change in changes))
