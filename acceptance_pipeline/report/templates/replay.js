@@ -156,7 +156,7 @@ function open(index) {
   slider.max = clip.times.length - 1;
   slider.value = clip.opening;
   toWitness.hidden = !clip.witness;
-  stage.setAttribute("class", clip.passed ? "good" : "bad");
+  stage.setAttribute("class", `${clip.passed ? "good" : "bad"}${clip.sampled ? " sampled" : ""}`);
   describe();
   look(VIEWS[views.value] ?? bestView());
 }
