@@ -60,12 +60,10 @@ def _require_surface(material: UsdShade.Material, render_context: str, wanted: s
         raise DefectError("shader_differs", reason)
 
 
-def _identifier(shader: UsdShade.Shader, render_context: str) -> str | None:
+def _identifier(shader: UsdShade.Shader, render_context: str) -> str:
     implementation = shader.GetImplementationSource()
-    identifier: str | None
     if implementation == UsdShade.Tokens.id:
-        identifier = shader.GetShaderId()
-        return identifier
+        return str(shader.GetShaderId() or "")
     if implementation == UsdShade.Tokens.sourceCode:
         reason = f"{shader.GetPath()} is inline shader code, which has no id. Author info:id."
         raise MissingEvidenceError("shader_unidentified", reason)
@@ -74,7 +72,7 @@ def _identifier(shader: UsdShade.Shader, render_context: str) -> str | None:
     if not identifier:
         reason = f"{shader.GetPath()} does not say which shader of its source asset it is."
         raise MissingEvidenceError("shader_unidentified", f"{reason} Author a subIdentifier.")
-    return identifier
+    return str(identifier)
 
 
 def _network_findings(context: CheckContext, material: UsdShade.Material) -> Iterator[Finding]:
