@@ -44,6 +44,9 @@ class Limits(BaseModel):
     max_friction_pairs: int = Field(
         default=100_000, gt=0, description="Pairs of colliders whose frictions must be averaged"
     )
+    max_study_evaluations: int = Field(
+        default=200_000, gt=0, description="Members times contracts times sweep points, in a study"
+    )
     check_timeout_s: float = Field(
         default=900, gt=0, description="Seconds for one check, or for the dependency walk"
     )
