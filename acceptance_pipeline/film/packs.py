@@ -1,5 +1,195 @@
 """The declarations of this package's checks."""
 
-from acceptance_pipeline.contract.declaration import Pack
+from acceptance_pipeline.contract.declaration import Aspect, Check, Pack, Stage
+from acceptance_pipeline.contract.parameters import Parameters
+from acceptance_pipeline.film import parameters as takes
 
-PACKS: tuple[Pack, ...] = ()
+_PICTURE = (Aspect.PICTURE,)
+_SOUND = (Aspect.SOUND,)
+
+
+def _check(
+    name: str,
+    run: str,
+    parameters: type[Parameters],
+    *,
+    proves: str,
+    does_not_prove: str,
+    reads: tuple[Aspect, ...] = (),
+    report_only: bool = False,
+) -> Check:
+    return Check(
+        name=name,
+        stage=Stage.FILM,
+        parameters=parameters,
+        proves=proves,
+        does_not_prove=does_not_prove,
+        run=f"acceptance_pipeline.film.{run}",
+        reads_scene=False,
+        reads=reads,
+        report_only=report_only,
+    )
+
+
+_PICTURE_CHECKS = (
+    _check(
+        "format",
+        "picture.format:check_format",
+        takes.FormatParameters,
+        proves="Every video frame decodes, and the size, rate and length are those asked for.",
+        does_not_prove="What the frames show, their colour or quality, or anything of the sound.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "determinism",
+        "picture.determinism:check_determinism",
+        takes.DeterminismParameters,
+        proves="Two supplied renders that resemble the film decode to identical frames.",
+        does_not_prove="That they were rendered separately: a copy passes too. Nothing was run.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "loop_seam",
+        "picture.continuity:check_loop_seam",
+        takes.LoopSeamParameters,
+        proves="From its last frame to its first, the film changes no more than it usually does.",
+        does_not_prove="That speed, colour, small details or the sound carry across the seam.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "cue_sync",
+        "picture.cue_sync:check_cue_sync",
+        takes.CueSyncParameters,
+        proves="At each cue, the picture starts to change on time within the cue's box.",
+        does_not_prove="That the change is the intended one, or that the sound is on time.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "states",
+        "picture.states:check_states",
+        takes.StatesParameters,
+        proves="In a supplied still that matches the film, each state has its size and radius.",
+        does_not_prove="The container's colour, position or content, or the moves between states.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "text_visible",
+        "picture.text_visible:check_text_visible",
+        takes.TextVisibleParameters,
+        proves="In supplied stills, turning off masks and clipping reveals nothing more.",
+        does_not_prove="That masks were really off in those stills, or that the text is legible.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "text_size",
+        "picture.text_size:check_text_size",
+        takes.TextSizeParameters,
+        proves="Each text that the producer's audit lists is declared large enough, once settled.",
+        does_not_prove="That the audit is true or complete: no text was measured in the film.",
+    ),
+    _check(
+        "contact_sheet",
+        "picture.contact_sheet:report_contact_sheet",
+        takes.ContactSheetParameters,
+        proves="The sheet shows the film's own frames, at the times given.",
+        does_not_prove="Anything of the frames between them.",
+        reads=_PICTURE,
+        report_only=True,
+    ),
+    _check(
+        "holds",
+        "picture.continuity:report_holds",
+        takes.FilmParameters,
+        proves="Where the picture is black for 0.1 s or more, or frozen for 0.5 s or more.",
+        does_not_prove="That a hold is a fault: films hold still on purpose.",
+        reads=_PICTURE,
+        report_only=True,
+    ),
+)
+
+_SOUND_CHECKS = (
+    _check(
+        "loudness",
+        "sound.levels:check_loudness",
+        takes.LoudnessParameters,
+        proves="The delivered sound's integrated loudness and true peak are within their limits.",
+        does_not_prove="That the mix is balanced, or stays within them when encoded again.",
+        reads=_SOUND,
+    ),
+    _check(
+        "clipping",
+        "sound.levels:check_clipping",
+        takes.FilmParameters,
+        proves="No decoded sample is at or beyond full scale.",
+        does_not_prove="That the sound was not clipped earlier and then turned down.",
+        reads=_SOUND,
+    ),
+    _check(
+        "cue_sound",
+        "sound.timing:check_cue_sound",
+        takes.CueSoundParameters,
+        proves="At each cue that names a sound, the delivered mix has an attack on time.",
+        does_not_prove="That the attack is the named sound: a drum at that moment passes too.",
+        reads=_SOUND,
+    ),
+    _check(
+        "onsets",
+        "sound.timing:report_onsets",
+        takes.OnsetsParameters,
+        proves="How far the mix's attacks lie from a grid of quarter beats.",
+        does_not_prove="That an attack off the grid is a fault.",
+        reads=_SOUND,
+        report_only=True,
+    ),
+    _check(
+        "small_speaker",
+        "sound.levels:report_small_speaker",
+        takes.FilmParameters,
+        proves="How much loudness the mix loses without its sound below 150 Hz.",
+        does_not_prove="How it sounds on any real speaker.",
+        reads=_SOUND,
+        report_only=True,
+    ),
+    _check(
+        "sfx_placement",
+        "sound.timing:report_sfx_placement",
+        takes.TimelineParameters,
+        proves="How far the score's own list, beats.json, puts each effect from its cue.",
+        does_not_prove="Where the effects are in the delivered mix: nothing was listened to.",
+        report_only=True,
+    ),
+)
+
+_TRACK_CHECKS = (
+    _check(
+        "spring",
+        "tracks.spring_track:check_spring",
+        takes.SpringParameters,
+        proves="Each supplied sample lies on the exact motion of the owner's spring.",
+        does_not_prove="That the film was rendered from these samples.",
+    ),
+    _check(
+        "loop_state",
+        "tracks.loop_state:check_loop_state",
+        takes.LoopStateParameters,
+        proves="Each declared track ends the loop with the value and velocity that it began with.",
+        does_not_prove="That the film was rendered from these tracks, or that it has no others.",
+    ),
+)
+
+_SOURCE_CHECKS = (
+    _check(
+        "determinism",
+        "source_scan:check_source",
+        takes.SourceParameters,
+        proves="Exemptions aside, no line of the supplied source names a clock, timer or chance.",
+        does_not_prove="That this source made the film, or that nothing reaches them indirectly.",
+    ),
+)
+
+PACKS: tuple[Pack, ...] = (
+    Pack("film.picture", ("1.0.0",), _PICTURE_CHECKS),
+    Pack("film.audio", ("1.0.0",), _SOUND_CHECKS),
+    Pack("film.tracks", ("1.0.0",), _TRACK_CHECKS),
+    Pack("film.source", ("1.0.0",), _SOURCE_CHECKS),
+)

@@ -1,0 +1,38 @@
+"""What a film result rests on. Every result names it, whatever its status."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Literal, TypeVar
+
+from acceptance_pipeline.contract.declaration import Check
+from acceptance_pipeline.contract.errors import AcceptanceError, DefectError
+from acceptance_pipeline.contract.outcome import Outcome, unknown
+from acceptance_pipeline.intake.context import CheckContext
+
+Basis = Literal["measured", "supplied", "declared"]
+Taken = TypeVar("Taken")
+Run = Callable[[CheckContext, Taken], Outcome]
+
+
+def rests_on(basis: Basis) -> Callable[[Run[Taken]], Run[Taken]]:
+    """Measured in the film, measured in files that the producer supplied, or only declared."""
+
+    def decorate(run: Run[Taken]) -> Run[Taken]:
+        @wraps(run)
+        def run_with_basis(context: CheckContext, parameters: Taken) -> Outcome:
+            try:
+                outcome = run(context, parameters)
+            except AcceptanceError as error:
+                outcome = error.outcome()
+                if isinstance(error, DefectError) and running_check(context).report_only:
+                    outcome = unknown(error.code, error.reason, subjects=0, action=error.action)
+            return replace(outcome, observations={"basis": basis, **outcome.observations})
+
+        return run_with_basis
+
+    return decorate
+
+
+def running_check(context: CheckContext) -> Check:
+    return next(call.check for call in context.calls if call.id == context.check_id)

@@ -1,0 +1,52 @@
+"""A sheet of the film's frames: one per beat, a bar to a row."""
+
+import math
+
+from PIL import Image, ImageDraw, ImageFont
+
+from acceptance_pipeline.contract.outcome import Outcome, reported
+from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.film.basis import rests_on
+from acceptance_pipeline.film.delivered import film_of
+from acceptance_pipeline.film.figures import INK, attach_image
+from acceptance_pipeline.film.parameters import ContactSheetParameters
+from acceptance_pipeline.film.picture.frames import Spool
+from acceptance_pipeline.film.picture.moments import GUTTER_PX, SheetPlan, plan_sheet
+from acceptance_pipeline.film.picture.viewing import view
+from acceptance_pipeline.intake.context import CheckContext
+
+_LABEL_PX = 18
+_EDGE = "#d0d7de"
+
+
+@rests_on("measured")
+def report_contact_sheet(context: CheckContext, parameters: ContactSheetParameters) -> Outcome:
+    film = film_of(context, parameters)
+    video = film.picture()
+    plan = plan_sheet(context, parameters, video)
+    times_s = [round(float(video.times_s[number]), 6) for number in plan.frames]
+    sheet = _sheet(plan, view(context, video).frames[plan.tile_size], times_s)
+    shown = f"{counted(len(plan.frames), 'frame')} of {film.name}, {plan.spacing}."
+    return reported(
+        f"The sheet shows {shown}",
+        subjects=len(plan.frames),
+        assumptions=video.assumptions,
+        observations={"times_s": times_s, "images": [attach_image(context, sheet, shown)]},
+    )
+
+
+def _sheet(plan: SheetPlan, tiles: Spool, times_s: list[float]) -> Image.Image:
+    width, height = plan.tile_size
+    across_px, down_px = width + GUTTER_PX, height + _LABEL_PX + GUTTER_PX
+    rows = math.ceil(len(plan.frames) / plan.columns)
+    size = (plan.columns * across_px + GUTTER_PX, rows * down_px + GUTTER_PX)
+    sheet = Image.new("RGB", size, "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(13)
+    for index, (number, time_s) in enumerate(zip(plan.frames, times_s, strict=True)):
+        row, column = divmod(index, plan.columns)
+        left, top = GUTTER_PX + column * across_px, GUTTER_PX + row * down_px
+        pen.rectangle((left - 1, top - 1, left + width, top + height), outline=_EDGE)
+        sheet.paste(Image.fromarray(tiles[number]), (left, top))
+        pen.text((left, top + height + 3), f"{time_s:.2f} s", fill=INK, font=font)
+    # As a palette image the file is a quarter of the size. This method keeps white white.
+    return sheet.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)

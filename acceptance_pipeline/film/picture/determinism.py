@@ -1,0 +1,142 @@
+"""Judges whether two renders of a film decode to the same frames."""
+
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome, failed, passed
+from acceptance_pipeline.contract.quantities import counted, number, quantity
+from acceptance_pipeline.film.basis import rests_on
+from acceptance_pipeline.film.decoder import Tap, every_frame_once
+from acceptance_pipeline.film.delivered import film_named, film_of
+from acceptance_pipeline.film.parameters import DeterminismParameters
+from acceptance_pipeline.film.picture.frames import (
+    Pixels,
+    Spool,
+    decode_picture,
+    difference,
+    frames_tap,
+    in_colour,
+    renumbered,
+)
+from acceptance_pipeline.film.picture.stills import MOST_MEAN_LEVELS
+from acceptance_pipeline.film.picture.viewing import LIKENESS_SIZE, view
+from acceptance_pipeline.film.streams import Floats, Video
+from acceptance_pipeline.intake.context import CheckContext
+
+
+@dataclass(frozen=True)
+class _Render:
+    """The frames within the interval: their times and hashes, and their distance from the film."""
+
+    name: str
+    times_s: Floats
+    hashes: list[bytes]
+    unlikeness_levels: Floats
+
+
+@rests_on("supplied")
+def check_determinism(context: CheckContext, parameters: DeterminismParameters) -> Outcome:
+    film = film_of(context, parameters).picture()
+    viewing = view(context, film)
+    try:
+        videos = [film_named(context, name).picture() for name in parameters.renders]
+        frames = viewing.frames[LIKENESS_SIZE]
+        renders = [_measure(video, film, frames, parameters.interval_s) for video in videos]
+    except DefectError as error:
+        # A broken render says nothing against the film.
+        raise MissingEvidenceError(error.code, error.reason) from error
+    short, long = sorted(renders, key=lambda render: len(render.hashes))
+    differing = [
+        index
+        for index, digest in enumerate(long.hashes)
+        if index >= len(short.hashes) or digest != short.hashes[index]
+    ]
+    both, count = " and ".join(parameters.renders), len(long.hashes)
+    # To fail, one render that is of this film is enough. To pass, every frame has to be.
+    if differing and any(_resembles(render) for render in renders):
+        at_s = float(long.times_s[differing[0]])
+        return failed(
+            "renders_differ",
+            f"{both} differ in {len(differing):,} of {counted(count, 'frame')}, "
+            f"first at {quantity(at_s, 's', 4)}.",
+            subjects=count,
+            measure=Measure(len(differing), 0, "frames", at_s=at_s),
+        )
+    if parameters.interval_s is not None:
+        _require_cover(videos, parameters.interval_s)
+    for render in renders:
+        _require_likeness(render, film)
+    window = f"from {number(long.times_s[0], 4)} to {quantity(long.times_s[-1], 's', 4)}"
+    is_same_file = len({context.admission.files[name] for name in parameters.renders}) == 1
+    copy = Assumption(f"{both} are the same bytes because encoding repeats exactly, not a copy.")
+    return passed(
+        f"{both} are identical in {counted(count, 'frame')}, {window}.",
+        subjects=count,
+        measure=Measure(0, 0, "frames"),
+        assumptions=(copy,) if is_same_file else (),
+        proves=f"Two supplied renders that resemble the film have identical frames {window}.",
+    )
+
+
+def _measure(
+    video: Video, film: Video, film_frames: Spool, interval_s: tuple[float, float] | None
+) -> _Render:
+    shared = min(video.frame_count, film.frame_count)
+    drift_s = np.abs(video.times_s[:shared] - film.times_s[:shared]).max()
+    if video.size != film.size or drift_s > 0.5 / film.fps:
+        raise MissingEvidenceError(
+            "render_differs",
+            f"{video.source.name} is {_format(video)}, but {film.source.name} is {_format(film)}.",
+        )
+    hashes: list[bytes] = []
+    # A frame past the film's end is as unlike it as can be.
+    unlikeness = np.full(video.frame_count, 255.0)
+
+    def read_hashes(pipe: IO[bytes]) -> None:
+        hashes.extend(line.split()[-1] for line in pipe if not line.startswith(b"#"))
+
+    def compare(frame: int, rgb: Pixels) -> None:
+        unlikeness[frame] = difference(rgb, film_frames[frame]).mean()
+
+    taps = [
+        Tap(renumbered, {"f": "framemd5", **every_frame_once()}, read_hashes),
+        frames_tap(range(shared), in_colour(LIKENESS_SIZE), film_frames.shape, compare),
+    ]
+    decode_picture(video, taps)
+    within = slice(*map(video.first_frame_from, interval_s)) if interval_s else slice(None)
+    return _Render(video.source.name, video.times_s[within], hashes[within], unlikeness[within])
+
+
+def _format(video: Video) -> str:
+    return f"{video.size[0]}×{video.size[1]} at {quantity(video.fps, 'fps')}"
+
+
+def _resembles(render: _Render) -> bool:
+    return bool(render.hashes) and float(np.median(render.unlikeness_levels)) <= MOST_MEAN_LEVELS
+
+
+def _require_cover(videos: list[Video], interval_s: tuple[float, float]) -> None:
+    for video in videos:
+        if video.duration_s < interval_s[1] - 0.5 / video.fps:
+            raise MissingEvidenceError(
+                "render_too_short",
+                f"{video.source.name} lasts {quantity(video.duration_s, 's')}; "
+                f"interval_s runs to {quantity(interval_s[1], 's')}.",
+            )
+
+
+def _require_likeness(render: _Render, film: Video) -> None:
+    if not render.hashes:
+        raise MissingEvidenceError("no_subjects", f"{render.name} has no frame in interval_s.")
+    furthest = int(render.unlikeness_levels.argmax())
+    if render.unlikeness_levels[furthest] > MOST_MEAN_LEVELS:
+        raise MissingEvidenceError(
+            "render_differs",
+            f"{render.name} differs from {film.source.name} by a mean of "
+            f"{number(render.unlikeness_levels[furthest], 3)} levels at "
+            f"{quantity(render.times_s[furthest], 's', 4)}, over {number(MOST_MEAN_LEVELS)}. "
+            "Supply renders of this film, from its start.",
+        )

@@ -1,0 +1,113 @@
+"""Judges the size and corner radius of a morphing container in each of its states."""
+
+from dataclasses import asdict, dataclass, replace
+
+from PIL import ImageColor
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, worst
+from acceptance_pipeline.contract.quantities import number
+from acceptance_pipeline.film.basis import rests_on, running_check
+from acceptance_pipeline.film.delivered import film_of
+from acceptance_pipeline.film.parameters import StatesParameters
+from acceptance_pipeline.film.picture.container_shape import Colour, Shape, coverage_of, shape_at
+from acceptance_pipeline.film.picture.frames import Pixels
+from acceptance_pipeline.film.picture.moments import Morph, State, frame_of, state_moments
+from acceptance_pipeline.film.picture.stills import Still, read_still, require_likeness, unlike
+from acceptance_pipeline.film.picture.viewing import view
+from acceptance_pipeline.film.streams import Video
+from acceptance_pipeline.film.timeline import format_shown, formats_of, timeline_of
+from acceptance_pipeline.intake.context import CheckContext
+
+# How far compression may move the container's edges in the film from those in a still.
+_COMPRESSION_PX = 1.5
+_MOST_LISTED = 100
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """Where the container stands. `scale` is the film's pixels to one of the timeline's."""
+
+    ground: Colour
+    centre: tuple[float, float]
+    scale: float
+
+    def shape_in(self, rgb: Pixels, state: State, is_lossless: bool) -> Shape | None:
+        coverage = coverage_of(rgb, self.ground, ImageColor.getrgb(state.fill), is_lossless)
+        return shape_at(coverage, self.centre)
+
+
+@rests_on("supplied")
+def check_states(context: CheckContext, parameters: StatesParameters) -> Outcome:
+    video = film_of(context, parameters).picture()
+    timeline = timeline_of(context, parameters)
+    morph, moments = timeline.read(Morph), state_moments(timeline, video)
+    shown = format_shown(timeline, parameters.format, video)
+    master = (formats_of(timeline) or [shown])[0]
+    width, height = video.size
+    centre = morph.container.cx * width / master.width, morph.container.cy * height / master.height
+    stage = _Stage(ImageColor.getrgb(morph.ground), centre, width / shown.width)
+    frames = view(context, video).frames[video.size]
+
+    outcomes = []
+    for index, (state, moment) in enumerate(zip(morph.states, moments, strict=True)):
+        if ImageColor.getrgb(state.fill) == stage.ground:
+            raise timeline.error(f"states[{index}].fill is the ground's colour, so it has no edge.")
+        try:
+            frame = frame_of(moment, video)
+            still = read_still(context, f"{parameters.stills}/states", frame, video)
+            require_likeness(still, frames[frame], video)
+            _require_same_size(still, frames[frame], state, stage, video)
+        except MissingEvidenceError as error:
+            outcomes.append(error.outcome())
+        else:
+            at_s = float(video.times_s[frame])
+            outcomes.append(_judge(still, state, stage, at_s, parameters.tolerance_px))
+    measured = [dict(outcome.observations) for outcome in outcomes if outcome.observations]
+    return replace(
+        worst(outcomes),
+        subjects=sum(outcome.subjects for outcome in outcomes),
+        observations={"states": measured[:_MOST_LISTED]},
+        assumptions=video.assumptions,
+        does_not_prove=running_check(context).does_not_prove + timeline.caveat("the states"),
+    )
+
+
+def _require_same_size(
+    still: Still, frame: Pixels, state: State, stage: _Stage, video: Video
+) -> None:
+    """A container of the wrong size can hide within the mean of a frame."""
+    nothing = Shape(0, 0, 0)
+    supplied = stage.shape_in(still.rgb, state, is_lossless=False) or nothing
+    filmed = stage.shape_in(frame, state, is_lossless=False) or nothing
+    gap_px = max(
+        abs(supplied.width_px - filmed.width_px), abs(supplied.height_px - filmed.height_px)
+    )
+    if gap_px > _COMPRESSION_PX:
+        raise unlike(still, video, f"by {gap_px:.1f} px in the size of the container")
+
+
+def _judge(still: Still, state: State, stage: _Stage, at_s: float, tolerance_px: float) -> Outcome:
+    shape = stage.shape_in(still.rgb, state, is_lossless=True)
+    if shape is None:
+        reason = f"{still.name} shows no container for state {state.name} at its centre."
+        return failed("container_absent", reason)
+    sides = (
+        ("width", shape.width_px / stage.scale, state.w),
+        ("height", shape.height_px / stage.scale, state.h),
+        # A radius past half the shorter side draws a pill.
+        ("corner radius", shape.radius_px / stage.scale, min(state.r, state.w / 2, state.h / 2)),
+    )
+    side, found_px, wanted_px = max(sides, key=lambda entry: abs(entry[1] - entry[2]))
+    error_px = round(abs(found_px - wanted_px), 3)
+    return judged(
+        error_px <= tolerance_px,
+        "state_differs",
+        f"At worst, state {state.name} has a {side} of {found_px:.1f} px in {still.name}; "
+        f"the timeline gives {number(wanted_px)} ± {number(tolerance_px)} px.",
+        measure=Measure(error_px, tolerance_px, "px", at_s=at_s, subject=state.name),
+        observations={
+            "name": state.name,
+            **{key: round(size_px / stage.scale, 2) for key, size_px in asdict(shape).items()},
+        },
+    )

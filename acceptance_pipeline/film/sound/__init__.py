@@ -1,0 +1,1 @@
+"""One decode of the sound, what is measured in it, and the checks of `film.audio`."""

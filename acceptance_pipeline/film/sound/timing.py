@@ -1,0 +1,125 @@
+"""The checks on when a film's sounds start."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Measure, Outcome, reported
+from acceptance_pipeline.contract.quantities import counted, listed, number
+from acceptance_pipeline.film.basis import rests_on, running_check
+from acceptance_pipeline.film.cue_offsets import (
+    Answer,
+    furthest,
+    judge_answers,
+    milliseconds,
+    record_answers,
+)
+from acceptance_pipeline.film.delivered import film_of
+from acceptance_pipeline.film.parameters import (
+    CueSoundParameters,
+    OnsetsParameters,
+    TimelineParameters,
+)
+from acceptance_pipeline.film.side_files import Section, SideFile, producers_file
+from acceptance_pipeline.film.sound.listening import listen
+from acceptance_pipeline.film.streams import Film, Floats
+from acceptance_pipeline.film.timeline import Cue, Rate, Tempo, cues_of, timeline_of
+from acceptance_pipeline.intake.context import CheckContext
+
+_SCORE = "beats.json"
+_SEARCH_S = 0.25
+_ON_GRID_S = 0.02
+
+
+class _Effect(Section):
+    t: float
+    name: str
+
+
+class _Score(Section):
+    sfx: list[_Effect]
+
+
+@rests_on("measured")
+def check_cue_sound(context: CheckContext, parameters: CueSoundParameters) -> Outcome:
+    film = film_of(context, parameters)
+    timeline = timeline_of(context, parameters)
+    cues = cues_of(timeline, "sound")
+    sound = listen(context, film)
+    limit_s = parameters.max_offset_s
+    if limit_s is None:
+        limit_s = _one_frame_s(film, timeline)
+    answers = [_nearest_attack(cue, sound.attacks_s) for cue in cues]
+    return replace(
+        judge_answers(context, answers, limit_s, "sound"),
+        assumptions=sound.audio.assumptions,
+        does_not_prove=running_check(context).does_not_prove + timeline.caveat("the cues"),
+    )
+
+
+@rests_on("measured")
+def report_onsets(context: CheckContext, parameters: OnsetsParameters) -> Outcome:
+    film = film_of(context, parameters)
+    timeline = timeline_of(context, parameters)
+    bpm = timeline.read(Tempo).bpm
+    if bpm is None:
+        raise timeline.error("bpm is missing.")
+    attacks_s = listen(context, film).attacks_s
+    if not len(attacks_s):
+        raise MissingEvidenceError("no_subjects", f"The sound of {film.name} has no attacks.")
+    grid_s = 60 / bpm / 4
+    offsets_s = attacks_s - np.round(attacks_s / grid_s) * grid_s
+    median_s = float(np.median(np.abs(offsets_s)))
+    on_grid = float(np.mean(np.abs(offsets_s) <= _ON_GRID_S))
+    return reported(
+        f"{film.name} has {counted(len(attacks_s), 'attack')}, a median {milliseconds(median_s)} "
+        f"from the quarter beats at {number(bpm)} bpm; {on_grid:.0%} are within "
+        f"{milliseconds(_ON_GRID_S)}.",
+        subjects=len(attacks_s),
+        measure=Measure(median_s, None, "s", subject=film.name),
+        observations={"share_on_grid": on_grid, "median_lateness_s": np.median(offsets_s)},
+        does_not_prove=running_check(context).does_not_prove + timeline.caveat("the tempo"),
+    )
+
+
+@rests_on("declared")
+def report_sfx_placement(context: CheckContext, parameters: TimelineParameters) -> Outcome:
+    timeline = timeline_of(context, parameters)
+    cues = cues_of(timeline, "sound")
+    placed_s: dict[str, list[float]] = {}
+    for effect in producers_file(context, _SCORE).read(_Score).sfx:
+        placed_s.setdefault(effect.name, []).append(effect.t)
+    answers = [Answer(cue, _nearest(np.array(placed_s.get(cue.name, [])), cue)) for cue in cues]
+    record_answers(context, answers, None)
+    worst = furthest(answers, None)
+    if worst is None:
+        raise MissingEvidenceError("no_subjects", f"{_SCORE} names no cue of {timeline.name}.")
+    unplaced = [answer.cue.name for answer in answers if answer.onset_s is None]
+    omission = f" It has no effect for {listed(unplaced)}." if unplaced else ""
+    return reported(
+        f"At worst, by {_SCORE}, the effect for {worst[1]}.{omission}",
+        subjects=len(cues) - len(unplaced),
+        measure=worst[0],
+        does_not_prove=running_check(context).does_not_prove + timeline.caveat("the cues"),
+    )
+
+
+def _one_frame_s(film: Film, timeline: SideFile) -> float:
+    fps = film.video.fps if film.video else timeline.read(Rate).fps
+    if fps is None:
+        raise timeline.error("fps is missing, and there is no picture to take one frame from.")
+    return 1 / fps
+
+
+def _nearest(times_s: Floats, cue: Cue) -> float | None:
+    return float(times_s[np.abs(times_s - cue.time_s).argmin()]) if len(times_s) else None
+
+
+def _nearest_attack(cue: Cue, attacks_s: Floats) -> Answer:
+    if cue.time_s < 1e-6:
+        return Answer(cue, measurable=False)
+    onset_s = _nearest(attacks_s, cue)
+    if onset_s is None or abs(onset_s - cue.time_s) > _SEARCH_S:
+        return Answer(cue, absence=f"no sound starts within {number(_SEARCH_S)} s")
+    return Answer(cue, round(onset_s, 4))

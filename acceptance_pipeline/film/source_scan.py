@@ -1,0 +1,97 @@
+"""Reads a film's source as text, for calls that make two renders differ. Nothing is run."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from fnmatch import fnmatchcase
+
+from acceptance_pipeline.contract.documents import decode, read_bytes
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome, judged
+from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.film.basis import rests_on
+from acceptance_pipeline.film.parameters import SourceParameters
+from acceptance_pipeline.intake.context import CheckContext
+
+SOURCE_SUFFIXES = (
+    *(".html", ".htm", ".css", ".scss", ".svg", ".vue", ".svelte"),
+    *(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+)
+_EXEMPTION = "preview-only"
+_MOST_LISTED = 200
+_MEMBER = r"""\s*(?:\??\.\s*{0}\b|\[\s*["'`]{0}["'`]\s*\])"""
+_NAMES = "|".join(
+    (
+        r"\bMath" + _MEMBER.format("random"),
+        r"\b(?:Date|performance)" + _MEMBER.format("now"),
+        r"\b(?:setTimeout|setInterval|requestAnimationFrame)\b",
+    )
+)
+_CALL = re.compile(rf"(?:{_NAMES})(?=\s*\()|\bnew\s+Date\s*\(\s*\)|\btransition\s*:")
+# `const roll = Math.random` calls it later. A comment that only names it does not.
+_MENTION = re.compile(_NAMES)
+_COMMENT = re.compile(r"(?:^|\s)//.*|/\*.*?(?:\*/|$)|^\s*\*\s.*")
+
+
+@dataclass(frozen=True)
+class Finding:
+    file: str
+    line: int
+    uses: str
+
+
+@rests_on("supplied")
+def check_source(context: CheckContext, parameters: SourceParameters) -> Outcome:
+    names = _sources(parameters.sources, list(context.admission.files))
+    offences: list[Finding] = []
+    exemptions: list[Finding] = []
+    for name in names:
+        path = context.delivered_file(name)
+        content = read_bytes(path, context.limits.max_table_bytes, MissingEvidenceError)
+        for finding, is_exempt in _findings(name, decode(content, name, MissingEvidenceError)):
+            (exemptions if is_exempt else offences).append(finding)
+    exempt = f"{counted(len(exemptions), 'line')} marked {_EXEMPTION}"
+    if offences:
+        first = offences[0]
+        reason = f"{first.file}, line {first.line}, uses {first.uses}. "
+        reason += f"In all, {counted(len(offences), 'line')} can make two renders differ"
+    else:
+        reason = f"No line of {counted(len(names), 'source file')} uses a clock, timer or chance"
+    return judged(
+        not offences,
+        "source_not_deterministic",
+        reason + (f", apart from {exempt}." if exemptions else "."),
+        subjects=len(names),
+        measure=Measure(len(offences), 0, "lines", subject=offences[0].file if offences else None),
+        observations={
+            "offences": [asdict(finding) for finding in offences[:_MOST_LISTED]],
+            "exemptions": [asdict(finding) for finding in exemptions[:_MOST_LISTED]],
+            "exempt_lines": len(exemptions),
+        },
+        assumptions=(Assumption(f"No render runs the {exempt}."),) if exemptions else (),
+    )
+
+
+def _sources(globs: Sequence[str], delivered: Sequence[str]) -> list[str]:
+    sources = [name for name in delivered if name.lower().endswith(SOURCE_SUFFIXES)]
+    found: set[str] = set()
+    for glob in globs:
+        matching = [name for name in sources if _matches(name.split("/"), glob.split("/"))]
+        if not matching:
+            raise MissingEvidenceError("file_absent", f"No delivered source file matches {glob}.")
+        found.update(matching)
+    return sorted(found)
+
+
+def _matches(parts: Sequence[str], globs: Sequence[str]) -> bool:
+    if not globs:
+        return not parts
+    if globs[0] == "**":
+        return any(_matches(parts[skipped:], globs[1:]) for skipped in range(len(parts) + 1))
+    return bool(parts) and fnmatchcase(parts[0], globs[0]) and _matches(parts[1:], globs[1:])
+
+
+def _findings(name: str, text: str) -> Iterator[tuple[Finding, bool]]:
+    for number, line in enumerate(text.splitlines(), start=1):
+        if found := _CALL.search(line) or _MENTION.search(_COMMENT.sub("", line)):
+            yield Finding(name, number, " ".join(found[0].split())), _EXEMPTION in line

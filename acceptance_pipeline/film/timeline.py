@@ -1,0 +1,169 @@
+"""A film's timeline. Each check validates only the keys that it reads."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.parameters import NonNegative, Positive
+from acceptance_pipeline.contract.quantities import listed
+from acceptance_pipeline.film.parameters import FilmParameters
+from acceptance_pipeline.film.side_files import Section, SideFile, agreed_file
+from acceptance_pipeline.film.streams import Video
+from acceptance_pipeline.intake.context import CheckContext
+
+MOST_CUES = 10_000
+_TEXT_SETTLES_S = 1.0
+_TEXT_LEAVES_S = 0.3
+
+Bpm = Annotated[float, Field(ge=1, le=2000)]
+
+
+class Rate(Section):
+    fps: Positive | None = None
+
+
+class Loop(Section):
+    loop: bool = False
+
+
+class Tempo(Section):
+    bpm: Bpm | None = None
+    beats_per_bar: float = Field(default=4, ge=1, alias="beatsPerBar")
+
+
+class _CueRow(Section):
+    name: str
+    beat: NonNegative | None = None
+    t: NonNegative | None = None
+    sfx: Annotated[str | None, BeforeValidator(lambda sfx: sfx or None)] = None
+
+
+class _Cues(Section):
+    bpm: Bpm | None = None
+    cues: list[_CueRow] = Field(default=[], max_length=MOST_CUES)
+
+
+class Format(Section):
+    name: str
+    width: Positive
+    height: Positive
+
+
+class _Formats(Section):
+    width: Positive | None = None
+    height: Positive | None = None
+    formats: list[Format] = []
+
+
+class _Moment(Section):
+    t: NonNegative
+    name: str = ""
+
+
+class _Scene(Section):
+    name: str = ""
+    end: NonNegative | None = None
+    settle: NonNegative | None = None
+
+
+def _bare_name(scene: Any) -> Any:
+    return {"name": scene} if isinstance(scene, str) else scene
+
+
+class _TextMoments(Section):
+    states: list[_Moment] = []
+    scenes: list[Annotated[_Scene, BeforeValidator(_bare_name)]] = []
+
+
+@dataclass(frozen=True)
+class Cue:
+    name: str
+    time_s: float
+    has_sound: bool
+
+
+@dataclass(frozen=True)
+class Moment:
+    name: str
+    time_s: float
+
+
+def timeline_of(context: CheckContext, parameters: FilmParameters) -> SideFile:
+    name = parameters.timeline
+    return context.shared(("timeline", name), lambda: agreed_file(context, name))
+
+
+def cues_of(timeline: SideFile, answered_by: Literal["picture", "sound"]) -> list[Cue]:
+    """In order of time. There is at least one."""
+    section = timeline.read(_Cues)
+    cues = []
+    for index, row in enumerate(section.cues):
+        if row.beat is not None and section.bpm is not None:
+            time_s = row.beat * 60 / section.bpm
+        elif row.t is not None:
+            time_s = row.t
+        else:
+            field = f"cues[{index}].beat" if row.beat is None else "bpm"
+            raise timeline.error(f"{field} is missing.")
+        if answered_by == "picture" or row.sfx:
+            cues.append(Cue(row.name, time_s, bool(row.sfx)))
+    if not cues:
+        wanted = "cues" if answered_by == "picture" else "cues that name a sound (`sfx`)"
+        raise MissingEvidenceError("no_subjects", f"{timeline.name} lists no {wanted}.")
+    return sorted(cues, key=lambda cue: cue.time_s)
+
+
+def text_moments(timeline: SideFile) -> list[Moment]:
+    """When the text of each state, or else of each scene, stands still. There is at least one."""
+    section = timeline.read(_TextMoments)
+    if section.states:
+        return [Moment(state.name, state.t + _TEXT_SETTLES_S) for state in section.states]
+    moments = []
+    for index, scene in enumerate(section.scenes):
+        if scene.settle is not None:
+            moments.append(Moment(scene.name, scene.settle))
+        elif scene.end is not None:
+            moments.append(Moment(scene.name, max(0.0, scene.end - _TEXT_LEAVES_S)))
+        else:
+            raise MissingEvidenceError(
+                "no_subjects",
+                f"{timeline.name}: scenes[{index}] ({scene.name}) has neither `settle` nor `end`, "
+                "so there is no time at which to look at its text.",
+            )
+    if not moments:
+        raise MissingEvidenceError("no_subjects", f"{timeline.name} lists no states or scenes.")
+    return moments
+
+
+def formats_of(timeline: SideFile) -> list[Format]:
+    """The master comes first. Empty if the timeline gives no size."""
+    section = timeline.read(_Formats)
+    if section.formats or section.width is None or section.height is None:
+        return section.formats
+    return [Format(name="master", width=section.width, height=section.height)]
+
+
+def format_named(timeline: SideFile, name: str) -> Format:
+    formats = {one.name: one for one in formats_of(timeline)}
+    if name not in formats:
+        known = listed(list(formats)) or "none"
+        raise timeline.error(f"formats has none named {name!r}; it has {known}.")
+    return formats[name]
+
+
+def format_shown(timeline: SideFile, name: str | None, video: Video) -> Format:
+    """The format in whose pixels the side files are given. The film may be a scaled copy."""
+    width, height = video.size
+    formats = formats_of(timeline) if name is None else [format_named(timeline, name)]
+    if not formats:
+        return Format(name="master", width=width, height=height)
+    fitting = [one for one in formats if abs(one.width * height / (one.height * width) - 1) < 0.01]
+    if not fitting:
+        sizes = listed([f"{one.name} ({one.width:g}×{one.height:g})" for one in formats])
+        raise MissingEvidenceError(
+            "format_mismatch",
+            f"{video.source.name} is {width}×{height}, but {timeline.name} describes {sizes}.",
+        )
+    return next((one for one in fitting if one.width == width), fitting[0])

@@ -1,0 +1,1 @@
+"""Animation values that a renderer sampled, and the checks of `film.tracks`."""
