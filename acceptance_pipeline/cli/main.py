@@ -11,6 +11,7 @@ from acceptance_pipeline.cli import (
     draft,
     history,
     run,
+    study,
     up,
     verify,
     waive,
@@ -40,6 +41,7 @@ app.command()(worker.worker)
 app.command()(checks.checks)
 app.command()(draft.draft)
 app.command()(audit.audit)
+app.command()(study.study)
 
 
 def main() -> None:

@@ -101,7 +101,7 @@ def _request_to_answer(ledger: Ledger, key: str) -> Requested:
     return ([request for request in requests if ledger.answer_to(request)] or requests)[-1]
 
 
-def _failures(ledger: Ledger, answer: Answered) -> list[Failure]:
+def failures_of(ledger: Ledger, answer: Answered) -> list[Failure]:
     """Removing or editing the evidence of a failure does not make the ledger forget it."""
     if not answer.failed:
         return []
@@ -129,7 +129,7 @@ def _attempt(
         revision=requested.revision,
         attempt=attempt,
         previous=ledger.evidence(before).result if before and not ledger.damage(before) else None,
-        failures=tuple(failure for each in earlier for failure in _failures(ledger, each)),
+        failures=tuple(failure for each in earlier for failure in failures_of(ledger, each)),
         waivers=ledger.waivers(requested.revision, key),
         fault=fault,
     )

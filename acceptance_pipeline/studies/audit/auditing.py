@@ -123,7 +123,7 @@ class _Auditor:
         return outline, controls
 
     def _plan_for_copies(self) -> Plan:
-        """Without the checks that refuse even an unaltered copy, as they would seem to catch all."""
+        """Without the checks that refuse even an unaltered copy, which would seem to catch all."""
         copy, _ = self._copy(Control("unaltered", "equivalent", "", "keep", ()), "00-unaltered")
         result = copy.judge(self.planner)
         tied = _refused_by(result)

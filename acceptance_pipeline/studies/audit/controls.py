@@ -54,7 +54,7 @@ def _of_time(timing: Timing, parts: Sequence[Part]) -> Iterator[Control]:
     yield Control(
         "clock_changed",
         "wrong",
-        f"The clock alone runs at {number(2 * rate)} time codes a second, so all is over in {half}.",
+        f"The clock alone runs twice as fast, so all is over in {half}.",
         "set_clock",
         (Timing(start, end, 2 * rate),),
         remedies=(proposals.clock(timing),),
@@ -134,7 +134,7 @@ def _of_units(outline: Outline, meters: float, attention: Attention) -> Iterator
     yield Control(
         "units_changed",
         "wrong",
-        f"metersPerUnit alone is {number(other)}, so all is {number(other / meters)} times as large.",
+        f"metersPerUnit alone changes from {number(meters)} to {number(other)}.",
         "set_units",
         (other,),
         remedies=(*_paths_of(outline.parts), size, proposals.units(meters)),

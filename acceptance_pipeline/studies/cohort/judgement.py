@@ -1,0 +1,91 @@
+"""As much of a result as a study needs."""
+
+from acceptance_pipeline.contract.outcome import Status
+from acceptance_pipeline.contract.plan import Plan, PlannedCheck
+from acceptance_pipeline.contract.result import CheckRecord, Result, Stored, Verdict
+
+
+class Sampling(Stored):
+    """What a motion check watches, and at how many moments: None stands for all time."""
+
+    subject: str
+    moments: int | None
+
+
+class Answer(Stored):
+    """One check's record. A pass keeps no `reason`."""
+
+    check: str
+    status: Status
+    required: bool = True
+    assessed: bool = True
+    observed: float | None = None
+    unit: str | None = None
+    code: str | None = None
+    reason: str = ""
+    sampling: Sampling | None = None
+
+
+class Judgement(Stored):
+    evaluation: str
+    verdict: Verdict
+    answers: tuple[Answer, ...]
+
+    @property
+    def has_error(self) -> bool:
+        return any(answer.status is Status.ERROR for answer in self.answers)
+
+    def obstacle(self) -> Answer | None:
+        """The first gating check that failed, else the first that did not pass."""
+        found = [each for each in self.answers if each.required and each.status is not Status.PASS]
+        return min(found, key=lambda answer: answer.status is not Status.FAIL, default=None)
+
+
+def judgement_of(result: Result, plan: Plan) -> Judgement:
+    """A `core.*` record is kept only if it stands in the way."""
+    planned = {check.id: check for check in plan.checks}
+    answers = (
+        _answer(record, planned.get(record.id))
+        for record in result.checks
+        if record.id in planned or record.stands_in_the_way
+    )
+    evaluation = result.runtime.origin.evaluation
+    return Judgement(evaluation=evaluation, verdict=result.verdict, answers=tuple(answers))
+
+
+def _answer(record: CheckRecord, planned: PlannedCheck | None) -> Answer:
+    measure = record.evidence.measure
+    return Answer(
+        check=record.id,
+        status=record.status,
+        required=record.required,
+        assessed=not record.nothing_to_assess and record.status is not Status.REPORT,
+        observed=measure.observed if measure else None,
+        unit=measure.unit if measure else None,
+        code=record.evidence.code,
+        reason="" if record.status in (Status.PASS, Status.REPORT) else record.reason,
+        sampling=_sampling(planned) if planned and planned.stage else None,
+    )
+
+
+def _sampling(check: PlannedCheck) -> Sampling | None:
+    given = check.parameters
+    match check.pack, check.check:
+        case ("motion" | "motion.timing", "positions"):
+            return Sampling(subject=f"path {given['path']}", moments=len(given["samples"]))
+        case ("motion.path", "follows"):
+            return Sampling(subject=f"path {given['path']}", moments=None)
+        case ("motion.pose", "orientations"):
+            return Sampling(subject=f"turn {given['path']}", moments=len(given["samples"]))
+        case ("motion.pose", "turns"):
+            return Sampling(subject=f"turn {given['path']}", moments=None)
+        case ("motion.connection", "distance") | ("motion.continuous", "connection"):
+            pair = sorted((given["a"]["path"], given["b"]["path"]))
+            moments = given["segments"] + 1 if "segments" in given else None
+            if moments and given["schedule"] == "keys-and-midpoints":
+                moments = 2 * moments - 1  # At least: the keys come on top.
+            return Sampling(subject=f"gap {pair}", moments=moments)
+        case ("geometry.clearance", "distance" | "sweep"):
+            pair = sorted((given["a"], given["b"]))
+            return Sampling(subject=f"clearance {pair}", moments=1 if "time_s" in given else None)
+    return None

@@ -1,0 +1,90 @@
+"""The assets of cohort studies. Each study is a partition."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import dagster as dg
+
+from acceptance_pipeline.assets.home import HomeResource
+from acceptance_pipeline.contract.declaration import Stage
+from acceptance_pipeline.contract.digests import digest_of_file
+from acceptance_pipeline.contract.errors import AcceptanceError
+from acceptance_pipeline.studies.cohort.record import REPORT, RESULTS, SUMMARY
+
+if TYPE_CHECKING:
+    from acceptance_pipeline.studies.cohort.running import StudyRun
+
+STUDIES = dg.DynamicPartitionsDefinition(name="studies")
+
+_RESULTS = dg.AssetSpec(
+    "study_results",
+    deps=[dg.AssetDep(Stage.VERDICT.value, partition_mapping=dg.AllPartitionMapping())],
+    partitions_def=STUDIES,
+    group_name="studies",
+    kinds={"parquet"},
+    description="Freezes a study's members by hash, and judges each by every contract at every "
+    "point of the sweep. Cached stages are reused, and nothing reaches a producer.",
+)
+_REPORTS = dg.AssetSpec(
+    "study_reports",
+    deps=[_RESULTS],
+    partitions_def=STUDIES,
+    group_name="studies",
+    kinds={"html", "csv"},
+    description="Rates by group, the spread of each measure, and the change since the last run.",
+)
+
+
+# One step, since a run's folder appears whole or not at all.
+@dg.multi_asset(specs=[_RESULTS, _REPORTS])
+def cohort_study(
+    context: dg.AssetExecutionContext, home: HomeResource
+) -> Iterator[dg.MaterializeResult]:  # type: ignore[type-arg]
+    from acceptance_pipeline.studies.cohort.running import run_study
+
+    try:
+        run = run_study(home.home, context.partition_key)
+    except AcceptanceError as error:
+        raise dg.Failure(error.reason, allow_retries=False) from error
+    yield dg.MaterializeResult(
+        asset_key=_RESULTS.key,
+        data_version=dg.DataVersion(digest_of_file(run.folder / RESULTS)),
+        metadata={
+            "members": len(run.record.members),
+            "stages_run": run.record.stages_run,
+            "results": dg.MetadataValue.path(run.folder / RESULTS),
+        },
+    )
+    address = quote(f"studies/{run.record.study}/{run.folder.name}/{REPORT}")
+    yield dg.MaterializeResult(
+        asset_key=_REPORTS.key,
+        metadata={
+            "report": dg.MetadataValue.url(home.home.report_url(address)),
+            "verdicts": _verdict_table(run),
+            "summary": dg.MetadataValue.path(run.folder / SUMMARY),
+            "folder": dg.MetadataValue.path(run.folder),
+        },
+    )
+
+
+def _verdict_table(run: "StudyRun") -> dg.TableMetadataValue:
+    from acceptance_pipeline.studies.cohort.tallies import VERDICT
+
+    records = [
+        dg.TableRecord(
+            {
+                "contract": " ".join((tally.contract, *tally.point)),
+                "accepted": tally.statuses["PASS"],
+                "rejected": tally.statuses["FAIL"],
+                "insufficient": tally.statuses["UNKNOWN"],
+                "error": tally.statuses["ERROR"],
+            }
+        )
+        for tally in run.tallies
+        if tally.check == VERDICT and tally.group is None
+    ]
+    return dg.MetadataValue.table(records[:100])
+
+
+study_job = dg.define_asset_job("study", selection=[cohort_study], description="One cohort study.")
