@@ -47,6 +47,12 @@ class Limits(BaseModel):
     max_study_evaluations: int = Field(
         default=200_000, gt=0, description="Members times contracts times sweep points, in a study"
     )
+    max_proof_samples: int = Field(
+        default=200_000, gt=0, description="Moments that a motion proof adds between the keys"
+    )
+    max_clearance_queries: int = Field(
+        default=50_000, gt=0, description="Distances that a clearance proof adds between the keys"
+    )
     check_timeout_s: float = Field(
         default=900, gt=0, description="Seconds for one check, or for the dependency walk"
     )
