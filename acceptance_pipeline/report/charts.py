@@ -75,7 +75,7 @@ def is_sampled(record: CheckRecord) -> bool:
 def curve_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
     """One chart per unit, that of the measure first. `rows` are the check's, and drawable."""
     measure = record.evidence.measure
-    charts = []
+    charts: list[Chart] = []
     for (unit,), of_unit in rows.partition_by("unit", as_dict=True).items():
         judged = measure if measure and measure.unit == unit else None
         curves = _by_curve(of_unit)
@@ -140,8 +140,13 @@ def _by_curve(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 
 def _deciding_first(curves: dict[str, pl.DataFrame], measure: Measure | None) -> list[str]:
-    subject = measure.subject if measure else None
-    names = sorted(curves, key=lambda name: subject is None or subject not in name)
+    """The subject's curves; where not all fit, those that come closest to the deciding value."""
+    names = list(curves)
+    if measure and len(names) > _MOST_SERIES and "value" in curves[names[0]].columns:
+        observed = measure.observed
+        names.sort(key=lambda name: min(abs(value - observed) for value in curves[name]["value"]))
+    if measure and (subject := measure.subject):
+        names.sort(key=lambda name: not wording.mentions(name, subject))
     return names[:_MOST_SERIES]
 
 

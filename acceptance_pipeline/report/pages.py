@@ -34,6 +34,7 @@ def environment(folder: Path | None = None) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # Folding constants costs a cold start more than it ever saves.
     )
     jinja.filters.update(
         counted=counted,

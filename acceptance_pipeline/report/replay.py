@@ -99,7 +99,7 @@ def _clip(record: CheckRecord, name: str, poses: pl.DataFrame, paths: pl.DataFra
     measure = record.evidence.measure
     subject = (measure.subject if measure else None) or ""
     prims = poses["prim"].unique(maintain_order=True).to_list()
-    prims.sort(key=lambda prim: (prim != subject, prim not in record.reason))
+    prims.sort(key=lambda prim: (prim != subject, not wording.mentions(record.reason, prim)))
     shown = prims[:_MOST_PARTS]
     by_prim = poses.filter(pl.col("prim").is_in(shown)).partition_by("prim", as_dict=True)
     tracks = [by_prim[prim,].sort("time_s") for prim in shown]
@@ -156,7 +156,7 @@ def _paths(record: CheckRecord, subject: str, paths: pl.DataFrame) -> Json:
     if paths.is_empty():
         return found
     curves = drawable(paths.filter(pl.col("check") == record.id)).partition_by("curve")
-    for rows in sorted(curves, key=lambda rows: subject not in rows["curve"][0]):
+    for rows in sorted(curves, key=lambda rows: not wording.mentions(rows["curve"][0], subject)):
         role = "required" if rows["curve"][0] == REQUIRED else "observed"
         if not found[role]:
             found[role] = _flat(rows[_thinned_rows(rows.height, _MOST_PATH_POINTS)], POSITION)

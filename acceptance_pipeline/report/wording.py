@@ -81,6 +81,11 @@ def place(point_m: Sequence[float]) -> str:
     return f"({', '.join(number(round(value, 6)) for value in point_m)}) m"
 
 
+def mentions(text: str, path: str) -> bool:
+    """Whether the text names this very prim, and not one whose path only begins alike."""
+    return path in text and re.search(rf"{re.escape(path)}(?![\w/])", text) is not None
+
+
 def moment(at_utc: str) -> str:
     """An ISO time, to the minute."""
     try:

@@ -47,9 +47,9 @@ def box_outline(prim: Usd.Prim, time: Usd.TimeCode) -> Array:
     if not extent or len(extent) != 2:
         return NO_SEGMENTS
     sides = np.indices((2, 2, 2)).reshape(3, -1).T
-    corners = np.asarray(extent, dtype=float)[sides, np.arange(3)]
+    corners: Array = np.asarray(extent, dtype=float)[sides, np.arange(3)]
     edges = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
-    return corners[np.array(edges)]
+    return np.take(corners, edges, axis=0)
 
 
 def simplified(segments: Array, most: int) -> Array:
@@ -67,7 +67,7 @@ def simplified(segments: Array, most: int) -> Array:
             break
     sums = np.stack([np.bincount(group, ends[:, axis]) for axis in range(3)], axis=1)
     centres: Array = sums / np.bincount(group)[:, None]
-    return centres[np.stack(np.divmod(kept[:most], len(ends)), axis=1)]
+    return np.take(centres, np.stack(np.divmod(kept[:most], len(ends)), axis=1), axis=0)
 
 
 def _grid_groups(points: Array, cell: float) -> Indices:
@@ -134,7 +134,7 @@ def _round_outline(prim: Usd.Prim, kind: str, time: Usd.TimeCode) -> Array:
     lines += [_revolved(bottom, _ROUND, -half), _revolved(top, _ROUND, half)]
     segments = np.concatenate([np.stack([line[:-1], line[1:]], axis=1) for line in lines])
     axis = "Z" if kind == "Sphere" else prim.GetAttribute("axis").Get()
-    return np.roll(segments, "ZXY".index(axis), axis=2)
+    return np.roll(segments, {"X": 1, "Y": 2}.get(axis, 0), axis=2)
 
 
 def _revolved(reach: Array | float, angle: Array | float, level: Array | float) -> Array:

@@ -1,0 +1,172 @@
+import http.client
+import shutil
+
+import pytest
+
+from acceptance_pipeline.fixtures.panel import panel_scene
+from acceptance_pipeline.lanes.decisions import waive
+from acceptance_pipeline.store.ledger import Ledger, Received
+from tests.office import Office
+from tests.report.results import Html
+from tests.report.serving import serving
+
+DAGSTER = "http://127.0.0.1:3000"
+ODD_NAME = "<b>50% #1?&é"
+
+
+@pytest.fixture(scope="module")
+def worked(tmp_path_factory):
+    office = Office(tmp_path_factory.mktemp("home"))
+    office.contract("panel")
+    office.drop("panel/door", panel_scene("wrong-midpoint"))
+    office.drop(f"panel/{ODD_NAME}", panel_scene("wrong-midpoint"))
+    office.work()
+    office.drop("panel/door", panel_scene())
+    office.work()
+    run = office.folder / "studies" / "weekly" / "runs" / "2030-01-02T030405Z"
+    run.mkdir(parents=True)
+    for path in (run / "report.html", run / "summary.csv", run / "notes.txt"):
+        path.write_text(path.name)
+    (run.parent.parent / "study.yaml").write_text("members: {lane: panel}")
+    return office
+
+
+@pytest.fixture
+def office(worked, tmp_path):
+    shutil.copytree(worked.folder, tmp_path / "home", symlinks=True)
+    return Office(tmp_path / "home")
+
+
+@pytest.fixture
+def server(office):
+    with serving(office.home, DAGSTER) as running:
+        yield running
+
+
+def fetch(server, path, method="GET", **headers):
+    connection = http.client.HTTPConnection(*server.server_address)
+    connection.request(method, path, headers=headers)
+    with connection.getresponse() as response:
+        return response.status, response.read()
+
+
+def page(server, path):
+    status, content = fetch(server, path)
+    assert status == 200
+    return Html(content.decode())
+
+
+def evidence_of(office, name="door"):
+    ledger = office.ledger(f"panel/{name}")
+    answer = ledger.current_answer()
+    return f"/evidence/{answer.evaluation}/{answer.attempt}", ledger.evidence(answer)
+
+
+def test_the_front_page_lists_verdicts_and_every_link_on_it_works(server, office):
+    front = page(server, "/")
+    assert server.server_address[0] == "127.0.0.1"
+    assert "door Accepted" in front.text
+    assert f"{ODD_NAME} Rejected" in front.text
+    assert "300 mm off" in front.text
+    links = front.attributes("a", "href")
+    key = office.ledger("panel/door").current_answer().evaluation
+    assert f"{DAGSTER}/assets/verdicts?view=partitions&partition={key}" in links
+    assert "/studies/weekly/2030-01-02T030405Z/report.html" in links
+    for link in links:
+        if link.startswith("/") and not link.endswith(".parquet"):
+            assert fetch(server, link)[0] == 200, link
+
+
+def test_a_delivery_shows_its_revisions_newest_first(server):
+    text = page(server, "/deliveries/panel/door").text
+    assert text.index("Revision 2 current Accepted") < text.index("Revision 1 Rejected")
+
+
+def test_the_front_page_follows_the_ledger(server, office):
+    assert "waived" not in page(server, "/").text
+    ledger = office.ledger(f"panel/{ODD_NAME}")
+    waive(office.home, ledger, ledger.current_answer().failed[0], "Ana", "Out of sight.")
+    assert f"{ODD_NAME} Pending" in page(server, "/").text
+    office.work()
+    text = page(server, "/").text
+    assert f"{ODD_NAME} Accepted with waiver" in text
+    assert "waived by Ana: Out of sight." in text
+
+
+def test_problems_and_a_damaged_ledger_are_named_and_hide_nothing_else(server, office):
+    office.home.problems_file.write_text("The lane <i>props</i> has two contracts.\n")
+    entry = office.ledger("panel/door").folder / "000001.json"
+    entry.unlink()
+    front = page(server, "/")
+    assert "The lane <i>props</i> has two contracts." in front.sections["problems"]
+    assert "ledger of panel/door" in front.sections["problems"]
+    assert f"{ODD_NAME} Rejected" in front.text
+    assert fetch(server, "/deliveries/panel/door")[0] == 409
+
+
+def test_a_long_lane_is_paged_and_searched(server, office):
+    store = office.home.store
+    for number in range(230):
+        Ledger(store, "props", f"prop-{number:03}").append(Received(revision=1, snapshot="0"))
+
+    def names(path):
+        links = page(server, path).attributes("a", "href")
+        return [link for link in links if link.startswith("/deliveries/props/")]
+
+    assert len(names("/")) == 12
+    assert len({*names("/?lane=props"), *names("/?lane=props&page=2")}) == 230
+    assert names("/?name=PROP-107") == ["/deliveries/props/prop-107"]
+    assert names("/?outcome=REJECT") == []
+    assert len(names("/?lane=props&page=nonsense")) == 200
+
+
+def test_evidence_is_served_only_while_it_matches_its_manifest(server, office):
+    url, evidence = evidence_of(office)
+    table = evidence.folder / "tables" / "checks.parquet"
+    assert fetch(server, f"{url}/tables/checks.parquet") == (200, table.read_bytes())
+    assert fetch(server, f"{url}/report.html", "HEAD") == (200, b"")
+    evidence.folder.chmod(0o755)
+    evidence.report.unlink()
+    evidence.report.write_text("Accepted, honestly.")
+    (evidence.folder / "added.txt").write_text("added")
+    status, content = fetch(server, f"{url}/report.html")
+    assert (status, b"honestly" in content, b"altered" in content) == (409, False, True)
+    assert fetch(server, f"{url}/added.txt")[0] == 404
+
+
+def test_nothing_else_of_the_home_is_served(server, office):
+    url, _ = evidence_of(office)
+    run = "/studies/weekly/2030-01-02T030405Z"
+    link = office.folder / "studies/weekly/runs/2030-01-02T030405Z/results.parquet"
+    link.symlink_to(office.folder / "settings.yaml")
+    for path in (
+        "/contracts/panel.yaml",
+        "/inbox/panel/door/scene.usda",
+        "/settings.yaml",
+        f"{url}/",
+        f"{url}/../request.json",
+        f"{url}/%2e%2e%2frequest.json",
+        f"{url}9/report.html",
+        "/evidence/../1/format.json",
+        "/deliveries/../ledger",
+        "/deliveries/panel/%00",
+        f"{run}/notes.txt",
+        f"{run}/results.parquet",
+        "/studies/weekly/../study.yaml",
+    ):
+        assert fetch(server, path)[0] == 404, path
+
+
+def test_it_is_read_only_and_answers_only_to_its_own_name(server):
+    assert fetch(server, "/", Host=f"localhost:{server.server_port}")[0] == 200
+    assert fetch(server, "/", Host="reports.example")[0] == 403
+    assert fetch(server, "/", Host="127.0.0.1.example")[0] == 403
+    for method in ("POST", "PUT", "DELETE"):
+        assert fetch(server, "/", method)[0] == 501
+
+
+def test_an_empty_home_says_what_to_do(tmp_path):
+    with serving(Office(tmp_path).home) as server:
+        front = page(server, "/")
+    assert "acceptance demo" in front.text
+    assert "Dagster" not in front.text
