@@ -1,5 +1,124 @@
 """The declarations of this package's checks."""
 
-from acceptance_pipeline.contract.declaration import Pack
+from acceptance_pipeline.contract.declaration import Aspect, Check, Pack, Stage
+from acceptance_pipeline.contract.parameters import Parameters
+from acceptance_pipeline.physics import parameters
 
-PACKS: tuple[Pack, ...] = ()
+_ONLY_SIMULATED = (
+    "What a real object or another engine does, or what happens after the run ends. "
+    "Masses and frictions are taken as authored."
+)
+
+
+def _check(
+    name: str,
+    model: type[Parameters],
+    run: str,
+    proves: str,
+    does_not_prove: str = _ONLY_SIMULATED,
+    stage: Stage = Stage.SIMULATION,
+) -> Check:
+    function = f"acceptance_pipeline.physics.checks.{run}"
+    return Check(name, stage, model, proves, does_not_prove, function, reads=(Aspect.PHYSICS,))
+
+
+_SIMULATION = (
+    _check(
+        "displacement",
+        parameters.Displacement,
+        "bodies:displacement",
+        "In MuJoCo, the body's origin stays within the limit of its start at every step.",
+    ),
+    _check(
+        "final_position",
+        parameters.FinalPosition,
+        "bodies:final_position",
+        "In MuJoCo, the body's origin ends within tolerance of the required point.",
+    ),
+    _check(
+        "settles",
+        parameters.Settles,
+        "bodies:settles",
+        "In MuJoCo, the body's origin drifts no more than the limit over the last window.",
+    ),
+    _check(
+        "tracking",
+        parameters.Tracking,
+        "bodies:tracking",
+        "In MuJoCo, the point is within tolerance of the path at every step along it.",
+    ),
+    _check(
+        "joint_final",
+        parameters.JointFinal,
+        "joints:joint_final",
+        "In MuJoCo, the joint ends within tolerance of the required position.",
+    ),
+    _check(
+        "stroke",
+        parameters.Stroke,
+        "joints:stroke",
+        "In MuJoCo, the joint's highest and lowest positions lie at least that far apart.",
+    ),
+    _check(
+        "rests",
+        parameters.Rests,
+        "rests:rests",
+        "In MuJoCo, the body comes to rest with its visible geometry on the owner's floor.",
+    ),
+    _check(
+        "joint_sweep",
+        parameters.JointSweep,
+        "sweep:joint_sweep",
+        "In MuJoCo, the joint reaches both ends of its range when it alone is commanded.",
+    ),
+)
+
+_MODEL = (
+    _check(
+        "mass",
+        parameters.Mass,
+        "mass:mass",
+        "The enabled rigid bodies weigh the required total, by UsdPhysics' rules of precedence.",
+        "That the real object weighs this, or that the mass is rightly distributed.",
+    ),
+    _check(
+        "sanity",
+        parameters.Sanity,
+        "sanity:sanity",
+        "Every rigid body and joint meets the listed requirements, as delivered.",
+        "How it behaves when simulated, that the values are the real object's, or that a "
+        "collider follows the visible shape within its bounds.",
+    ),
+)
+
+_TRACE = _check(
+    "tracking",
+    parameters.TraceTracking,
+    "supplied_trace:tracking",
+    "A supplied trace, whose receipt names these bytes, is within tolerance of the path.",
+    "That any engine produced the trace: it was supplied, and not rerun.",
+)
+
+_PROVENANCE = _check(
+    "parameters",
+    parameters.Provenance,
+    "provenance:parameters",
+    "The listed attributes hold the owner's values, each on the stated basis.",
+    "That the values are true of the real object, or anything about attributes not listed.",
+    Stage.RULES,
+)
+
+_INCLINE = _check(
+    "displacement",
+    parameters.Incline,
+    "incline:displacement",
+    "In MuJoCo, the block on the fixed 20° ramp stays within the limit along the slope.",
+)
+
+PACKS: tuple[Pack, ...] = (
+    Pack("physics.simulation", ("1.0.0",), _SIMULATION),
+    Pack("physics.model", ("1.0.0",), _MODEL),
+    Pack("physics.trace", ("1.0.0",), (_TRACE,)),
+    Pack("physics.provenance", ("1.0.0",), (_PROVENANCE,)),
+    Pack("physics.incline-worker", ("0.1.0", "0.2.0"), (_INCLINE,)),
+)

@@ -4,6 +4,7 @@ from typing import Any
 
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.result import Stored
+from acceptance_pipeline.physics.settings import Load
 
 
 class ReadbackValue(Stored):
@@ -33,6 +34,7 @@ class Readback(Stored):
     timestep_s: float = 0
     steps: int = 0
     solver: dict[str, Any] = {}
+    loads: tuple[Load, ...] = ()
     run_friction: dict[str, float] = {}
     values: tuple[ReadbackValue, ...] = ()
     colliders: tuple[str, ...] = ()

@@ -1,0 +1,123 @@
+"""Where a simulated body goes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, Status
+from acceptance_pipeline.contract.parameters import Vec3
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.physics import parameters as declared
+from acceptance_pipeline.physics.agreement import Reading, judge_runs
+from acceptance_pipeline.physics.curves import record_path
+from acceptance_pipeline.physics.distances import largest, polyline, straying
+from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
+from acceptance_pipeline.physics.settings import steps_in
+from acceptance_pipeline.physics.world.pose import rotate
+
+
+def displacement(context: CheckContext, parameters: declared.Displacement) -> Outcome:
+    runs = _runs(context, parameters)
+    return judge_displacement(
+        context, runs, parameters.body, parameters.max_m, parameters.direction
+    )
+
+
+def judge_displacement(
+    context: CheckContext, runs: Sequence[Run], body: str, max_m: float, direction: Vec3 | None
+) -> Outcome:
+    limit = quantity(max_m, "m")
+    way = " along the direction" if direction else ""
+
+    def read(run: Run) -> Reading:
+        origins_m = run.trace.poses[body][:, :3]
+        moves_m = origins_m - origins_m[0]
+        if direction:
+            distances_m = np.abs(moves_m @ direction) / np.linalg.norm(direction)
+        else:
+            distances_m = np.linalg.norm(moves_m, axis=1)
+        measure = largest(body, run.trace.times_s, distances_m, max_m)
+        sentence = f"{body} moves {_stated(measure, way)}; the limit is {limit}."
+        return Reading(measure, "displacement_exceeded", sentence, run.trace.times_s, distances_m)
+
+    return judge_runs(context, runs, read, f"{body} stays within {limit} of its start{way}")
+
+
+def final_position(context: CheckContext, parameters: declared.FinalPosition) -> Outcome:
+    body, limit = parameters.body, quantity(parameters.tolerance_m, "m")
+
+    def read(run: Run) -> Reading:
+        times_s, origins_m = run.trace.times_s, run.trace.poses[body][:, :3]
+        errors_m = np.linalg.norm(origins_m - parameters.world_m, axis=1)
+        measure = largest(body, times_s[-1:], errors_m[-1:], parameters.tolerance_m)
+        measure = replace(
+            measure, expected_m=parameters.world_m, actual_m=tuple(origins_m[-1].tolist())
+        )
+        error = quantity(measure.observed, "m")
+        sentence = f"{body} ends {error} from the required point; the limit is {limit}."
+        return Reading(measure, "position_off", sentence, times_s, errors_m)
+
+    claim = f"{body} ends within {limit} of the required point"
+    return judge_runs(context, _runs(context, parameters), read, claim)
+
+
+def settles(context: CheckContext, parameters: declared.Settles) -> Outcome:
+    body, limit = parameters.body, quantity(parameters.max_drift_m, "m")
+    window = f"the last {quantity(parameters.window_s, 's')}"
+
+    def read(run: Run) -> Reading:
+        rows = last_window(run, parameters.window_s)
+        times_s, origins_m = run.trace.times_s[rows], run.trace.poses[body][rows, :3]
+        drifts_m = np.linalg.norm(origins_m - origins_m[0], axis=1)
+        measure = largest(body, times_s, drifts_m, parameters.max_drift_m)
+        drift = quantity(measure.observed, "m")
+        sentence = f"{body} drifts {drift} in {window}; the limit is {limit}."
+        return Reading(measure, "not_settled", sentence, times_s, drifts_m)
+
+    claim = f"{body} drifts no more than {limit} in {window}"
+    return judge_runs(context, _runs(context, parameters), read, claim)
+
+
+def tracking(context: CheckContext, parameters: declared.Tracking) -> Outcome:
+    body, limit = parameters.body, quantity(parameters.tolerance_m, "m")
+    path_s, path_m = polyline(context.waypoints(parameters))
+    runs = _runs(context, parameters)
+    start = runs[0].plan.rig.world.bodies[body]
+    arm_m = start.pose.inverse().apply(start.placement.apply(np.array(parameters.local_point)))
+    record_path(context, "required", path_s, path_m)
+
+    def read(run: Run) -> Reading:
+        times_s, poses = run.trace.times_s, run.trace.poses[body]
+        points_m = poses[:, :3] + rotate(poses[:, 3:], arm_m)
+        record_path(context, f"{body}, {run.label}", times_s, points_m)
+        measure, at_s, errors_m = straying(
+            times_s, points_m, path_s, path_m, parameters.tolerance_m
+        )
+        sentence = f"{body} is {_stated(measure, ' off its path')}; the limit is {limit}."
+        return Reading(replace(measure, subject=body), "path_strayed", sentence, at_s, errors_m)
+
+    if path_s[0] <= parameters.duration_s:
+        outcome = judge_runs(context, runs, read, f"{body} stays within {limit} of its path")
+        if outcome.status is not Status.PASS or path_s[-1] <= parameters.duration_s * (1 + 1e-9):
+            return outcome
+    reason = (
+        f"The path of {body} lasts until {quantity(path_s[-1], 's')}, but duration_s ends the run "
+        f"at {quantity(parameters.duration_s, 's')}. Lengthen the run, or shorten the path."
+    )
+    return Outcome(Status.UNKNOWN, reason, code="path_not_covered", action=Action.FIX_CONTRACT)
+
+
+def _runs(context: CheckContext, parameters: declared.BodyParameters) -> Sequence[Run]:
+    rig = rig_for(context, parameters, parameters.body)
+    rig.require_moving_body(parameters.body)
+    return shared_runs(context, rig, parameters)
+
+
+def last_window(run: Run, window_s: float) -> slice:
+    return slice(max(run.plan.steps - steps_in(window_s, run.plan.timestep_s), 0), None)
+
+
+def _stated(measure: Measure, qualifier: str) -> str:
+    return f"{quantity(measure.observed, 'm')}{qualifier} at {quantity(measure.at_s or 0, 's')}"

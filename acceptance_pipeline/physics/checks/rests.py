@@ -1,0 +1,130 @@
+"""Whether a prop comes to rest on the owner's floor."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Action, Outcome, Status
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.physics.agreement import Reading, judge_runs
+from acceptance_pipeline.physics.checks.bodies import last_window
+from acceptance_pipeline.physics.distances import largest
+from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, Rig
+from acceptance_pipeline.physics.parameters import Rests
+from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
+from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
+from acceptance_pipeline.physics.world.pose import Pose, rotate, rotation_of
+from acceptance_pipeline.physics.world.shapes import CUBE_CORNERS
+from acceptance_pipeline.scene.geometry import Array
+
+_HEIGHTS_MEASURED = 3
+
+
+def rests(context: CheckContext, parameters: Rests) -> Outcome:
+    body = parameters.body
+    rig = rig_for(context, parameters, body)
+    rig.require_moving_body(body)
+    assembly = rig.mechanism.assembly_of(body)
+    _require_standing_alone(rig, assembly)
+    if not enclosing(visible_bounds(rig.world, member, Pose()) for member in assembly):
+        reason = f"{body} has no visible geometry, so nothing shows whether it is on the floor."
+        raise MissingEvidenceError("geometry_absent", reason)
+    runs = shared_runs(context, rig, parameters)
+
+    def read(run: Run) -> Reading:
+        aspects = {"drift_m": _drift(run, parameters), "sink_m": _sink(run, parameters, assembly)}
+        if parameters.max_tilt_deg is not None:
+            aspects["tilt_deg"] = _tilt(run, parameters, parameters.max_tilt_deg)
+        deciding = max(aspects.values(), key=lambda reading: reading.measure.excess)
+        details = {name: reading.measure.observed for name, reading in aspects.items()}
+        return replace(deciding, details=details)
+
+    window = quantity(parameters.window_s, "s")
+    outcome = judge_runs(context, runs, read, f"{body} rests on the floor in the last {window}")
+    props = [
+        path
+        for path in sorted(frozenset().union(*(run.trace.touched for run in runs)))
+        if rig.mechanism.is_anchored(rig.colliders[path].body)
+        and rig.colliders[path].body not in assembly
+    ]
+    if props and outcome.status is Status.PASS:
+        reason = f"The delivered {props[0]} cannot move and is touched, so it may hold {body} up."
+        outcome = replace(outcome, status=Status.UNKNOWN, reason=reason)
+        return replace(outcome, code="body_supported", action=Action.SUPPLY)
+    return outcome
+
+
+def _require_standing_alone(rig: Rig, assembly: list[str]) -> None:
+    """Only the owner may tie it to the world."""
+    mounts = [rig.mechanism.links[member].joint for member in assembly]
+    if any(joint and joint.path == ENVIRONMENT for joint in mounts):
+        return
+    for joint in rig.world.joints.values():
+        ends = (joint.body0, joint.body1)
+        if any(end in assembly for end in ends) and any(map(rig.mechanism.is_anchored, ends)):
+            reason = (
+                f"{joint.path} ties {assembly[0]} to the world, so the floor does not carry it."
+            )
+            raise MissingEvidenceError("body_supported", reason)
+
+
+def _drift(run: Run, parameters: Rests) -> Reading:
+    """Of the corners of its bounds, since a body can rock or spin about a still origin."""
+    body, world = parameters.body, run.plan.rig.world
+    rows = last_window(run, parameters.window_s)
+    times_s, poses = run.trace.times_s[rows], run.trace.poses[body][rows]
+    box = collider_bounds(world, body, world.bodies[body].pose)
+    corners_m = np.where(CUBE_CORNERS < 0, box.low, box.high) if box else np.zeros((1, 3))
+    places_m = poses[:, None, :3] + rotate(poses[:, None, 3:], corners_m)
+    drifts_m = np.linalg.norm(places_m - places_m[0], axis=2).max(axis=1)
+    measure = largest(body, times_s, drifts_m, parameters.max_drift_m)
+    sentence = (
+        f"{body} moves {quantity(measure.observed, 'm')} in the last "
+        f"{quantity(parameters.window_s, 's')}; "
+        f"the limit is {quantity(parameters.max_drift_m, 'm')}."
+    )
+    return Reading(measure, "not_settled", sentence, times_s, drifts_m)
+
+
+def _sink(run: Run, parameters: Rests, assembly: list[str]) -> Reading:
+    """The lowest visible point of all that is jointed to it: a drawer need not reach the floor."""
+    rig, body = run.plan.rig, parameters.body
+    first = last_window(run, parameters.window_s).start
+    heights_m = run.trace.poses[body][first:, :3] @ rig.world.up
+    even = np.linspace(0, len(heights_m) - 1, _HEIGHTS_MEASURED).astype(int)
+    rows = first + np.union1d(even, [heights_m.argmin(), heights_m.argmax()])
+    gaps_m = np.array([_lowest_m(run, assembly, row) - rig.floor_height_m for row in rows])
+    times_s, sizes_m = run.trace.times_s[rows], np.abs(gaps_m)
+    measure = largest(body, times_s, sizes_m, parameters.max_sink_m)
+    is_below = gaps_m[sizes_m.argmax()] < 0
+    sentence = (
+        f"The lowest visible point of {body} is {quantity(measure.observed, 'm')} "
+        f"{'below' if is_below else 'above'} the floor; "
+        f"the limit is {quantity(parameters.max_sink_m, 'm')}."
+    )
+    return Reading(measure, "sunk" if is_below else "hovering", sentence, times_s, sizes_m)
+
+
+def _lowest_m(run: Run, assembly: list[str], row: int) -> float:
+    world, heights_m = run.plan.rig.world, []
+    for member in assembly:
+        pose = run.trace.poses[member][row]
+        motion = Pose(pose[:3], rotation_of(pose[3:])) @ world.bodies[member].pose.inverse()
+        if box := visible_bounds(world, member, motion):
+            heights_m.append(float(box.low[world.source.up_axis]))
+    return min(heights_m)
+
+
+def _tilt(run: Run, parameters: Rests, limit_deg: float) -> Reading:
+    body, world = parameters.body, run.plan.rig.world
+    own_up = world.up @ world.bodies[body].pose.rotation
+    ups = rotate(run.trace.poses[body][:, 3:], own_up)
+    sines = np.linalg.norm(np.cross(ups, world.up), axis=1)
+    tilts_deg: Array = np.degrees(np.arctan2(sines, ups @ world.up))
+    rows = last_window(run, parameters.window_s)
+    worst = largest(body, run.trace.times_s[rows], tilts_deg[rows], limit_deg)
+    tilt, limit = quantity(worst.observed, "deg"), quantity(limit_deg, "deg")
+    sentence = f"{body} tips by {tilt}; the limit is {limit}."
+    return Reading(replace(worst, unit="deg"), "tipped", sentence, run.trace.times_s, tilts_deg)

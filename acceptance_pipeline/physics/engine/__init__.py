@@ -1,0 +1,1 @@
+"""From a scene in SI units to a MuJoCo model, and from a model to a trace."""

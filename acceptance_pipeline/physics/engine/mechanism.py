@@ -1,0 +1,141 @@
+"""The joints as MuJoCo needs them: a tree, and the joints that close loops in it."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pxr import UsdPhysics
+
+from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.reading import World
+
+Node = str | None
+"""A body's path, or None for the world."""
+
+
+class Groups:
+    """Bodies merged into sets, each of which is known by one of its members."""
+
+    def __init__(self) -> None:
+        self._parents: dict[Node, Node] = {}
+
+    def find(self, node: Node) -> Node:
+        while (parent := self._parents.get(node, node)) != node:
+            self._parents[node] = self._parents.get(parent, parent)
+            node = parent
+        return node
+
+    def together(self, first: Node, second: Node) -> bool:
+        return self.find(first) == self.find(second)
+
+    def merge(self, first: Node, second: Node) -> None:
+        self._parents[self.find(first)] = self.find(second)
+
+
+@dataclass(frozen=True)
+class Link:
+    """A body's place in the tree. With no joint it is free, or kinematic."""
+
+    body: str
+    parent: Node
+    joint: Joint | None
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    """`links` lists parents first. `movable` names the joints that are not held rigid.
+
+    `rigid` groups the bodies that cannot move relative to each other; kinematic bodies count as
+    part of the world. `assemblies` groups those that are jointed, other than through the world.
+    """
+
+    links: Mapping[str, Link]
+    loops: tuple[Joint, ...]
+    movable: frozenset[str]
+    rigid: Groups
+    assemblies: Groups
+
+    def is_anchored(self, body: Node) -> bool:
+        return self.rigid.together(body, None)
+
+    def assembly_of(self, body: str) -> list[str]:
+        return [other for other in self.links if self.assemblies.together(body, other)]
+
+    def loop_members(self, closing: Joint) -> set[str]:
+        """The joints around the loop that this one closes."""
+        return {closing.path} | set(self._above(closing.body0)) ^ set(self._above(closing.body1))
+
+    def _above(self, body: Node) -> Iterator[str]:
+        while body is not None:
+            link = self.links[body]
+            if link.joint:
+                yield link.joint.path
+            body = link.parent
+
+
+def floating_roots(world: World, joints: Sequence[Joint]) -> list[str]:
+    """One body of each jointed group that nothing ties to the world."""
+    groups = _with_kinematic_bodies_in_the_world(world)
+    for joint in joints:
+        groups.merge(joint.body0, joint.body1)
+    children = {joint.body1 for joint in joints}
+
+    def rank(path: str) -> tuple[bool, bool, str]:
+        is_root = world.source.prim(path).HasAPI(UsdPhysics.ArticulationRootAPI)
+        return not is_root, path in children, path
+
+    roots: dict[Node, str] = {}
+    for path in sorted(world.bodies, key=rank):
+        if not groups.together(path, None):
+            roots.setdefault(groups.find(path), path)
+    return list(roots.values())
+
+
+def mechanism_of(world: World, joints: Sequence[Joint]) -> Mechanism:
+    rigid, assemblies = _with_kinematic_bodies_in_the_world(world), Groups()
+    for joint in joints:
+        if joint.is_rigid:
+            rigid.merge(joint.body0, joint.body1)
+        if joint.body0 and joint.body1:
+            assemblies.merge(joint.body0, joint.body1)
+    movable = {joint.path for joint in joints if not rigid.together(joint.body0, joint.body1)}
+
+    connected = _with_kinematic_bodies_in_the_world(world)
+    branches: dict[Node, list[Joint]] = defaultdict(list)
+    loops = []
+    for joint in sorted(joints, key=_claim_to_the_tree):
+        if not connected.together(joint.body0, joint.body1):
+            connected.merge(joint.body0, joint.body1)
+            branches[joint.body0].append(joint)
+            branches[joint.body1].append(joint)
+        elif joint.path in movable:
+            loops.append(joint)
+    roots = [path for path, body in world.bodies.items() if body.is_kinematic]
+    links = _grow([*roots, *floating_roots(world, joints)], branches)
+    return Mechanism(links, tuple(loops), frozenset(movable), rigid, assemblies)
+
+
+def _with_kinematic_bodies_in_the_world(world: World) -> Groups:
+    groups = Groups()
+    for path, body in world.bodies.items():
+        if body.is_kinematic:
+            groups.merge(path, None)
+    return groups
+
+
+def _claim_to_the_tree(joint: Joint) -> tuple[bool, ...]:
+    """Tree joints are exact and loop joints only stiff, so welds and drives come first."""
+    return not joint.is_rigid, joint.is_excluded, joint.drive is None, joint.kind == "spherical"
+
+
+def _grow(roots: Sequence[str], branches: Mapping[Node, list[Joint]]) -> dict[str, Link]:
+    links = {root: Link(root, None, None) for root in roots}
+    waiting: deque[Node] = deque([None, *roots])
+    while waiting:
+        parent = waiting.popleft()
+        for joint in branches.get(parent, ()):
+            child = joint.body1 if joint.body0 == parent else joint.body0
+            if child is not None and child not in links:
+                links[child] = Link(child, parent, joint)
+                waiting.append(child)
+    return links

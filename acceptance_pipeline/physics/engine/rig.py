@@ -1,0 +1,176 @@
+"""A scene made ready to run: in the owner's environment, and with nothing left untranslated."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Assumption
+from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
+from acceptance_pipeline.physics.readback import ReadbackValue
+from acceptance_pipeline.physics.settings import Environment, Ground
+from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.findings import Findings, Obstacle
+from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.pose import Pose, rotation_onto
+from acceptance_pipeline.physics.world.reading import World, read_gravity, world_of
+from acceptance_pipeline.physics.world.shapes import Shape
+from acceptance_pipeline.scene.geometry import Array
+
+FLOOR = "floor"
+ENVIRONMENT = "environment"
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """`colliders` includes the owner's floor, and `solids` holds each one's convex parts."""
+
+    world: World
+    mechanism: Mechanism
+    gravity_m_s2: Array
+    colliders: Mapping[str, Collider]
+    solids: Mapping[str, Sequence[Shape]]
+    values: tuple[ReadbackValue, ...]
+    assumptions: tuple[Assumption, ...]
+
+    @cached_property
+    def floor_height_m(self) -> float:
+        return float(self.solids[FLOOR][0].pose.position_m @ self.world.up)
+
+    def require_moving_body(self, path: str, role: str = "judged") -> None:
+        source = self.world.source
+        if path not in self.world.bodies:
+            disabled = source.prim(path).GetAttribute("physics:rigidBodyEnabled").Get() is False
+            state = "a disabled rigid body" if disabled else "not a rigid body"
+            reason = (
+                f"{path} is {state}. The rigid bodies are {listed(list(self.world.bodies), 3)}."
+            )
+            raise MissingEvidenceError("body_not_simulated", reason)
+        if self.mechanism.is_anchored(path):
+            is_kinematic = self.world.bodies[path].is_kinematic
+            state = "kinematic" if is_kinematic else "fixed to the world or to a kinematic body"
+            reason = f"{path} is {state}, so no force moves it. A {role} body must be dynamic."
+            raise MissingEvidenceError("body_not_simulated", reason)
+
+    def movable_joint(self, path: str) -> Joint:
+        joint = self.world.joints.get(path)
+        if joint is None or joint.kind not in ("revolute", "prismatic"):
+            reason = f"{path} is not an enabled revolute or prismatic joint, so it has no position."
+            raise MissingEvidenceError("joint_not_simulated", reason)
+        if path not in self.mechanism.movable:
+            reason = f"{path} cannot move: it is locked, or its bodies are fixed or kinematic."
+            raise MissingEvidenceError("joint_not_simulated", reason)
+        return joint
+
+
+def rig_of(
+    context: CheckContext, environment: Environment | None, ignore_schemas: tuple[str, ...]
+) -> Rig:
+    key = (Rig, environment, ignore_schemas)
+    return context.shared(key, lambda: _rig(context, environment, ignore_schemas))
+
+
+def _rig(context: CheckContext, environment: Environment | None, ignore: tuple[str, ...]) -> Rig:
+    world, findings = world_of(context), Findings()
+    world.require_bodies()
+    joints = list(world.joints.values())
+    colliders = {collider.path: collider for collider in world.colliders if collider.shape}
+    if environment is None:
+        gravity = read_gravity(world, findings)
+    else:
+        gravity = _owners_gravity(world, environment, findings)
+        if environment.ground:
+            colliders[FLOOR] = _floor(
+                world, environment.ground, environment.drop_height_m, findings
+            )
+        if environment.fix_base and (roots := floating_roots(world, joints)):
+            joints += [Joint(ENVIRONMENT, "fixed", None, root) for root in roots]
+            findings.assume(f"The check fixes {listed(roots)} to the world.")
+    mechanism = mechanism_of(world, joints)
+    _note_unusable_bodies(world, mechanism, findings)
+    _clear([*world.obstacles, *findings.obstacles], ignore, findings)
+    solids = {
+        path: _convex_parts(context, path, collider.shape, findings)
+        for path, collider in colliders.items()
+        if collider.shape
+    }
+    values = (*world.values, *findings.values)
+    assumptions = (*findings.assumptions, *world.assumptions)
+    return Rig(world, mechanism, gravity, colliders, solids, values, assumptions)
+
+
+def _owners_gravity(world: World, environment: Environment, findings: Findings) -> Array:
+    """A slope leans gravity and not the floor, so that the prop starts flat upon it."""
+    slope_rad = math.radians(environment.ground.slope_deg) if environment.ground else 0.0
+    down = math.sin(slope_rad) * np.eye(3)[0] - math.cos(slope_rad) * world.up
+    gravity: Array = environment.gravity_m_s2 * down
+    findings.value(ENVIRONMENT, "owner_gravity", gravity, "m/s²")
+    findings.assume(f"Gravity is the contract's {number(environment.gravity_m_s2)} m/s².")
+    return gravity
+
+
+def _floor(world: World, ground: Ground, drop_height_m: float, findings: Findings) -> Collider:
+    axis = world.source.up_axis
+    shapes = [collider.shape for collider in world.colliders if collider.shape]
+    heights_m = [shape.bounds(Pose()).low[axis] for shape in shapes]
+    heights_m = heights_m or [body.pose.position_m[axis] for body in world.bodies.values()]
+    height_m = min(heights_m) - drop_height_m
+    findings.value(ENVIRONMENT, "floor_height", height_m, "m")
+    findings.value(ENVIRONMENT, "floor_friction", ground.friction, "")
+    findings.assume(
+        f"The contract's floor lies {quantity(drop_height_m, 'm')} below the lowest collider, with "
+        f"friction {number(ground.friction)} and a slope of {quantity(ground.slope_deg, 'deg')}."
+    )
+    plane = Shape("plane", Pose(height_m * world.up, rotation_onto(axis)))
+    return Collider(FLOOR, None, plane, ground.friction, ground.friction)
+
+
+def _note_unusable_bodies(world: World, mechanism: Mechanism, findings: Findings) -> None:
+    """A link may be massless, so long as it is fixed to one that is not."""
+    heavy = Counter(
+        mechanism.rigid.find(path) for path, body in world.bodies.items() if body.mass.kg
+    )
+    for path in world.bodies:
+        if not mechanism.is_anchored(path) and not heavy[mechanism.rigid.find(path)]:
+            findings.refuse("mass_invalid", path, "has no mass, and no collider to give it one.")
+    for path, body in world.bodies.items():
+        if body.is_played or not mechanism.is_anchored(path):
+            for collider in world.colliders_of.get(path, ()):
+                if collider.shape and collider.shape.kind == "plane":
+                    findings.refuse("collider_invalid", collider.path, "is a plane that can move.")
+
+
+def _clear(obstacles: Sequence[Obstacle], ignore: Sequence[str], findings: Findings) -> None:
+    """Raises the first obstacle that the contract does not ignore, and lists those that it does."""
+    ignored: dict[str, list[str]] = {}
+    for obstacle in sorted(obstacles, key=lambda obstacle: bool(obstacle.names)):
+        if not obstacle.is_ignored(ignore):
+            raise obstacle.error()
+        ignored.setdefault(obstacle.names[0], []).append(obstacle.prim)
+    for name, prims in ignored.items():
+        where = listed(list(dict.fromkeys(prims)), 2)
+        findings.assume(f"The contract ignores what is not simulated of {name}, on {where}.")
+
+
+def _convex_parts(
+    context: CheckContext, path: str, shape: Shape, findings: Findings
+) -> list[Shape]:
+    if shape.kind != "concave" or shape.mesh is None:
+        return [shape]
+    parts = context.shared(("convex parts", path), shape.mesh.convex_parts)
+    if not parts:
+        cause = "CoACD finds no solid in it" if parts == [] else "the coacd extra is not installed"
+        raise MissingEvidenceError(
+            "collider_concave",
+            f"{path} is a concave collider, and {cause}. Supply it as convex parts, or set its "
+            "physics:approximation to convexHull if the hull will do.",
+        )
+    found = counted(len(parts), "convex part")
+    findings.assume(f"{path} is concave, and is decomposed by CoACD into {found}.")
+    return [Shape("convex", mesh=part) for part in parts]

@@ -1,0 +1,182 @@
+"""The parameters of each physics check."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from acceptance_pipeline.contract.parameters import (
+    AttributePath,
+    Direction,
+    NonNegative,
+    Parameters,
+    Positive,
+    PrimPath,
+    RelativeFile,
+    Vec3,
+)
+from acceptance_pipeline.contract.waypoints import PathParameters
+from acceptance_pipeline.physics.settings import Settings
+
+Basis = Literal["assumed", "supplied", "measured"]
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower bound must come first")
+    return bounds
+
+
+Range = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
+
+
+class BodyParameters(Settings):
+    body: PrimPath = Field(description="The rigid body that is judged.")
+
+
+class JointParameters(Settings):
+    joint: PrimPath = Field(description="The revolute or prismatic joint that is judged.")
+
+
+class Displacement(BodyParameters):
+    max_m: NonNegative = Field(description="The furthest that its origin may get from its start.")
+    direction: Direction | None = Field(default=None, description="Measure only along this.")
+
+
+class FinalPosition(BodyParameters):
+    world_m: Vec3 = Field(description="Where its origin must end.")
+    tolerance_m: NonNegative = Field(description="The distance allowed from there.")
+
+
+class Settles(BodyParameters):
+    window_s: Positive = Field(description="The last part of the run, which is judged.")
+    max_drift_m: NonNegative = Field(description="The movement allowed within the window.")
+
+    @model_validator(mode="after")
+    def _window_within_the_run(self) -> Self:
+        if self.window_s > self.duration_s:
+            raise ValueError("window_s cannot be longer than duration_s")
+        return self
+
+
+class Rests(Settles):
+    max_sink_m: NonNegative = Field(
+        description="How far below or above the floor its lowest visible point may be."
+    )
+    max_tilt_deg: NonNegative | None = Field(
+        default=None, description="How far it may lean from the way it was delivered."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_floor(self) -> Self:
+        if self.environment is None or self.environment.ground is None:
+            raise ValueError("environment.ground is missing: it is the floor to rest on")
+        return self
+
+
+class Tracking(PathParameters, BodyParameters):
+    local_point: Vec3 = Field(default=(0, 0, 0), description="On the body, in stage units.")
+    tolerance_m: NonNegative = Field(description="The distance allowed from the path.")
+
+
+class JointFinal(JointParameters):
+    expected_deg: float | None = Field(default=None, description="Where a revolute joint ends.")
+    tolerance_deg: NonNegative | None = Field(default=None, description="With `expected_deg`.")
+    expected_m: float | None = Field(default=None, description="Where a prismatic joint ends.")
+    tolerance_m: NonNegative | None = Field(default=None, description="With `expected_m`.")
+
+    @model_validator(mode="after")
+    def _one_whole_pair(self) -> Self:
+        angular = [value is not None for value in (self.expected_deg, self.tolerance_deg)]
+        linear = [value is not None for value in (self.expected_m, self.tolerance_m)]
+        if sorted([sum(angular), sum(linear)]) != [0, 2]:
+            raise ValueError("give expected_deg with tolerance_deg, or expected_m with tolerance_m")
+        return self
+
+
+class Stroke(JointParameters):
+    min_travel_deg: Positive | None = Field(default=None, description="For a revolute joint.")
+    min_travel_m: Positive | None = Field(default=None, description="For a prismatic joint.")
+
+    @model_validator(mode="after")
+    def _has_a_minimum(self) -> Self:
+        if self.min_travel_deg is None and self.min_travel_m is None:
+            raise ValueError("give min_travel_deg or min_travel_m")
+        return self
+
+
+class JointSweep(JointParameters):
+    range_fraction: float = Field(
+        default=0.9, gt=0, le=1, description="The middle share of the range that is swept."
+    )
+    tolerance_deg: NonNegative | None = Field(
+        default=None, description="Shortfall allowed; else 2° or 5% of the sweep, if less."
+    )
+    tolerance_m: NonNegative | None = Field(
+        default=None, description="Shortfall allowed; else 5 mm or 5% of the sweep, if less."
+    )
+    max_effort: Positive | None = Field(
+        default=None,
+        description="N or N·m for a passive joint; else three times what its own load needs.",
+    )
+
+
+class Mass(Parameters):
+    total_kg: NonNegative = Field(description="What the rigid bodies weigh in all.")
+    tolerance_kg: NonNegative = Field(description="The difference allowed.")
+
+
+class Sanity(Parameters):
+    min_bodies: int = Field(default=1, ge=0, description="The fewest enabled rigid bodies.")
+    require_authored: tuple[Literal["mass", "collider", "friction"], ...] = Field(
+        default=(), description="What no body may leave out or leave to a default."
+    )
+    mass_range_kg: Range | None = Field(default=None, description="Of each body.")
+    density_range_kg_m3: Range | None = Field(
+        default=None, description="Each body's mass over the volume of its colliders."
+    )
+    size_range_m: Range | None = Field(default=None, description="The longest side of the whole.")
+    max_collider_gap_m: NonNegative | None = Field(
+        default=None, description="Between the bounds of a body's colliders and visible geometry."
+    )
+    joints_within_limits: bool = Field(
+        default=True, description="Each joint must start assembled and within its limits."
+    )
+
+
+class TraceTracking(PathParameters):
+    receipt: RelativeFile = Field(description="The delivered JSON file that describes the run.")
+    tolerance_m: NonNegative = Field(description="The distance allowed from the path.")
+    receipt_sha256: Sha256 | None = Field(
+        default=None, description="The hash of the one receipt that the owner vouches for."
+    )
+    trust_supplied: bool = Field(default=False, description="Take the producer's word for it.")
+
+
+class ProvenanceRow(Parameters):
+    attribute: AttributePath = Field(description="Such as `/World/Steel.physics:staticFriction`.")
+    value: bool | float | str | tuple[float, ...] = Field(description="As authored: stage units.")
+    basis: Basis = Field(description="How the owner came by the value.")
+    reference: str | None = Field(default=None, description="A report, data sheet or person.")
+
+
+class Provenance(Parameters):
+    parameters: tuple[ProvenanceRow, ...] = Field(min_length=1, description="The owner's values.")
+    require: Literal["any"] | Basis = Field(
+        default="any", description="The weakest basis that will do."
+    )
+
+
+class Incline(Parameters):
+    dt_s: float = Field(ge=0.0001, le=0.01, description="The timestep.")
+    duration_s: float = Field(ge=0.01, le=2, description="How long to simulate.")
+    timeout_s: float = Field(ge=0.001, le=60, description="Wall time for the run.")
+    maximum_displacement_m: NonNegative = Field(description="Along the slope, at any step.")
+    require_measured_parameters: bool = Field(description="If true, the answer is UNKNOWN.")
+
+    @model_validator(mode="after")
+    def _whole_steps(self) -> Self:
+        steps = self.duration_s / self.dt_s
+        if abs(steps - round(steps)) > 1e-6 or round(steps) > 10_000:
+            raise ValueError("duration_s must be a whole number of steps of dt_s, 10,000 at most")
+        return self

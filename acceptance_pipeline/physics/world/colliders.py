@@ -1,0 +1,106 @@
+"""Colliders and their surfaces."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from pxr import Usd, UsdPhysics
+
+from acceptance_pipeline.contract.quantities import number
+from acceptance_pipeline.physics.world.findings import Findings, authored_paths
+from acceptance_pipeline.physics.world.shape_reading import read_shape
+from acceptance_pipeline.physics.world.shapes import Shape
+from acceptance_pipeline.physics.world.source import Source, varies
+
+_SIZE_ATTRIBUTES = ("size", "radius", "height", "radiusTop", "radiusBottom", "points")
+
+
+@dataclass(frozen=True, eq=False)
+class Collider:
+    """`body` is None for a static one. A friction is None where it is not authored."""
+
+    path: str
+    body: str | None
+    shape: Shape | None
+    static_friction: float | None = None
+    dynamic_friction: float | None = None
+    material: str | None = None
+    enabled: bool = True
+
+    @property
+    def has_friction(self) -> bool:
+        return self.static_friction is not None and self.dynamic_friction is not None
+
+
+def read_colliders(source: Source, findings: Findings) -> list[Collider]:
+    """Disabled colliders are listed too, as they still have mass."""
+    descriptors = source.described(UsdPhysics.ShapeDesc)
+    colliders = []
+    for prim in source.prims:
+        if not prim.HasAPI(UsdPhysics.CollisionAPI):
+            continue
+        path = str(prim.GetPath())
+        materials = bound_materials(descriptors.get(path))
+        material = materials[0] if materials else None
+        body = source.owner(prim)
+        if not UsdPhysics.CollisionAPI(prim).GetCollisionEnabledAttr().Get():
+            shape = read_shape(source, prim, Findings())
+            colliders.append(Collider(path, body, shape, material=material, enabled=False))
+            continue
+        if len(materials) > 1:
+            findings.untranslated(path, "has several physics materials", "GeomSubset")
+        shape = read_shape(source, prim, findings)
+        if shape:
+            _note_shape(source, prim, shape, findings)
+        surface = source.prim(material) if material else None
+        static, dynamic = (
+            _friction(path, surface, kind, findings) for kind in ("static", "dynamic")
+        )
+        _note_restitution(path, surface, findings)
+        colliders.append(Collider(path, body, shape, static, dynamic, material))
+    return colliders
+
+
+def bound_materials(descriptor: Any) -> list[str]:
+    """The physics materials of a shape's descriptor, its own first and then its subsets'."""
+    paths = [str(path) for path in descriptor.materials] if descriptor else []
+    return [path for path in dict.fromkeys(reversed(paths)) if path]
+
+
+def _note_shape(source: Source, prim: Usd.Prim, shape: Shape, findings: Findings) -> None:
+    path = str(prim.GetPath())
+    if path not in source.body_paths and source.is_animated(prim):
+        findings.untranslated(path, "is an animated collider but no kinematic body", "xformOp")
+    for name in _SIZE_ATTRIBUTES:
+        if prim.HasAttribute(name) and varies(prim.GetAttribute(name)):
+            findings.untranslated(path, f"is a collider with animated {name}", name)
+    if shape.kind != "plane":
+        box = shape.bounds(shape.pose)
+        sizes = authored_paths(prim, *_SIZE_ATTRIBUTES)
+        findings.value(path, f"{shape.kind}_size", box.high - box.low, "m", sizes)
+
+
+def _friction(path: str, material: Usd.Prim | None, kind: str, findings: Findings) -> float | None:
+    name = f"physics:{kind}Friction"
+    attributes = authored_paths(material, name) if material else ()
+    friction = float(material.GetAttribute(name).Get()) if material and attributes else None
+    findings.value(path, f"{kind}_friction", friction, "", attributes)
+    if material is None or friction is None:
+        return None
+    owner = str(material.GetPath())
+    if not (math.isfinite(friction) and friction >= 0):
+        findings.refuse("value_invalid", owner, f"has a {kind} friction of {number(friction)}.")
+    findings.assume(f"The {kind} friction of {owner} is {number(friction)}.", attributes[0])
+    return friction
+
+
+def _note_restitution(path: str, material: Usd.Prim | None, findings: Findings) -> None:
+    name = "physics:restitution"
+    attributes = authored_paths(material, name) if material else ()
+    restitution = material.GetAttribute(name).Get() if material and attributes else 0.0
+    findings.value(path, "restitution", restitution, "", attributes)
+    if material and restitution != 0:
+        what = f"gives {path} a restitution of {number(restitution)}"
+        findings.untranslated(
+            str(material.GetPath()), what, name, "PhysicsMaterialAPI", "restitution"
+        )

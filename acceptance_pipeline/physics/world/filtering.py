@@ -1,0 +1,100 @@
+"""Which colliders pass through each other."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations_with_replacement
+
+from pxr import Sdf, Usd, UsdPhysics
+
+from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.source import Source
+
+Filter = tuple[frozenset[str], frozenset[str]]
+"""No collider of the one set touches any of the other."""
+
+_SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollisionEnabled")
+
+
+def read_filters(
+    source: Source, colliders: Sequence[Collider], joints: Mapping[str, Joint]
+) -> list[Filter]:
+    members = _Members(source, colliders)
+    filters = list(_group_filters(source, members.everything))
+    for prim in source.prims:
+        if prim.HasAPI(UsdPhysics.FilteredPairsAPI):
+            targets = UsdPhysics.FilteredPairsAPI(prim).GetFilteredPairsRel().GetTargets()
+            own = members.named_by(str(prim.GetPath()))
+            filters += [(own, members.named_by(str(target))) for target in targets]
+    for path in members.articulations:
+        if any(source.prim(path).GetAttribute(name).Get() is False for name in _SELF_COLLISION):
+            filters.append((members.of_articulation(path),) * 2)
+    for joint in joints.values():
+        if not joint.bodies_collide:
+            prim = source.prim(joint.path)
+            first = members.at_end(joint.body0, prim.GetRelationship("physics:body0"))
+            second = members.at_end(joint.body1, prim.GetRelationship("physics:body1"))
+            filters.append((first, second))
+    return [pair for pair in filters if all(pair)]
+
+
+class _Members:
+    """The colliders that a path stands for."""
+
+    def __init__(self, source: Source, colliders: Sequence[Collider]) -> None:
+        self.everything = frozenset(collider.path for collider in colliders)
+        self.articulations = source.described(UsdPhysics.ArticulationDesc)
+        self._source = source
+        self._by_body: dict[str | None, set[str]] = defaultdict(set)
+        for collider in colliders:
+            self._by_body[collider.body].add(collider.path)
+
+    def named_by(self, path: str) -> frozenset[str]:
+        if path in self._source.body_paths:
+            return frozenset(self._by_body[path])
+        if path in self.articulations:
+            return self.of_articulation(path)
+        return self._beneath(path, self.everything)
+
+    def of_articulation(self, path: str) -> frozenset[str]:
+        bodies = map(str, self.articulations[path].articulatedBodies)
+        return frozenset(collider for body in bodies for collider in self._by_body[body])
+
+    def at_end(self, body: str | None, relationship: Usd.Relationship) -> frozenset[str]:
+        """A joint to the world frees its body of the static collider that it names, not of all."""
+        if body is not None:
+            return frozenset(self._by_body[body])
+        for target in map(str, relationship.GetTargets()):
+            if self._source.prim(target).HasAPI(UsdPhysics.RigidBodyAPI):
+                return self._beneath(target, frozenset(self._by_body[None]))
+            return self.everything & {target}
+        return frozenset()
+
+    @staticmethod
+    def _beneath(path: str, colliders: frozenset[str]) -> frozenset[str]:
+        return frozenset(found for found in colliders if f"{found}/".startswith(f"{path}/"))
+
+
+def _group_filters(source: Source, colliders: frozenset[str]) -> Iterator[Filter]:
+    groups = {
+        prim.GetPath(): UsdPhysics.CollisionGroup(prim)
+        for prim in source.prims
+        if prim.IsA(UsdPhysics.CollisionGroup)
+    }
+    if not groups:
+        return
+    members = {}
+    for path, group in groups.items():
+        query = group.GetCollidersCollectionAPI().ComputeMembershipQuery()
+        members[path] = frozenset(
+            found for found in colliders if query.IsPathIncluded(Sdf.Path(found))
+        )
+    # The descriptors' invertFilteredGroups is uninitialised when it is not authored.
+    table = UsdPhysics.CollisionGroup.ComputeCollisionGroupTable(source.stage)
+    for first, second in combinations_with_replacement(groups, 2):
+        if not table.IsCollisionEnabled(first, second):
+            yield members[first], members[second]
+    ungrouped = colliders.difference(*members.values())
+    for path, group in groups.items():
+        if group.GetInvertFilteredGroupsAttr().Get():
+            yield members[path], ungrouped

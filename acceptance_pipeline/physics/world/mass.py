@@ -1,0 +1,173 @@
+"""Mass, centre of mass and inertia, with UsdPhysics' precedence.
+
+A body's mass beats its colliders'. A collider's mass beats any density. A collider's density beats
+its body's, which beats its material's. OpenUSD's own `ComputeMassProperties` is not used: it
+discards small inertias and replaces a negative mass.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pxr import Usd, UsdPhysics
+
+from acceptance_pipeline.contract.outcome import Assumption
+from acceptance_pipeline.contract.quantities import number, quantity
+from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.findings import Findings, authored_paths
+from acceptance_pipeline.physics.world.pose import authored_rotation
+from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.scene.geometry import Array
+
+DEFAULT_DENSITY_KG_M3 = 1000.0
+_BARE_RADIUS_M = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Mass:
+    """In world coordinates at the start; the inertia is about the centre.
+
+    `basis` is what the number of kilograms rests on: authored attributes and defaults.
+    """
+
+    kg: float
+    centre_m: Array
+    inertia_kg_m2: Array
+    basis: tuple[Assumption, ...] = ()
+
+    @property
+    def is_authored(self) -> bool:
+        return bool(self.basis) and all(assumption.attribute for assumption in self.basis)
+
+    def inertia_about(self, point_m: Array) -> Array:
+        arm = self.centre_m - point_m
+        shift: Array = self.kg * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+        return self.inertia_kg_m2 + shift
+
+
+def read_mass(
+    source: Source, body: Usd.Prim, colliders: Sequence[Collider], findings: Findings
+) -> Mass:
+    path = str(body.GetPath())
+    stated = _stated(source, body, "mass", findings)
+    parts = [_collider_mass(source, body, part, not stated, findings) for part in colliders]
+    mass = _combined(parts, source.placement(body).origin_m)
+    if stated:
+        kg, assumption = stated
+        if mass.kg > 0:
+            inertia = mass.inertia_kg_m2 * kg / mass.kg
+        else:
+            inertia = 0.4 * kg * _BARE_RADIUS_M**2 * np.eye(3)
+            if not authored_paths(body, "physics:diagonalInertia"):
+                findings.assume(f"{path} has no shape, and gets the inertia of a 100 mm sphere.")
+        mass = Mass(kg, mass.centre_m, inertia, (assumption,))
+    mass = _with_stated_distribution(source, body, mass, findings)
+
+    findings.assumptions += mass.basis
+    attributes = [basis.attribute for basis in mass.basis if basis.attribute]
+    findings.value(path, "mass", mass.kg, "kg", attributes, authored=mass.is_authored)
+    local = source.placement(body).pose().inverse()
+    centre = authored_paths(body, "physics:centerOfMass")
+    findings.value(path, "center_of_mass", local.apply(mass.centre_m), "m", centre)
+    inertia = local.rotation @ mass.inertia_kg_m2 @ local.rotation.T
+    stated_inertia = authored_paths(body, "physics:diagonalInertia", "physics:principalAxes")
+    findings.value(path, "inertia", inertia, "kg·m²", stated_inertia)
+    return mass
+
+
+def _stated(
+    source: Source, prim: Usd.Prim, what: str, findings: Findings
+) -> tuple[float, Assumption] | None:
+    """An authored mass or density in SI. Zero means that it is left to the next rule."""
+    is_material = what == "density" and prim.HasAPI(UsdPhysics.MaterialAPI)
+    if not (is_material or prim.HasAPI(UsdPhysics.MassAPI)):
+        return None
+    attribute = prim.GetAttribute(f"physics:{what}")
+    value = (attribute.Get() or 0.0) * source.kilograms
+    unit = "kg"
+    if what == "density":
+        value, unit = value / source.meters**3, "kg/m³"
+    if value == 0:
+        return None
+    if not (math.isfinite(value) and value > 0):
+        problem = f"has a {what} of {quantity(value, unit)}. Author a positive one."
+        findings.refuse("mass_invalid", str(prim.GetPath()), problem)
+        return None
+    text = f"The {what} of {prim.GetPath()} is {quantity(value, unit)}."
+    return value, Assumption(text, str(attribute.GetPath()))
+
+
+def _collider_mass(
+    source: Source, body: Usd.Prim, collider: Collider, decides: bool, findings: Findings
+) -> Mass:
+    """`decides` is false where the body states its mass, and colliders only distribute it."""
+    prim = source.prim(collider.path)
+    stated = _stated(source, prim, "mass", findings) if prim != body else None
+    if collider.shape is None:
+        if decides and not stated:
+            problem = "has no usable shape, so its body's mass is unknown. Author a mass."
+            findings.refuse("mass_invalid", collider.path, problem)
+        volume, centre_m, inertia = 0.0, source.placement(prim).origin_m, np.zeros((3, 3))
+    else:
+        volume, centre_m, inertia = collider.shape.moments()
+    if stated:
+        kg, basis = stated
+    else:
+        density, basis = _density(source, body, collider, findings)
+        kg = density * volume
+        if decides:
+            attributes = [basis.attribute] if basis.attribute else []
+            findings.value(collider.path, "density", density, "kg/m³", attributes)
+    mass = Mass(kg, centre_m, inertia * (kg / volume if volume else 0.0), (basis,))
+    return mass if prim == body else _with_stated_distribution(source, prim, mass, findings)
+
+
+def _density(
+    source: Source, body: Usd.Prim, collider: Collider, findings: Findings
+) -> tuple[float, Assumption]:
+    for path in filter(None, (collider.path, str(body.GetPath()), collider.material)):
+        if stated := _stated(source, source.prim(path), "density", findings):
+            return stated
+    text = f"{body.GetPath()} takes the default density of {number(DEFAULT_DENSITY_KG_M3)} kg/m³."
+    return DEFAULT_DENSITY_KG_M3, Assumption(text)
+
+
+def _combined(parts: Sequence[Mass], origin_m: Array) -> Mass:
+    kg = sum(part.kg for part in parts)
+    if kg == 0:
+        return Mass(0.0, origin_m, np.zeros((3, 3)))
+    centre_m = np.sum([part.kg * part.centre_m for part in parts], axis=0) / kg
+    inertia = np.sum([part.inertia_about(centre_m) for part in parts], axis=0)
+    basis = dict.fromkeys(assumption for part in parts for assumption in part.basis)
+    return Mass(kg, centre_m, inertia, tuple(basis))
+
+
+def _with_stated_distribution(
+    source: Source, prim: Usd.Prim, mass: Mass, findings: Findings
+) -> Mass:
+    """The centre, the moments and their axes each replace the computed one by itself."""
+    if not prim.HasAPI(UsdPhysics.MassAPI) or not source.placement(prim).is_usable:
+        return mass
+    stated, placement = UsdPhysics.MassAPI(prim), source.placement(prim)
+    centre = np.array(stated.GetCenterOfMassAttr().Get(), dtype=float)
+    if np.isfinite(centre).all():
+        centre_m = placement.apply(centre)
+        mass = replace(mass, centre_m=centre_m, inertia_kg_m2=mass.inertia_about(centre_m))
+    elif not np.isneginf(centre).all():
+        findings.refuse("inertia_invalid", str(prim.GetPath()), "has a non-finite centerOfMass.")
+
+    frame = placement.pose().rotation
+    moments = np.array(stated.GetDiagonalInertiaAttr().Get(), dtype=float)
+    local = frame.T @ mass.inertia_kg_m2 @ frame
+    if moments.any():
+        if moments.min() > 0 and 2 * moments.max() <= moments.sum() * (1 + 1e-4) < np.inf:
+            local = np.diag(moments * source.kilograms * source.meters**2)
+        else:
+            shown = ", ".join(map(number, moments))
+            problem = f"has a diagonalInertia of ({shown}), which no solid can have."
+            findings.refuse("inertia_invalid", str(prim.GetPath()), problem)
+    axes = authored_rotation(stated.GetPrincipalAxesAttr().Get())
+    if axes is not None:
+        frame = frame @ axes
+    return replace(mass, inertia_kg_m2=frame @ local @ frame.T)

@@ -1,0 +1,162 @@
+"""From a geometry prim to the solid that collides."""
+
+import math
+
+import numpy as np
+from pxr import Usd, UsdGeom, UsdPhysics
+
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.physics.world.findings import Findings
+from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M, Mesh
+from acceptance_pipeline.physics.world.pose import Placement, Pose, rotation_onto
+from acceptance_pipeline.physics.world.shapes import CUBE_CORNERS, Shape, hull_of
+from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.scene.geometry import Array, is_skinned
+
+_ROUND = ("Sphere", "Capsule", "Capsule_1", "Cylinder", "Cylinder_1", "Cone")
+_SIDES = 48
+# Transforms are often single precision.
+_SAME = 1e-4
+
+
+class _UnusableError(Exception):
+    """The prim encloses nothing."""
+
+
+def read_shape(source: Source, prim: Usd.Prim, findings: Findings) -> Shape | None:
+    """None, with an obstacle in the findings, if there is no solid to be had."""
+    path, kind = str(prim.GetPath()), prim.GetTypeName()
+    if kind not in (*_ROUND, "Cube", "Plane", "Mesh") or is_skinned(prim):
+        what = "a skinned mesh" if kind == "Mesh" else f"a prim of type {kind or 'none'}"
+        findings.untranslated(path, f"is a collider on {what}", kind or "PhysicsCollisionAPI")
+        return None
+    placement = source.placement(prim)
+    try:
+        if not placement.is_usable:
+            raise _UnusableError("its transform is singular or not finite")
+        if kind == "Mesh":
+            return _mesh_shape(prim, _mesh(prim, placement, source.time), placement, findings)
+        if kind == "Cube":
+            return _box(placement, np.full(3, _length(prim, "size", source.time) / 2))
+        if kind == "Plane":
+            return _plane(placement, _axis(prim))
+        return _round(prim, placement, source.time, findings)
+    except _UnusableError as error:
+        findings.refuse("collider_invalid", path, f"is a collider with no usable shape: {error}.")
+        return None
+
+
+def _length(prim: Usd.Prim, name: str, time: Usd.TimeCode, zero_allowed: bool = False) -> float:
+    length = prim.GetAttribute(name).Get(time)
+    if length is None or not math.isfinite(length) or (length == 0 and not zero_allowed):
+        raise _UnusableError(f"its {name} is {length}")
+    return abs(float(length))
+
+
+def _axis(prim: Usd.Prim) -> int:
+    token = prim.GetAttribute("axis").Get() if prim.HasAttribute("axis") else "Z"
+    if token not in ("X", "Y", "Z"):
+        raise _UnusableError(f"its axis is {token!r}")
+    return "XYZ".index(token)
+
+
+def _scales(placement: Placement) -> Array | None:
+    """Along the prim's own axes, or None if it is sheared."""
+    scales: Array = np.linalg.norm(placement.linear, axis=0)
+    axes = placement.linear / scales
+    return scales if np.abs(axes.T @ axes - np.eye(3)).max() < _SAME else None
+
+
+def _box(placement: Placement, half_extents: Array) -> Shape:
+    scales = _scales(placement)
+    if scales is None:
+        return hull_of(placement.apply(CUBE_CORNERS * half_extents))
+    return Shape("box", placement.pose(), tuple(scales * half_extents))
+
+
+def _plane(placement: Placement, axis: int) -> Shape:
+    along, across, front = (placement.linear @ rotation_onto(axis)).T
+    normal = np.cross(along, across)
+    normal *= np.sign(normal @ front) / np.linalg.norm(normal)
+    along = along / np.linalg.norm(along)
+    rotation = np.column_stack([along, np.cross(normal, along), normal])
+    return Shape("plane", Pose(placement.origin_m, rotation))
+
+
+def _round(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode, findings: Findings) -> Shape:
+    path, kind = str(prim.GetPath()), prim.GetTypeName()
+    placement = Placement(placement.origin_m, placement.linear @ rotation_onto(_axis(prim)))
+    if kind.endswith("_1"):
+        bottom = _length(prim, "radiusBottom", time)
+        top = _length(prim, "radiusTop", time, zero_allowed=True)
+    else:
+        bottom = _length(prim, "radius", time)
+        top = 0.0 if kind == "Cone" else bottom
+    capped = kind.startswith(("Capsule", "Sphere"))
+    half = 0.0 if kind == "Sphere" else _length(prim, "height", time, zero_allowed=capped) / 2
+
+    scales = _scales(placement)
+    radial = None if scales is None else scales if kind == "Sphere" else scales[:2]
+    if scales is None or radial is None or np.ptp(radial) > _SAME * radial.max():
+        # Other engines quietly take the largest scale, so no one answer holds.
+        findings.untranslated(path, f"is a {kind} that is scaled out of round", "xformOp:scale")
+    elif top == bottom:
+        size_m = (bottom * scales[0], half * scales[2])
+        if half == 0:
+            return Shape("sphere", placement.pose(), size_m[:1])
+        return Shape("capsule" if capped else "cylinder", placement.pose(), size_m)
+    findings.assume(f"{path} collides as a solid with {_SIDES} sides.")
+    return hull_of(placement.apply(_lathe(bottom, top, half, capped)))
+
+
+def _lathe(bottom: float, top: float, half: float, capped: bool) -> Array:
+    turns = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
+    circle = np.column_stack([np.cos(turns), np.sin(turns), np.zeros(_SIDES)])
+    rings = [
+        radius * math.cos(latitude) * circle + (0, 0, height + radius * math.sin(latitude))
+        for radius, height in ((bottom, -half), (top, half))
+        for latitude in (np.linspace(-np.pi / 2, np.pi / 2, 17) if capped else [0])
+    ]
+    return np.vstack(rings)
+
+
+def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> Mesh:
+    geometry = UsdGeom.Mesh(prim)
+    points = np.asarray(geometry.GetPointsAttr().Get(time) or [], dtype=float)
+    counts = np.asarray(geometry.GetFaceVertexCountsAttr().Get(time) or [], dtype=np.int64)
+    indices = np.asarray(geometry.GetFaceVertexIndicesAttr().Get(time) or [], dtype=np.int64)
+    if not (counts >= 3).any() or counts.min() < 0 or counts.sum() != len(indices):
+        raise _UnusableError("its faces are absent or miscounted")
+    if indices.min() < 0 or indices.max() >= len(points) or not np.isfinite(points).all():
+        raise _UnusableError("its points are absent or not finite")
+    mesh = Mesh.from_faces(placement.apply(points), counts, indices)
+    if mesh.dimensions() < 2 or not mesh.areas().any():
+        raise _UnusableError("it has no area")
+    is_left_handed = geometry.GetOrientationAttr().Get() == UsdGeom.Tokens.leftHanded
+    if is_left_handed != placement.is_mirrored:
+        return Mesh(mesh.points_m, mesh.triangles[:, ::-1])
+    return mesh
+
+
+def _mesh_shape(prim: Usd.Prim, mesh: Mesh, placement: Placement, findings: Findings) -> Shape:
+    path = str(prim.GetPath())
+    approximation = "none"
+    if prim.HasAPI(UsdPhysics.MeshCollisionAPI):
+        approximation = UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get()
+    if mesh.dimensions() == 2:
+        findings.assume(f"{path} is flat, and is made {quantity(SHEET_THICKNESS_M, 'm')} thick.")
+        mesh = mesh.thickened()
+    if approximation in ("boundingCube", "boundingSphere"):
+        box = Shape("concave", mesh=mesh).bounds(placement.pose())
+        pose = placement.pose() @ Pose((box.low + box.high) / 2)
+        findings.assume(f"{path} collides as its {approximation}, as authored.")
+        if approximation == "boundingCube":
+            return Shape("box", pose, tuple((box.high - box.low) / 2))
+        return Shape(
+            "sphere", pose, (np.linalg.norm(mesh.points_m - pose.position_m, axis=1).max(),)
+        )
+    if not mesh.is_convex():
+        if approximation != "convexHull":
+            return Shape("concave", mesh=mesh)
+        findings.assume(f"{path} is concave, and collides as its convex hull, as authored.")
+    return Shape("convex", mesh=mesh.hull())

@@ -1,0 +1,74 @@
+"""The solid that a collider stands for, in world metres at the start."""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from acceptance_pipeline.physics.world.meshes import Mesh
+from acceptance_pipeline.physics.world.pose import Pose
+from acceptance_pipeline.scene.geometry import Array, Box
+
+Kind = Literal["box", "sphere", "capsule", "cylinder", "plane", "convex", "concave"]
+CUBE_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """`size_m` is MuJoCo's: half extents, or a radius and a half height along Z.
+
+    A mesh's points are in world coordinates, and its `pose` is the identity.
+    """
+
+    kind: Kind
+    pose: Pose = field(default_factory=Pose)
+    size_m: tuple[float, ...] = ()
+    mesh: Mesh | None = None
+
+    def bounds(self, frame: Pose) -> Box:
+        """The tight box along the axes of `frame`. A plane has none, and gives its origin."""
+        local = frame.inverse() @ self.pose
+        if self.mesh is not None:
+            points_m = local.apply(self.mesh.points_m)
+            return Box(points_m.min(axis=0), points_m.max(axis=0))
+        along = np.abs(local.rotation[:, 2])
+        reach = np.zeros(3)
+        if self.kind == "box":
+            reach = np.abs(local.rotation) @ self.size_m
+        elif self.kind == "sphere":
+            reach += self.size_m[0]
+        elif self.kind == "capsule":
+            reach = self.size_m[0] + self.size_m[1] * along
+        elif self.kind == "cylinder":
+            across = np.linalg.norm(local.rotation[:, :2], axis=1)
+            reach = self.size_m[0] * across + self.size_m[1] * along
+        return Box(local.position_m - reach, local.position_m + reach)
+
+    def moments(self) -> tuple[float, Array, Array]:
+        """Volume, world centroid, and inertia about it in world axes at unit density."""
+        if self.mesh is not None:
+            return (self.mesh if self.mesh.is_closed() else self.mesh.hull()).moments()
+        volume, principal = self._primitive_moments()
+        rotation = self.pose.rotation
+        return volume, self.pose.position_m, rotation @ np.diag(principal) @ rotation.T
+
+    def _primitive_moments(self) -> tuple[float, Array]:
+        if self.kind == "plane":
+            return 0.0, np.zeros(3)
+        if self.kind == "box":
+            squares = np.square(self.size_m)
+            volume = 8 * math.prod(self.size_m)
+            return volume, volume * (squares.sum() - squares) / 3
+        radius, half = (*self.size_m, 0.0)[:2]
+        rod = 2 * half * math.pi * radius**2
+        ends = 0.0 if self.kind == "cylinder" else 4 / 3 * math.pi * radius**3
+        along = rod * radius**2 / 2 + ends * 0.4 * radius**2
+        across = rod * (radius**2 / 4 + half**2 / 3)
+        across += ends * (0.4 * radius**2 + half**2 + 0.75 * half * radius)
+        return rod + ends, np.array([across, across, along])
+
+
+def hull_of(points_m: Array) -> Shape:
+    return Shape("convex", mesh=Mesh(points_m, np.zeros((0, 3), dtype=np.int64)).hull())

@@ -1,0 +1,180 @@
+"""Finds physics that no reader translates. Whatever is not known to be harmless is reported."""
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdGeom, UsdPhysics
+
+from acceptance_pipeline.physics.world.findings import Findings
+from acceptance_pipeline.physics.world.source import Source
+
+_VENDORS = ("Physics", "Physx", "Mjc", "Newton", "OmniPhysics")
+_NAMESPACES = ("physx", "mjc:", "newton:", "omniphysics:")
+_STANDARD_NAMESPACES = ("physics:", "drive:", "limit:")
+
+# Schemas that mean nothing beyond their attributes, each of which is looked at below.
+_KNOWN_SCHEMAS = frozenset(
+    f"{vendor}{name}API"
+    for vendor, names in {
+        "Physics": "RigidBody Mass Collision MeshCollision Material FilteredPairs ArticulationRoot",
+        "Mjc": "Scene Joint Collision MeshCollision Material Imageable Site "
+        "EqualityConnect EqualityWeld",
+        "Newton": "Scene Joint Collision MeshCollision Material Site ArticulationRoot Mimic",
+    }.items()
+    for name in names.split()
+)
+_KNOWN_TYPES = ("PhysicsScene", "PhysicsCollisionGroup", "MjcActuator", "MjcTendon", "MjcKeyframe")
+_LABELS = ("Semantic*", "Isaac*", "OmniRtx*", "Houdini*", "Maya*", "Blender*", "AnimationSkel*")
+_DRIVE_OF = {
+    "PhysicsRevoluteJoint": "PhysicsDriveAPI:angular",
+    "PhysicsPrismaticJoint": "PhysicsDriveAPI:linear",
+}
+
+_PASSIVE = (
+    "newton:damping newton:armature newton:friction mjc:damping mjc:armature mjc:frictionloss"
+)
+_ONE_AXIS = f"{_PASSIVE} mjc:stiffness mjc:springref newton:mimic*"
+# Translated, or only tuning of a solver whose options the contract sets.
+_ACCOUNTED_FOR = {
+    "PhysicsRevoluteJoint": f"{_ONE_AXIS} mjc:sol*",
+    "PhysicsPrismaticJoint": f"{_ONE_AXIS} mjc:sol*",
+    "PhysicsSphericalJoint": f"{_PASSIVE} mjc:sol*",
+    "PhysicsFixedJoint": "mjc:sol* mjc:torqueScale",
+    "MjcActuator": "mjc:target mjc:gear mjc:gainPrm mjc:biasPrm mjc:ctrl[RL]* mjc:force[RL]*",
+    "MjcTendon": "mjc:path mjc:path:coef mjc:path:indices mjc:rgba mjc:width",
+    "MjcKeyframe": "*",
+    "PhysicsScene": "newton:maxSolverIterations newton:timeStepsPerSecond mjc:compiler:angle "
+    "mjc:option:timestep mjc:option:integrator mjc:option:cone mjc:option:impratio "
+    "mjc:option:solver mjc:option:jacobian mjc:option:*iterations mjc:option:*tolerance",
+}
+# Torsional and rolling friction act only with a `condim` above 3, which is reported.
+_HARMLESS = (
+    "mjc:group mjc:inertia newton:jointsAddMobility newton:selfCollisionEnabled "
+    "newton:torsionalFriction newton:rollingFriction mjc:torsionalfriction mjc:rollingfriction"
+)
+_HARMLESS_VALUES: dict[str, tuple[Any, ...]] = {
+    "mjc:biasType": ("none", "affine"),
+    "mjc:gainType": ("fixed",),
+    "mjc:dynType": ("none",),
+    "mjc:type": ("fixed",),
+    "mjc:condim": (3,),
+    "mjc:priority": (0,),
+    "mjc:margin": (0,),
+    "mjc:gap": (0,),
+    "mjc:ref": (0,),
+    "mjc:solref": ((0.02, 1),),
+    "mjc:solimp": ((0.9, 0.95, 0.001, 0.5, 2),),
+    "newton:contactStiffness": (2500,),
+    "newton:contactDamping": (100,),
+    "newton:contactGap": (0,),
+    "newton:contactMargin": (0,),
+    "newton:gravityEnabled": (True,),
+}
+
+
+def find_untranslated(source: Source, findings: Findings) -> None:
+    for prim in source.prims:
+        # Unregistered schemas are missing from `GetAppliedSchemas`.
+        schemas = list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
+        _look_at_type(source, prim, findings)
+        _look_at_schemas(prim, schemas, findings)
+        for name in prim.GetAuthoredPropertyNames():
+            if name.startswith(_NAMESPACES):
+                _look_at_vendor_property(prim, name, schemas, findings)
+            elif name.startswith(_STANDARD_NAMESPACES):
+                _look_at_standard_property(source, prim, name, findings)
+
+
+def _look_at_type(source: Source, prim: Usd.Prim, findings: Findings) -> None:
+    path, kind = str(prim.GetPath()), prim.GetTypeName()
+    if prim.IsA(UsdGeom.PointInstancer):
+        prototypes = map(source.prim, UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets())
+        every_prim = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
+        parts = (part for root in prototypes if root for part in Usd.PrimRange(root, every_prim))
+        if any(_has_physics(part) for part in parts):
+            findings.untranslated(path, "instances prims that have physics", kind)
+    elif kind and kind not in _KNOWN_TYPES and not prim.IsA(UsdPhysics.Joint):
+        is_foreign = prim.GetPrimTypeInfo().GetSchemaType().isUnknown
+        if kind.startswith(_VENDORS) or (is_foreign and _points_at_physics(source, prim)):
+            findings.untranslated(path, f"is a {kind}", kind)
+
+
+def _has_physics(prim: Usd.Prim) -> bool:
+    applied = (UsdPhysics.RigidBodyAPI, UsdPhysics.CollisionAPI, UsdPhysics.MaterialAPI)
+    typed = (UsdPhysics.Joint, UsdPhysics.Scene)
+    return any(map(prim.HasAPI, applied)) or any(map(prim.IsA, typed))
+
+
+def _points_at_physics(source: Source, prim: Usd.Prim) -> bool:
+    targets = (path for found in prim.GetRelationships() for path in found.GetTargets())
+    return any(target and _has_physics(target) for target in map(source.prim, targets))
+
+
+def _look_at_schemas(prim: Usd.Prim, schemas: list[str], findings: Findings) -> None:
+    for schema in schemas:
+        family = schema.partition(":")[0]
+        if family in _KNOWN_SCHEMAS or schema == _DRIVE_OF.get(prim.GetTypeName()):
+            continue
+        if family == "MjcEqualityJointAPI" and "NewtonMimicAPI" in schemas:
+            continue
+        if prim.GetTypeName() == "PhysicsJoint" and family in (
+            "PhysicsLimitAPI",
+            "PhysicsDriveAPI",
+        ):
+            continue  # The joint is reported as a whole.
+        is_foreign = schema not in prim.GetAppliedSchemas() and not _matches(family, _LABELS)
+        if family.startswith(_VENDORS) or (is_foreign and _has_physics(prim)):
+            findings.untranslated(str(prim.GetPath()), f"has {schema}", family, schema)
+
+
+def _look_at_vendor_property(
+    prim: Usd.Prim, name: str, schemas: list[str], findings: Findings
+) -> None:
+    attribute = prim.GetAttribute(name)
+    accounted_for = f"{_HARMLESS} {_ACCOUNTED_FOR.get(prim.GetTypeName(), '')}".split()
+    if attribute and not attribute.HasAuthoredValue():
+        return
+    if not (attribute and _has_keys(attribute)):
+        harmless = _HARMLESS_VALUES.get(name, ()) if attribute else ()
+        if _matches(name, accounted_for) or any(_equal(attribute.Get(), ok) for ok in harmless):
+            return
+    namespace = name.partition(":")[0]
+    owners = [
+        owner.partition(":")[0]
+        for owner in (prim.GetTypeName(), *schemas)
+        if owner.lower().startswith(namespace.lower())
+    ]
+    implied = f"{namespace[0].upper()}{namespace[1:]}API"
+    findings.untranslated(str(prim.GetPath()), f"has {name}", *(owners or [implied]), name)
+
+
+def _look_at_standard_property(
+    source: Source, prim: Usd.Prim, name: str, findings: Findings
+) -> None:
+    path, attribute = str(prim.GetPath()), prim.GetAttribute(name)
+    if (
+        attribute
+        and _has_keys(attribute)
+        and not name.endswith(("targetPosition", "targetVelocity"))
+    ):
+        findings.untranslated(path, f"has an animated {name}", name)
+    elif name == "physics:simulationOwner":
+        scenes = list(source.described(UsdPhysics.SceneDesc))
+        owners = [str(owner) for owner in prim.GetRelationship(name).GetTargets()]
+        if owners and sorted(owners) != scenes:
+            findings.untranslated(path, "belongs to a simulation of its own", name)
+
+
+def _has_keys(attribute: Usd.Attribute) -> bool:
+    return bool(attribute.GetNumTimeSamples() or attribute.HasSpline())
+
+
+def _matches(name: str, globs: tuple[str, ...] | list[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs)
+
+
+def _equal(value: Any, expected: Any) -> bool:
+    if isinstance(value, str) or isinstance(expected, str):
+        return bool(value == expected)
+    return np.shape(value) == np.shape(expected) and np.allclose(value, expected, atol=0)
