@@ -124,6 +124,8 @@ def _asset_of(stage: Stage) -> dg.AssetsDefinition:
 
 # Checks per partition are a preview feature, and the product depends on them knowingly.
 warnings.filterwarnings("ignore", category=dg.PreviewWarning)
+# Dagster warns of a beta parameter that its own `@sensor` passes.
+warnings.filterwarnings("ignore", "Parameter `owners`", category=dg.BetaWarning)
 
 STAGE_ASSETS = [_asset_of(stage) for stage in Stage]
 

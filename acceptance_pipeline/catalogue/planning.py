@@ -68,7 +68,7 @@ class Planner:
         return self._plan(name) if depends_on_name else self._common_plan
 
     def _read(self, path: Path) -> None:
-        content = read_bytes(path, self._limits.max_contract_bytes)
+        content = read_bytes(path, self._limits.max_contract_bytes, limit="max_contract_bytes")
         self.sha256 = digest_of_bytes(content)
         self.contract = contract_from(parse_document(content, path.name), path.name)
         if self.contract.use_delivered_contract:

@@ -15,13 +15,16 @@ Model = TypeVar("Model", bound=BaseModel)
 Fault = type[AcceptanceError]
 
 
-def read_bytes(path: Path, max_bytes: int, fault: Fault = ContractError) -> bytes:
+def read_bytes(
+    path: Path, max_bytes: int, fault: Fault = ContractError, limit: str = "max_table_bytes"
+) -> bytes:
     """A small file's content. `fault` says whose file it is, and so what an error means."""
     if not path.is_file():
         raise fault("file_absent", f"{path.name} does not exist, or is not a file.")
     try:
         if path.stat().st_size > max_bytes:
-            raise fault("limit_exceeded", f"{path.name} is over its limit of {max_bytes:,} bytes.")
+            reason = f"{path.name} is over its limit: {limit} is {max_bytes:,}."
+            raise fault("limit_exceeded", reason)
         return path.read_bytes()
     except OSError as error:
         raise fault("file_unreadable", f"{path.name} cannot be read: {error.strerror}.") from error

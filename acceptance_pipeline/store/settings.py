@@ -52,7 +52,7 @@ class Settings(Parameters):
 
 
 def read_settings(path: Path) -> Settings:
-    data = read_document(path, MIB, UsageError) if path.exists() else None
+    data = read_document(path, Limits().max_table_bytes, UsageError) if path.exists() else None
     if not isinstance(data, dict | None):
         raise UsageError("invalid_field", f"{path.name} must hold a mapping of settings.")
     overrides = json.loads(os.environ.get(_OVERRIDES, "{}"))

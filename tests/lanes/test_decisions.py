@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from acceptance_pipeline import UsageError
+from acceptance_pipeline.lanes.decisions import request_again, waive
+from acceptance_pipeline.store.settings import Settings
+from tests.examples import BAD, FAULTS, GOOD, acting
+
+
+def grant(office, check, name="panel/a"):
+    waive(office.home, office.ledger(name), check, "the owner", "Good enough for the preview.")
+    office.work()
+    return office.outbox(name).result
+
+
+def test_a_waiver_accepts_one_revision_and_leaves_the_measurement(office):
+    office.contract("panel")
+    office.drop("panel/a", BAD)
+    office.work()
+    result = grant(office, "positions")
+    assert (result.verdict, result.decision) == ("REJECT", "ACCEPTED_WITH_WAIVER")
+    assert result.check("positions").status == "FAIL"
+    assert "Good enough for the preview." in office.outbox("panel/a").report.read_text()
+    assert [len(row.waivers) for row in office.history("panel/a")] == [0, 1]
+    for text in (GOOD, BAD):
+        office.drop("panel/a", text)
+        office.work()
+    assert office.outbox("panel/a").result.decision is None
+
+
+def test_a_delivery_cannot_waive_for_itself(office):
+    office.contract("panel", {"use_delivered_contract": True})
+    contract = {"checks": [acting("a", "fail")], "waivers": [{"check": "a"}]}
+    office.drop("panel/a", {"contract.json": json.dumps(contract)})
+    office.work()
+    assert not office.outbox("panel/a").result.accepted
+
+
+def test_what_can_and_cannot_be_waived(office):
+    office.configure(allow_packs=FAULTS)
+    checks = [acting(act, act) for act in ("pass", "fail", "raise")]
+    office.contract("panel", {"checks": checks})
+    office.drop("panel/a", GOOD)
+    office.work()
+    for check, named in [("raise", "cannot be"), ("pass", "not in the way"), ("fial", "mean fail")]:
+        with pytest.raises(UsageError, match=named):
+            grant(office, check)
+    assert grant(office, "fail").decision is None  # the ERROR still stands in the way
+    office.drop("panel/a", BAD)
+    office.scan()
+    with pytest.raises(UsageError, match="no verdict yet"):
+        grant(office, "fail")
+
+
+def test_again_redoes_only_errors_and_what_had_other_limits(office):
+    office.configure(allow_packs=FAULTS)
+    office.contract("panel", {"checks": [acting("it")]})
+    office.drop("panel/fine", {"behave.txt": "fail"})
+    office.drop("panel/broken", {"behave.txt": "raise"})
+    office.work()
+    request_again(office.home)
+    assert office.work() == ["broken"]
+    office.configure(allow_packs=FAULTS, limits={"max_prims": Settings().limits.max_prims + 1})
+    request_again(office.home)
+    assert office.work() == ["broken", "fine"]
+    assert [row.attempt for row in office.history("panel/broken")] == [1, 2, 3]
