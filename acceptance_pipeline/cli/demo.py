@@ -15,12 +15,14 @@ def demo(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
     from acceptance_pipeline.cli import terminal
     from acceptance_pipeline.cli.running import EXIT_ERROR
     from acceptance_pipeline.cli.standings import print_standings, standings
+    from acceptance_pipeline.fixtures import studies
     from acceptance_pipeline.fixtures.lanes import install
     from acceptance_pipeline.store.home import Home
 
     home = Home.open(home_folder)
     with terminal.progress() as progress:
         notes = install(home, progress)
+        first_study, *other_studies = studies.install(home)
         from acceptance_pipeline.cli.draining import drain
 
         problems = drain(home, progress)
@@ -31,6 +33,8 @@ def demo(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
     is_default = home.folder == options.DEFAULT_HOME.resolve()
     home_flag = "" if is_default else f" --home {shlex.quote(str(home_folder))}"
     terminal.say(f"\nReports:     {Path(home_folder, 'outbox')}/<lane>/<name>/report.html")
+    others = ", ".join(other_studies)
+    terminal.say(f"Studies:     {program} study {first_study}{home_flag}    or {others}")
     terminal.say(f"Dagster UI:  {program} up{home_flag}    then open http://127.0.0.1:3000")
     if problems:
         raise typer.Exit(EXIT_ERROR)
