@@ -176,7 +176,8 @@ def _path_witness(measure: Measure, across: str, up: str) -> Mark | None:
     if measure.at_s is None or len(measure.actual_m or ()) != len(POSITION):
         return None
     place = {"time_s": measure.at_s, **dict(zip(POSITION, measure.actual_m or (), strict=True))}
-    return Mark(place[across], place[up], wording.witness(measure))
+    word = "off" if measure.expected_m else ""
+    return Mark(place[across], place[up], wording.witness(measure, word))
 
 
 def _error_m(measure: Measure) -> list[float] | None:

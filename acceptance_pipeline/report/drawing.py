@@ -9,6 +9,7 @@ from acceptance_pipeline.report.scales import Scale, Tick
 
 Point = tuple[float, float]
 _FEW_POINTS = 12
+_LETTER_PX = 8
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Note:
     text: str
     text_at: Point
     leftwards: bool
+
+    @property
+    def span_px(self) -> tuple[int, int]:
+        across, width = round(self.text_at[0]), _LETTER_PX * len(self.text)
+        return (across - width, across) if self.leftwards else (across, across + width)
 
 
 @dataclass(frozen=True)
@@ -61,8 +67,11 @@ class Drawing:
 def draw(chart: Chart) -> Drawing:
     x, y = _scales(chart)
     x_ticks, x_unit = x.ticks(chart.x.unit, most=7)
-    y_ticks, y_unit = y.ticks(chart.y.unit, most=6)
-    witness = _witness(chart, x, y)
+    y_ticks, y_unit = y.ticks(chart.y.unit, most=7)
+    lines = [_line(series, x, y, chart.sampled) for series in chart.series]
+    required = _line(chart.required, x, y, chart.sampled) if chart.required else None
+    ink = [point for line in (*lines[:2], required) if line for point in line.points]
+    witness = _witness(chart, x, y, ink)
     corridor_px = None
     if chart.is_map and chart.tolerance and not chart.sampled:
         corridor_px = round(2 * chart.tolerance * x.px_per_unit, 1)
@@ -72,11 +81,11 @@ def draw(chart: Chart) -> Drawing:
         y_title=_title(chart.y, y_unit),
         x_ticks=x_ticks,
         y_ticks=y_ticks,
-        lines=[_line(series, x, y, chart.sampled) for series in chart.series],
-        required=_line(chart.required, x, y, chart.sampled) if chart.required else None,
+        lines=lines,
+        required=required,
         band=None if chart.is_map else _band(chart, x, y),
         corridor_px=corridor_px,
-        limit=_limit(chart, y, witness),
+        limit=_limit(chart, y, ink, witness),
         witness=witness,
     )
 
@@ -142,23 +151,34 @@ def _band(chart: Chart, x: Scale, y: Scale) -> Line | None:
     return Line("tolerance", upper + lower)
 
 
-def _witness(chart: Chart, x: Scale, y: Scale) -> Note | None:
+def _witness(chart: Chart, x: Scale, y: Scale, ink: list[Point]) -> Note | None:
     if chart.witness is None or chart.witness.x is None:
         return None
-    across, up = x.px(chart.witness.x), y.px(chart.witness.y)
-    leftwards = across > Drawing.width / 2
-    is_low = up > Drawing.bottom - 30
-    text_at = (round(across + (-8 if leftwards else 8), 1), round(up + (15 if is_low else -8), 1))
-    return Note((across, up), chart.witness.label, text_at, leftwards)
+    at = across, up = x.px(chart.witness.x), y.px(chart.witness.y)
+    notes = [
+        Note(at, chart.witness.label, (round(across + side, 1), round(up + rise, 1)), side < 0)
+        for rise in (-8, 17)
+        for side in (8, -8)
+    ]
+    return min(notes, key=lambda note: _clutter(note, ink))
 
 
-def _limit(chart: Chart, y: Scale, witness: Note | None) -> Note | None:
-    """Its words keep to the side that the witness leaves free."""
+def _limit(chart: Chart, y: Scale, ink: list[Point], witness: Note | None) -> Note | None:
     if chart.limit is None:
         return None
     up = y.px(chart.limit.y)
-    leftwards = witness is None or not witness.leftwards
-    across = Drawing.right - 4 if leftwards else Drawing.left + 4
-    is_low = up > Drawing.bottom - 30
-    text_at = (across, round(up + (13 if is_low else -5), 1))
-    return Note((across, up), chart.limit.label, text_at, leftwards)
+    if witness:
+        ink = ink + [(across, witness.text_at[1] - 5) for across in range(*witness.span_px)]
+    notes = [
+        Note((across, up), chart.limit.label, (across, round(up + rise, 1)), leftwards)
+        for rise in (-6, 14)
+        for across, leftwards in ((Drawing.right - 4, True), (Drawing.left + 4, False))
+    ]
+    return min(notes, key=lambda note: _clutter(note, ink))
+
+
+def _clutter(note: Note, ink: list[Point]) -> tuple[bool, int]:
+    """Whether the words would leave the plot, and how many points of its lines they would hide."""
+    (left, right), foot = note.span_px, note.text_at[1]
+    leaves = left < Drawing.left or right > Drawing.width or foot > Drawing.bottom - 2
+    return leaves, sum(foot - 15 < up < foot + 5 and left < across < right for across, up in ink)

@@ -98,8 +98,13 @@ class Overview:
 
     @cached_property
     def tally(self) -> dict[str, int]:
-        statuses = Counter(map(wording.shown_status, self.result.checks))
-        order = (*_GRAVEST_FIRST, wording.NOTHING_TO_ASSESS)
+        """Advisory faults are counted apart, so as not to seem to contradict the verdict."""
+        advisory = {record.id for record in self.warnings}
+        statuses = Counter(
+            wording.ADVISORY if record.id in advisory else wording.shown_status(record)
+            for record in self.result.checks
+        )
+        order = (*_GRAVEST_FIRST, wording.ADVISORY, wording.NOTHING_TO_ASSESS)
         return {status: statuses[status] for status in order if statuses[status]}
 
     def waiver(self, record: CheckRecord) -> Waiver | None:
@@ -152,7 +157,7 @@ class Overview:
         return _ids_by_sentence(
             (record.evidence.does_not_prove, record)
             for record in self.assessed
-            if record.status in _MEASURED
+            if (record.status in _MEASURED or record.evidence.measure)
             and record.evidence.pack != "core"
             and is_rule(record) == of_rules
         )

@@ -45,16 +45,22 @@ class Particulars:
 
 
 def particulars(values: Mapping[str, Any], unit: str = "") -> Particulars:
-    """A list of objects becomes a listing. `unit` is that of any field named `observed`."""
+    """A list of objects or sentences becomes a listing. `unit` is that of `observed` fields."""
     facts, listings = [], []
     for name, value in list(values.items())[:_MOST_FACTS]:
         if value is None or value in ([], {}):
             continue
         if isinstance(value, list) and all(isinstance(row, dict) for row in value):
             listings.append(_listing(name, value, unit))
+        elif isinstance(value, list) and all(_is_sentence(item) for item in value):
+            listings.append(_listing(name, [{"": item} for item in value], unit))
         else:
             facts.append((name, _text(name, value, unit)))
     return Particulars(facts, listings)
+
+
+def _is_sentence(value: Any) -> bool:
+    return isinstance(value, str) and " " in value
 
 
 def _listing(name: str, rows: list[dict[str, Any]], unit: str) -> Listing:

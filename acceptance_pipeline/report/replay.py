@@ -14,6 +14,7 @@ from acceptance_pipeline.contract.outcome import Measure, Status
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report import wording
 from acceptance_pipeline.report.charts import POSITION, REQUIRED, drawable, is_sampled
+from acceptance_pipeline.report.readbacks import floor_height_m
 from acceptance_pipeline.store.evidence import Evidence
 
 Json = dict[str, Any]
@@ -32,10 +33,11 @@ def replay_of(
     evidence: Evidence, records: Sequence[CheckRecord], paths: pl.DataFrame
 ) -> Json | None:
     """Clips for the first of the records that watched something, or None if none did."""
-    clips = [
-        _clip(record, name, poses, paths)
-        for record, name, poses in islice(_watched(evidence, records), _MOST_CLIPS)
-    ]
+    clips = []
+    for record, run, poses in islice(_watched(evidence, records), _MOST_CLIPS):
+        name = f"{record.id}, run {run}" if run else record.id
+        floor_m = floor_height_m(evidence.folder, run) if run else None
+        clips.append({"name": name, "floor": floor_m, **_clip(record, poses, paths)})
     if not clips:
         return None
     outlines: dict[str, dict[str, list[float]]] = {"own": {}, "world": {}}
@@ -54,23 +56,22 @@ def replay_of(
 
 def _watched(
     evidence: Evidence, records: Sequence[CheckRecord]
-) -> Iterator[tuple[CheckRecord, str, pl.DataFrame]]:
-    """Each record with a clip's name and its poses, in the columns prim, time_s and the pose."""
+) -> Iterator[tuple[CheckRecord, str | None, pl.DataFrame]]:
+    """Each record with its run, if any, and its poses, in the columns prim, time_s and the pose."""
     samples, traces = _scan(evidence, "motion_samples"), _scan(evidence, "simulation_traces")
     sampled = _distinct(samples, "check")
     stored_runs = _distinct(traces, "run")
     for record in records:
         if record.id in sampled:
-            name = record.id
+            run = None
             rows = samples.filter(pl.col("check") == record.id).rename({"elapsed_s": "time_s"})
         elif run := _deciding_run(record, stored_runs):
-            name = f"{record.id}, run {run}"
             rows = traces.filter(pl.col("run") == run).rename({"body": "prim"})
         else:
             continue
         poses = drawable(rows.select("prim", "time_s", *_POSE).collect())
         if poses["time_s"].n_unique() > 1:
-            yield record, name, poses
+            yield record, run, poses
 
 
 def _scan(evidence: Evidence, table: str) -> pl.LazyFrame:
@@ -95,7 +96,7 @@ def _deciding_run(record: CheckRecord, stored: set[str]) -> str | None:
     return str(runs[0]["run"]) if runs else None
 
 
-def _clip(record: CheckRecord, name: str, poses: pl.DataFrame, paths: pl.DataFrame) -> Json:
+def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame) -> Json:
     measure = record.evidence.measure
     subject = (measure.subject if measure else None) or ""
     prims = poses["prim"].unique(maintain_order=True).to_list()
@@ -106,11 +107,10 @@ def _clip(record: CheckRecord, name: str, poses: pl.DataFrame, paths: pl.DataFra
     frames = min(_MOST_FRAMES, _POSES_PER_CLIP // len(shown))
     times_s, opening = _frame_times(tracks[0]["time_s"].to_list(), measure, frames)
     return {
-        "name": name,
         "times": [round(time_s, 9) for time_s in times_s],
         "opening": opening,
         "witness": _witness(measure),
-        "passed": record.status is Status.PASS,
+        "tone": wording.tone(record.status),
         "parts": [
             {"prim": prim, "poses": _poses_at(track, times_s)}
             for prim, track in zip(shown, tracks, strict=True)

@@ -1,6 +1,5 @@
 """`report.html`: gathers the exhibits of an evaluation, and fills the template."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -11,16 +10,17 @@ from jinja2.utils import htmlsafe_json_dumps
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report import wording
 from acceptance_pipeline.report.findings import findings_by_check
-from acceptance_pipeline.report.overview import Overview, is_rule
+from acceptance_pipeline.report.overview import Overview
 from acceptance_pipeline.report.pages import render
 from acceptance_pipeline.report.particulars import Particulars, particulars
 from acceptance_pipeline.report.pictures import pictures_by_check
 from acceptance_pipeline.report.plots import plots_by_check
+from acceptance_pipeline.report.readbacks import runs_by_solver
 from acceptance_pipeline.report.replay import replay_of
 from acceptance_pipeline.store.evidence import Evidence
 
 Exhibit = TypeVar("Exhibit")
-_MOST_RUNS = 12
+_SHOWN_APART = ("images", "solver", "groups", "groups_omitted")
 
 
 @dataclass
@@ -50,7 +50,7 @@ def report_html(evidence: Evidence, overview: Overview) -> str:
         "findings": lambda: findings_by_check(evidence.table("rule_findings")),
         "observations": lambda: {record.id: _observations(record) for record in ranked},
         "parameters": lambda: _parameters(evidence),
-        "solvers": lambda: _solvers(evidence),
+        "solvers": lambda: runs_by_solver(evidence.folder),
     }
     made = {name: attempts.make(name, make) or {} for name, make in exhibits.items()}
     return render(
@@ -71,21 +71,11 @@ def _as_script(replay: dict[str, Any] | None) -> str | None:
 def _observations(record: CheckRecord) -> Particulars:
     """Less those that the page shows in a form of their own."""
     evidence = record.evidence
-    shown_elsewhere = ("images", "findings") if is_rule(record) else ("images",)
     values = {
-        name: value for name, value in evidence.observations.items() if name not in shown_elsewhere
+        name: value for name, value in evidence.observations.items() if name not in _SHOWN_APART
     }
     return particulars(values, evidence.measure.unit if evidence.measure else "")
 
 
 def _parameters(evidence: Evidence) -> dict[str, Particulars]:
     return {check.id: particulars(check.parameters) for check in evidence.request.plan.checks}
-
-
-def _solvers(evidence: Evidence) -> dict[str, Particulars]:
-    """What the engine was told, for each simulation run."""
-    readbacks = sorted(evidence.folder.glob("simulation/*/readback.json"))[:_MOST_RUNS]
-    return {
-        path.parent.name: particulars(json.loads(path.read_bytes()).get("solver", {}))
-        for path in readbacks
-    }

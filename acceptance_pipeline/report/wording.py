@@ -9,6 +9,7 @@ from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.contract.result import ACCEPTED_WITH_WAIVER, CheckRecord, Verdict
 
 NOTHING_TO_ASSESS = "NOTHING_TO_ASSESS"
+ADVISORY = "ADVISORY"
 
 # Each status's words, and the class that colours it.
 _STATUSES: dict[str, tuple[str, str]] = {
@@ -23,6 +24,7 @@ _STATUSES: dict[str, tuple[str, str]] = {
     "UNKNOWN": ("Unknown", "open"),
     "ERROR": ("Error", "broken"),
     "REPORT": ("Report", "quiet"),
+    ADVISORY: ("Advisory not passed", "open"),
     NOTHING_TO_ASSESS: ("Nothing to assess", "quiet"),
 }
 _NEXT_STEPS = {
@@ -30,6 +32,11 @@ _NEXT_STEPS = {
     Action.SUPPLY: "Supply what is missing, then have it evaluated again.",
     Action.FIX_CONTRACT: "Owner: fix the contract.",
     Action.RETRY: "Run the evaluation again. This result says nothing about the delivery.",
+}
+# Here nothing is missing that anyone could simply hand over.
+_NEXT_STEPS_BY_CAUSE: dict[str | None, str] = {
+    "timesteps_disagree": "Producer: deliver with more margin. Or owner: ask for finer timesteps.",
+    "friction_decides": "Producer: author frictions with which every run passes.",
 }
 # What XML forbids, what a terminal obeys, and the marks that reverse the text after them.
 _ILLEGIBLE = re.compile(
@@ -53,27 +60,36 @@ def shown_status(record: CheckRecord) -> str:
 def next_step(record: CheckRecord) -> str | None:
     if record.id == "core.revision" and record.stands_in_the_way:
         return "Owner: approve the change with a provenance row or a waiver, or have it undone."
+    if record.evidence.code in _NEXT_STEPS_BY_CAUSE:
+        return _NEXT_STEPS_BY_CAUSE[record.evidence.code]
     return _NEXT_STEPS.get(record.evidence.action) if record.evidence.action else None
 
 
 def observed(measure: Measure) -> str:
-    return quantity(measure.observed, measure.unit)
+    return _in_unit_of(measure, measure.observed)
 
 
-def witness(measure: Measure) -> str:
+def witness(measure: Measure, word: str = "") -> str:
     """The deciding value with its time: "650 mm at 0.5 s"."""
     when = "" if measure.at_s is None else f" at {quantity(measure.at_s, 's')}"
-    return observed(measure) + when
+    return f"{observed(measure)} {word}".rstrip() + when
 
 
 def allowed(measure: Measure) -> str | None:
     """The limit with its sense: "at most 1 mm", "2 s ± 0.01 s"."""
     if measure.limit is None:
         return None
-    limit = quantity(measure.limit, measure.unit)
+    limit = _in_unit_of(measure, measure.limit)
     if measure.sense != "equals":
         return f"{measure.sense.replace('_', ' ')} {limit}"
     return f"{limit} ± {quantity(measure.tolerance, measure.unit)}" if measure.tolerance else limit
+
+
+def _in_unit_of(measure: Measure, value: float) -> str:
+    """Offsets of a frame or so are said in milliseconds."""
+    if measure.unit == "s" and measure.sense == "at_most" and 0 < (measure.limit or 0) < 0.1:
+        return quantity(value * 1000, "ms", digits=4)
+    return quantity(value, measure.unit)
 
 
 def place(point_m: Sequence[float]) -> str:

@@ -74,7 +74,7 @@ def test_an_acceptance_says_what_it_leaves_open(tmp_path):
         record("style", "FAIL", "Too loud.", required=False),
     ]
     page = page_of(tmp_path, records, source="delivery", unchecked=["No sound."], skipped=["lid"])
-    assert "1 fail 1 pass 1 nothing to assess" in page.sections["verdict"]
+    assert "1 pass 1 advisory not passed 1 nothing to assess" in page.sections["verdict"]
     assert "What slides proves." in page.sections["proved"]
     assert "joints" not in page.sections["proved"]
     assert "Too loud." in page.sections["advisory"]

@@ -60,7 +60,7 @@ function look(angles) {
   const reach = Math.max(...own.map(([low, high]) => high - low)) || 1;
   const bounds = own.map(([low, high], i) => {
     const [first, last] = range([low, high, ...still.map((point) => dot(point, axes[i]))]);
-    return [Math.max(first, low - reach), Math.min(last, high + reach)];
+    return [Math.max(first, low - reach / 4), Math.min(last, high + reach / 4)];
   });
   const scale = Math.min(...bounds.map(([low, high], i) => (size[i] - 56) / Math.max(high - low, reach / 100)));
   project = (point) => bounds.map(([low, high], i) =>
@@ -131,12 +131,21 @@ function start() {
   step();
 }
 
+// The contract's floor, as a grid beneath the movement.
+function floor(height) {
+  const up = data.up === "Z" ? 2 : 1, flat = [0, 3 - up];
+  const half = 0.7 * Math.max(...[0, 1, 2].map((axis) => spread(swept.map((point) => point[axis]))));
+  const middle = flat.map((axis) => range(swept.map((point) => point[axis])).reduce((a, b) => (a + b) / 2));
+  const at = (a, b) => Object.assign([], { [up]: height, 0: middle[0] + a * half, [flat[1]]: middle[1] + b * half });
+  return [-1, -0.5, 0, 0.5, 1].flatMap((step) => [at(step, -1), at(step, 1), at(-1, step), at(1, step)]);
+}
+
 function describe() {
   const others = moving.length - 1 + clip.omitted;
   const entries = [
     ["s0", moving[0].prim],
     ["s1", others > 1 ? `${moving.length - 1} other parts${clip.omitted ? `, less ${clip.omitted} not drawn` : ""}` : moving[1]?.prim],
-    ["s5", still.length && "still shapes"],
+    ["s5", still.length && (clip.floor === null ? "still shapes" : "the contract's floor, and any still shapes")],
     [clip.sampled ? "ring" : "dashed", clip.required.length && "required"],
   ];
   legend.replaceChildren(...entries.filter(([, text]) => text).map(([className, textContent]) =>
@@ -153,10 +162,11 @@ function open(index) {
   swept = [...frames, clip.opening, clip.times.length - 1]
     .flatMap((frame) => moving.flatMap((part) => placed(part, frame, [[0, 0, 0], ...part.outline])))
     .concat(points(clip.required), clip.witness?.points ?? []);
+  if (clip.floor !== null) still.push(...floor(clip.floor));
   slider.max = clip.times.length - 1;
   slider.value = clip.opening;
   toWitness.hidden = !clip.witness;
-  stage.setAttribute("class", `${clip.passed ? "good" : "bad"}${clip.sampled ? " sampled" : ""}`);
+  stage.setAttribute("class", `${clip.tone}${clip.sampled ? " sampled" : ""}`);
   describe();
   look(VIEWS[views.value] ?? bestView());
 }
