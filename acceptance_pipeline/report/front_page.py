@@ -15,6 +15,7 @@ from acceptance_pipeline.report.served_files import NotServedError, study_runs
 from acceptance_pipeline.store.history import PENDING, HistoryRow, history_of
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Ledger, ledgers, visible_names
+from acceptance_pipeline.store.outbox import Outbox
 
 _OUTCOMES = (
     Verdict.ACCEPT,
@@ -24,6 +25,7 @@ _OUTCOMES = (
     Verdict.ERROR,
     PENDING,
 )
+_ARRIVING = "The delivery has changed in the inbox, and has not been taken yet."
 _ROWS_AMONG_LANES = 12
 _ROWS_IN_ONE_LANE = 200
 
@@ -94,7 +96,7 @@ class FrontPage:
 
     def delivery(self, lane: str, name: str) -> str:
         found = ledgers(self._home.store, lane, name)
-        rows = [row for ledger in found for row in history_of(ledger)]
+        rows = [row for ledger in found for row in self._with_arrival(ledger, history_of(ledger))]
         if not rows:
             raise NotServedError("There is no such delivery.")
         return self._render("delivery.html", query=Query(), current=rows[-1], rows=rows[::-1])
@@ -103,7 +105,14 @@ class FrontPage:
         known = self._known.get(str(ledger))
         if known is None or ledger.has_more_than(known[0]):
             known = self._known[str(ledger)] = ledger.length, history_of(ledger)[-1:]
-        return known[1]
+        return self._with_arrival(ledger, known[1])[-1:]
+
+    def _with_arrival(self, ledger: Ledger, rows: list[HistoryRow]) -> list[HistoryRow]:
+        """As in the outbox, a verdict is not current while the inbox holds other bytes."""
+        if not rows or not Outbox(self._home, ledger).is_held():
+            return rows
+        arriving = HistoryRow(lane=ledger.lane, name=ledger.name, reason=_ARRIVING, current=True)
+        return [*rows[:-1], rows[-1].model_copy(update={"current": False}), arriving]
 
     def _render(self, template: str, **values: Any) -> str:
         return render(template, dagster_url=self._dagster_url, delivery_url=_delivery_url, **values)
@@ -112,7 +121,7 @@ class FrontPage:
 def _lane(name: str, rows: list[HistoryRow], query: Query) -> Lane:
     counts = Counter(row.outcome for row in rows)
     matches = sorted(filter(query.admits, rows), key=lambda row: row.name)
-    matches.sort(key=lambda row: row.received_utc or "", reverse=True)
+    matches.sort(key=lambda row: (row.received_utc is None, row.received_utc), reverse=True)
     size = _ROWS_IN_ONE_LANE if query.lane else _ROWS_AMONG_LANES
     pages = max(1, math.ceil(len(matches) / size))
     page = min(max(query.page, 1), pages) if query.lane else 1

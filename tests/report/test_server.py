@@ -93,6 +93,14 @@ def test_the_front_page_follows_the_ledger(server, office):
     assert "waived by Ana: Out of sight." in text
 
 
+def test_no_verdict_is_current_while_other_bytes_arrive(server, office):
+    assert "door Accepted" in page(server, "/").text
+    office.drop("panel/door", {"scene.usda.part": "half"})
+    office.scan()
+    assert "door Pending" in page(server, "/").text
+    assert "current Pending" in page(server, "/deliveries/panel/door").text
+
+
 def test_problems_and_a_damaged_ledger_are_named_and_hide_nothing_else(server, office):
     office.home.problems_file.write_text("The lane <i>props</i> has two contracts.\n")
     entry = office.ledger("panel/door").folder / "000001.json"
