@@ -1,5 +1,6 @@
 """What to plot for a check, from the tables `curves` and `paths`. Values are in SI units."""
 
+import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -63,8 +64,17 @@ _TIME = Axis("time", "s")
 
 
 def drawable(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows whose numbers are all there, and small enough to do arithmetic on."""
-    return rows.filter(pl.all_horizontal(pl.col(pl.Float64).abs() < _LARGEST)).drop_nulls()
+    """The rows that are whole, with numbers small enough to do arithmetic on, in time order."""
+    usable = pl.all_horizontal(pl.col(pl.Float64).abs() < _LARGEST)
+    whole = rows.lazy().filter(usable).drop_nulls()
+    if "time_s" in rows.columns:
+        whole = whole.sort("time_s", maintain_order=True)
+    return whole.collect()
+
+
+def thinned_rows(count: int, most: int) -> list[int]:
+    """Evenly spaced rows, with the first and the last."""
+    return [*range(0, count - 1, math.ceil(count / most)), count - 1]
 
 
 def is_sampled(record: CheckRecord) -> bool:

@@ -1,15 +1,18 @@
 """A chart laid out in pixels, which the report draws as SVG and the preview as PNG."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import pairwise
 from typing import ClassVar
 
-from acceptance_pipeline.report.charts import Axis, Chart, Series
+from acceptance_pipeline.report.charts import Axis, Chart, Series, thinned_rows
 from acceptance_pipeline.report.scales import Scale, Tick
 
 Point = tuple[float, float]
 _FEW_POINTS = 12
 _LETTER_PX = 8
+_COLUMNS = 150
+_MOST_MAP_POINTS = 500
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,9 @@ def draw(chart: Chart) -> Drawing:
     x, y = _scales(chart)
     x_ticks, x_unit = x.ticks(chart.x.unit, most=7)
     y_ticks, y_unit = y.ticks(chart.y.unit, most=7)
-    lines = [_line(series, x, y, chart.sampled) for series in chart.series]
-    required = _line(chart.required, x, y, chart.sampled) if chart.required else None
-    ink = [point for line in (*lines[:2], required) if line for point in line.points]
+    lines = [_line(series, chart, x, y) for series in chart.series]
+    required = _line(chart.required, chart, x, y) if chart.required else None
+    ink = [point for line in (*lines[:2], required) if line for point in line.points[::3]]
     witness = _witness(chart, x, y, ink)
     corridor_px = None
     if chart.is_map and chart.tolerance and not chart.sampled:
@@ -118,29 +121,31 @@ def _title(axis: Axis, unit: str) -> str:
     return f"{axis.name} ({unit})" if axis.name and unit else axis.name or unit
 
 
-def _line(series: Series, x: Scale, y: Scale, sampled: bool = False) -> Line:
-    points = list(zip(x.pixels(series.x), y.pixels(series.y), strict=True))
-    return Line(series.name, _thinned(points), dotted=sampled or len(points) <= _FEW_POINTS)
+def _line(series: Series, chart: Chart, x: Scale, y: Scale) -> Line:
+    count = len(series.x)
+    rows = thinned_rows(count, _MOST_MAP_POINTS) if chart.is_map else _extreme_rows(series, x)
+    across = x.pixels([series.x[row] for row in rows])
+    up = y.pixels([series.y[row] for row in rows])
+    dotted = chart.sampled or count <= _FEW_POINTS
+    return Line(series.name, list(zip(across, up, strict=True)), dotted)
 
 
-def _thinned(points: list[Point]) -> list[Point]:
-    """Of each run of points in one column of pixels, the highest and the lowest: spikes stay."""
-    kept = [points[0]]
-    for _, column in groupby(points[1:-1], key=lambda point: int(point[0])):
-        run = list(column)
-        if len(run) > 2:
-            heights = [height for _, height in run]
-            extremes = {heights.index(min(heights)), heights.index(max(heights))}
-            run = [run[index] for index in sorted(extremes)]
-        kept += run
-    return kept + points[1:][-1:]
+def _extreme_rows(series: Series, x: Scale) -> list[int]:
+    """The ends, and the highest and lowest point in each narrow column, so that spikes stay."""
+    width_s = (x.high - x.low) / _COLUMNS
+    edges = [bisect_left(series.x, x.low + column * width_s) for column in range(1, _COLUMNS)]
+    rows = {0, len(series.x) - 1}
+    for first, end in pairwise([0, *edges, len(series.x)]):
+        if values := series.y[first:end]:
+            rows.update((first + values.index(min(values)), first + values.index(max(values))))
+    return sorted(rows)
 
 
 def _band(chart: Chart, x: Scale, y: Scale) -> Line | None:
     if not chart.tolerance or chart.sampled:
         return None
     if chart.required:
-        middle = _line(chart.required, x, y).points
+        middle = _line(chart.required, chart, x, y).points
     elif chart.limit:
         middle = [(Drawing.left, y.px(chart.limit.y)), (Drawing.right, y.px(chart.limit.y))]
     else:
@@ -168,7 +173,7 @@ def _limit(chart: Chart, y: Scale, ink: list[Point], witness: Note | None) -> No
         return None
     up = y.px(chart.limit.y)
     if witness:
-        ink = ink + [(across, witness.text_at[1] - 5) for across in range(*witness.span_px)]
+        ink = ink + [(across, witness.text_at[1] - 5) for across in range(*witness.span_px, 2)]
     notes = [
         Note((across, up), chart.limit.label, (across, round(up + rise, 1)), leftwards)
         for rise in (-6, 14)

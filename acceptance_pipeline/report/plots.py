@@ -8,17 +8,18 @@ from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report.charts import curve_charts, drawable, path_charts
 from acceptance_pipeline.report.drawing import Drawing, draw
 
-MOST_PLOTTED_CHECKS = 16
+RowsByCheck = dict[str, pl.DataFrame]
+
+_MOST_CHECKS = 16
 
 
 def plots_by_check(
-    records: Sequence[CheckRecord], curves: pl.DataFrame, paths: pl.DataFrame
+    records: Sequence[CheckRecord], curves_of: RowsByCheck, paths_of: RowsByCheck
 ) -> dict[str, list[Drawing]]:
     """For the first records that have any rows. A check's judged curve comes before its paths."""
-    curves_of, paths_of = rows_by_check(curves), rows_by_check(paths)
     plotted = [record for record in records if record.id in curves_of or record.id in paths_of]
     plots = {}
-    for record in plotted[:MOST_PLOTTED_CHECKS]:
+    for record in plotted[:_MOST_CHECKS]:
         charts = curve_charts(record, curves_of[record.id]) if record.id in curves_of else []
         if record.id in paths_of:
             charts += path_charts(record, paths_of[record.id])
@@ -26,7 +27,7 @@ def plots_by_check(
     return plots
 
 
-def rows_by_check(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
+def rows_by_check(rows: pl.DataFrame) -> RowsByCheck:
     if rows.is_empty():
         return {}
     parts = drawable(rows).partition_by("check", as_dict=True)

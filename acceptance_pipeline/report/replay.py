@@ -3,7 +3,7 @@
 A clip shows stored poses only. Nothing is interpolated, so no frame shows what was not measured.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -13,7 +13,8 @@ import polars as pl
 from acceptance_pipeline.contract.outcome import Measure, Status
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report import wording
-from acceptance_pipeline.report.charts import POSITION, REQUIRED, drawable, is_sampled
+from acceptance_pipeline.report.charts import POSITION, REQUIRED, drawable, is_sampled, thinned_rows
+from acceptance_pipeline.report.plots import RowsByCheck
 from acceptance_pipeline.report.readbacks import floor_height_m
 from acceptance_pipeline.store.evidence import Evidence
 
@@ -23,21 +24,21 @@ _POSE = (*POSITION, "qw", "qx", "qy", "qz")
 _ENDS = ("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m")
 _MOST_CLIPS = 4
 _MOST_PARTS = 32
-_MOST_FRAMES = 240
+_MOST_FRAMES = 180
 _POSES_PER_CLIP = 2400
-_MOST_PATH_POINTS = 300
+_MOST_PATH_POINTS = 240
 _DECIMALS = 6
 
 
 def replay_of(
-    evidence: Evidence, records: Sequence[CheckRecord], paths: pl.DataFrame
+    evidence: Evidence, records: Sequence[CheckRecord], paths: RowsByCheck
 ) -> Json | None:
     """Clips for the first of the records that watched something, or None if none did."""
     clips = []
     for record, run, poses in islice(_watched(evidence, records), _MOST_CLIPS):
         name = f"{record.id}, run {run}" if run else record.id
         floor_m = floor_height_m(evidence.folder, run) if run else None
-        clips.append({"name": name, "floor": floor_m, **_clip(record, poses, paths)})
+        clips.append({"name": name, "floor": floor_m, **_clip(record, poses, paths.get(record.id))})
     if not clips:
         return None
     outlines: dict[str, dict[str, list[float]]] = {"own": {}, "world": {}}
@@ -59,8 +60,8 @@ def _watched(
 ) -> Iterator[tuple[CheckRecord, str | None, pl.DataFrame]]:
     """Each record with its run, if any, and its poses, in the columns prim, time_s and the pose."""
     samples, traces = _scan(evidence, "motion_samples"), _scan(evidence, "simulation_traces")
-    sampled = _distinct(samples, "check")
-    stored_runs = _distinct(traces, "run")
+    sampled = set(samples.select("check").unique().collect()["check"])
+    stored_runs = {path.name for path in evidence.folder.glob("simulation/*")}
     for record in records:
         if record.id in sampled:
             run = None
@@ -70,17 +71,13 @@ def _watched(
         else:
             continue
         poses = drawable(rows.select("prim", "time_s", *_POSE).collect())
-        if poses["time_s"].n_unique() > 1:
+        if poses.height and poses["time_s"][0] < poses["time_s"][-1]:
             yield record, run, poses
 
 
 def _scan(evidence: Evidence, table: str) -> pl.LazyFrame:
     """Traces can run to millions of rows, of which one run is needed."""
     return pl.scan_parquet(evidence.folder / "tables" / f"{table}.parquet", glob=False)
-
-
-def _distinct(rows: pl.LazyFrame, column: str) -> set[str]:
-    return set(rows.select(pl.col(column).unique()).collect()[column])
 
 
 def _deciding_run(record: CheckRecord, stored: set[str]) -> str | None:
@@ -96,14 +93,14 @@ def _deciding_run(record: CheckRecord, stored: set[str]) -> str | None:
     return str(runs[0]["run"]) if runs else None
 
 
-def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame) -> Json:
+def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame | None) -> Json:
     measure = record.evidence.measure
     subject = (measure.subject if measure else None) or ""
-    prims = poses["prim"].unique(maintain_order=True).to_list()
+    by_prim = {track["prim"][0]: track for track in poses.partition_by("prim")}
+    prims = list(by_prim)
     prims.sort(key=lambda prim: (prim != subject, not wording.mentions(record.reason, prim)))
     shown = prims[:_MOST_PARTS]
-    by_prim = poses.filter(pl.col("prim").is_in(shown)).partition_by("prim", as_dict=True)
-    tracks = [by_prim[prim,].sort("time_s") for prim in shown]
+    tracks = [by_prim[prim] for prim in shown]
     frames = min(_MOST_FRAMES, _POSES_PER_CLIP // len(shown))
     times_s, opening = _frame_times(tracks[0]["time_s"].to_list(), measure, frames)
     return {
@@ -117,7 +114,7 @@ def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame) -> Json
         ],
         "omitted": len(prims) - len(shown),
         "sampled": is_sampled(record),
-        **_paths(record, subject, paths),
+        **_paths(subject, paths),
     }
 
 
@@ -129,18 +126,14 @@ def _frame_times(
     if measure and (at_s := measure.at_s) is not None:
         after = min(bisect_left(stored_s, at_s), len(stored_s) - 1)
         witness = min((max(after - 1, 0), after), key=lambda row: abs(stored_s[row] - at_s))
-    rows = sorted({*_thinned_rows(len(stored_s), most), witness})
+    rows = sorted({*thinned_rows(len(stored_s), most), witness})
     return [stored_s[row] for row in rows], rows.index(witness)
-
-
-def _thinned_rows(count: int, most: int) -> list[int]:
-    return [*range(0, count - 1, -(-count // most)), count - 1]
 
 
 def _poses_at(track: pl.DataFrame, times_s: list[float]) -> list[float]:
     """A part that has no pose at one of the times keeps the one before."""
-    following = track["time_s"].search_sorted(pl.Series(times_s), side="right").to_list()
-    return _flat(track[[max(row - 1, 0) for row in following]], _POSE)
+    stored_s = track["time_s"].to_list()
+    return _flat(track[[max(bisect_right(stored_s, time_s) - 1, 0) for time_s in times_s]], _POSE)
 
 
 def _witness(measure: Measure | None) -> Json | None:
@@ -150,16 +143,14 @@ def _witness(measure: Measure | None) -> Json | None:
     return {"label": wording.witness(measure), "points": points}
 
 
-def _paths(record: CheckRecord, subject: str, paths: pl.DataFrame) -> Json:
+def _paths(subject: str, paths: pl.DataFrame | None) -> Json:
     """The required path, and the deciding one of those observed."""
     found: Json = {"required": [], "observed": []}
-    if paths.is_empty():
-        return found
-    curves = drawable(paths.filter(pl.col("check") == record.id)).partition_by("curve")
+    curves = [] if paths is None else paths.partition_by("curve")
     for rows in sorted(curves, key=lambda rows: not wording.mentions(rows["curve"][0], subject)):
         role = "required" if rows["curve"][0] == REQUIRED else "observed"
         if not found[role]:
-            found[role] = _flat(rows[_thinned_rows(rows.height, _MOST_PATH_POINTS)], POSITION)
+            found[role] = _flat(rows[thinned_rows(rows.height, _MOST_PATH_POINTS)], POSITION)
     return found
 
 

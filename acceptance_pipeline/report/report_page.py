@@ -14,7 +14,7 @@ from acceptance_pipeline.report.overview import Overview
 from acceptance_pipeline.report.pages import render
 from acceptance_pipeline.report.particulars import Particulars, particulars
 from acceptance_pipeline.report.pictures import pictures_by_check
-from acceptance_pipeline.report.plots import plots_by_check
+from acceptance_pipeline.report.plots import plots_by_check, rows_by_check
 from acceptance_pipeline.report.readbacks import runs_by_solver
 from acceptance_pipeline.report.replay import replay_of
 from acceptance_pipeline.store.evidence import Evidence
@@ -42,7 +42,8 @@ class _Attempts:
 
 def report_html(evidence: Evidence, overview: Overview) -> str:
     attempts, ranked = _Attempts(), overview.ranked
-    curves, paths = evidence.table("curves"), evidence.table("paths")
+    curves = attempts.make("curves", lambda: rows_by_check(evidence.table("curves"))) or {}
+    paths = attempts.make("paths", lambda: rows_by_check(evidence.table("paths"))) or {}
     exhibits: dict[str, Callable[[], Any]] = {
         "plots": lambda: plots_by_check(ranked, curves, paths),
         "replay": lambda: _as_script(replay_of(evidence, ranked, paths)),

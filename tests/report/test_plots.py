@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from acceptance_pipeline.contract.outcome import Measure
-from acceptance_pipeline.report.plots import plots_by_check
+from acceptance_pipeline.report.plots import plots_by_check, rows_by_check
 from acceptance_pipeline.report.preview import preview_png
 from acceptance_pipeline.report.scales import Scale
 from acceptance_pipeline.store.frames import frame_of
@@ -26,7 +26,8 @@ def path(name, x_m, y_m):
 
 def drawings(measure, curves=(), paths=()):
     records = [record("it", "FAIL", measure=measure)]
-    return plots_by_check(records, frame_of("curves", curves), frame_of("paths", paths))["it"]
+    tables = frame_of("curves", curves), frame_of("paths", paths)
+    return plots_by_check(records, *map(rows_by_check, tables))["it"]
 
 
 def read_off(ticks, px):
