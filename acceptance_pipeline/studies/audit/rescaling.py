@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Sdf, Ts, Usd, Vt
+from pxr import Gf, Sdf, Ts, Usd, UsdGeom, Vt
 
 from acceptance_pipeline.studies.audit.stage_units import length_power
 
@@ -20,6 +20,22 @@ def rescale_lengths(layer: Sdf.Layer, factor: float) -> None:
             for attribute in prim.attributes:
                 if power := _power(prim, attribute.name):
                     _rescale(attribute, factor**power)
+    _true_up_extents(Usd.Stage.Open(layer))
+
+
+def _true_up_extents(stage: Usd.Stage) -> None:
+    """Rounding must not make an extent wrong that was right: a rule compares them closely."""
+    for prim in stage.TraverseAll():
+        boundable = UsdGeom.Boundable(prim)
+        if not boundable or not (extent := boundable.GetExtentAttr()).HasAuthoredValue():
+            continue
+        for time in extent.GetTimeSamples() or [Usd.TimeCode.Default()]:
+            scaled = extent.Get(time)
+            computed = UsdGeom.Boundable.ComputeExtentFromPlugins(boundable, time)
+            if not scaled or not computed or len(scaled) != len(computed):
+                continue
+            if np.allclose(scaled, computed, rtol=0, atol=1e-6 * np.abs(computed).max()):
+                extent.Set(computed, time)
 
 
 def _power(prim: Sdf.PrimSpec, name: str) -> int:

@@ -1,7 +1,7 @@
 """A run's `report.html`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -18,6 +18,7 @@ from acceptance_pipeline.studies.cohort.tallies import VERDICT, Group, Tally, gr
 
 _TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
 _MOST_LISTED = 200
+_MOST_SWEEP_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class CheckTable:
     contract: str
     checks: list[tuple[str, list[Tally]]]
     quiet: list[Tally]
+
+
+@dataclass(frozen=True)
+class SweepTable:
+    """One contract's measures: a column for each check and group, and a row for each point."""
+
+    contract: str
+    checks: list[str]
+    groups: list[Group | None]
+    cells: Mapping[tuple[tuple[str, ...], str, Group | None], Tally]
 
 
 def report_page(
@@ -46,6 +57,8 @@ def report_page(
         record=record,
         verdicts={name: _of(verdicts, name) for name in design.planners},
         check_tables=[_check_table(name, _of(tallies, name)) for name in design.planners],
+        sweep_tables=list(_sweep_tables(design, tallies)),
+        has_errors=any(tally.statuses["ERROR"] for tally in tallies),
         Standing=Standing,
         attributions=attributions,
         standings=_standings(design, attributions),
@@ -72,6 +85,18 @@ def _check_table(contract: str, tallies: Sequence[Tally]) -> CheckTable:
         else:
             table.quiet.append(rows[0])
     return table
+
+
+def _sweep_tables(design: Design, tallies: Sequence[Tally]) -> Iterator[SweepTable]:
+    """Only those that can be taken in at a glance."""
+    by_group = bool(design.labels.group_by)
+    for contract in design.planners if design.swept else ():
+        shown = [each for each in _of(tallies, contract) if (each.group is not None) == by_group]
+        cells = {(each.point, each.check, each.group): each for each in shown if each.observed}
+        checks = list(dict.fromkeys(check for _, check, _ in cells))
+        groups = list(dict.fromkeys(each.group for each in shown))
+        if 0 < len(checks) * len(groups) <= _MOST_SWEEP_COLUMNS:
+            yield SweepTable(contract, checks, groups, cells)
 
 
 def _standings(

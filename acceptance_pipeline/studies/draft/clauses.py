@@ -23,7 +23,7 @@ class Clause:
 
 def scene_clauses(outline: Outline, animated: bool) -> Iterator[Clause]:
     if animated or not outline.meters_per_unit:
-        yield from (Clause(f"Motion and size are not all held. {lack}") for lack in outline.lacks)
+        yield from (Clause(f"No motion is asked. {lack}") for lack in outline.lacks)
     if outline.timing and outline.timing.duration_s > 0:
         comment = "The length in seconds, whatever the clock's rate and first time code."
         yield Clause(comment, proposals.clock(outline.timing))
