@@ -21,7 +21,7 @@ Recorded = Mapping[Stage, Mapping[str, dg.EventLogRecord]]
 
 
 class BatchConfig(dg.Config):
-    keys: list[str]
+    evaluations: list[str]
 
 
 @dg.op(out=dg.Out(dg.Nothing))
@@ -30,7 +30,7 @@ def evaluate_members(
 ) -> Iterator[Event | dg.Output[None]]:
     errors: list[BaseException] = []
     outcomes: list[str] = []
-    for members in evaluate_batch(home.home, config.keys):
+    for members in evaluate_batch(home.home, config.evaluations):
         yield from _events(context, home.home, members)
         for member in members:
             if member.conclusion:

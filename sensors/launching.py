@@ -69,7 +69,7 @@ def _request(launch: Launch) -> dg.RunRequest:
     }
     if launch.is_batch:
         keys = list(dict.fromkeys(ticket.subject for ticket in launch.tickets))
-        config = dg.RunConfig(ops={evaluate_members.name: BatchConfig(keys=keys)})
+        config = dg.RunConfig(ops={evaluate_members.name: BatchConfig(evaluations=keys)})
         return dg.RunRequest(job_name=batch_job.name, run_config=config, tags=run_tags)
     if first.kind == "receive":
         config = dg.RunConfig(

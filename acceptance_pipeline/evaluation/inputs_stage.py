@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.errors import AcceptanceError, DeliveryError
-from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.limits import MIB, Limits
 from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown
 from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.evaluation.records import core_record
-from acceptance_pipeline.evaluation.workers import Worker
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES, Admission
+from acceptance_pipeline.evaluation.workers import Worker, warm_up
+from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES, Admission
 from acceptance_pipeline.intake.checksums import is_checksum_file, verify_checksums
 from acceptance_pipeline.intake.context import Rows
 from acceptance_pipeline.intake.copying import FileDigest
@@ -38,6 +38,8 @@ def admit(
         verify_checksums(snapshot.files, admission.files, limits)
         if reads_scene(plan):
             worker.job = None
+            if _looks_large(snapshot):
+                warm_up()  # The rule stage's second worker loads while the first opens the scene.
             arguments = (snapshot.files, admission.files, plan, limits)
             admission = worker.call("admit", arguments, "Opening the scene", limits)
     except AcceptanceError as error:
@@ -74,6 +76,13 @@ def input_rows(
         "sha256": [file.sha256 for _, _, file in files],
     }
     return Rows("inputs", "", columns)
+
+
+def _looks_large(snapshot: Snapshot) -> bool:
+    files = snapshot.listing.files.items()
+    return (
+        sum(file.bytes for path, file in files if path.lower().endswith(LAYER_SUFFIXES)) > MIB // 4
+    )
 
 
 def _role(path: str, admission: Admission) -> str:

@@ -1,5 +1,6 @@
 """What intake found out about a delivery, for the checks that follow."""
 
+import unicodedata
 from typing import Literal
 
 from acceptance_pipeline.contract.result import Inventory, Stored
@@ -21,11 +22,19 @@ class Dependency(Stored):
     referrer: str
     present: bool
     near_miss: str | None = None
+    delivered_alone: bool = False
 
     def describe_absence(self) -> str:
         reason = f"{self.referrer} refers to {self.authored}, which is not in the delivery."
-        if self.near_miss:
+        composed = [
+            unicodedata.normalize("NFC", path) for path in (self.path, self.near_miss or "")
+        ]
+        if composed[0] == composed[1]:
+            reason += f" {self.near_miss} encodes its accents differently; rename it without any."
+        elif self.near_miss:
             reason += f" It probably means {self.near_miss}; paths need / and exact letter case."
+        elif self.delivered_alone:
+            reason += " The layer came by itself: deliver the folder that holds both."
         return reason
 
 

@@ -112,6 +112,7 @@ class DependencyWalk:
                 referrer=str(layer),
                 present=bool(targets),
                 near_miss=None if targets else self._locator.near_miss(authored, layer),
+                delivered_alone=self._locator.holds_one_file and not layer.packages,
             )
             for target in targets or [layer.sibling(authored)]
         ]
@@ -144,9 +145,9 @@ class DependencyWalk:
             authored.add(path)
             return path
 
-        copy = Sdf.Layer.CreateAnonymous()
-        copy.TransferContent(layer)
-        UsdUtils.ModifyAssetPaths(copy, note)
+        UsdUtils.ModifyAssetPaths(layer, note)
+        if layer.dirty:  # It tidies repeated and empty paths, and we judge what was delivered.
+            layer.Reload(force=True)
         composed = set(layer.GetCompositionAssetDependencies())
         for path in sorted((authored | composed) - {""}):
             self._locator.require_inside(path, location)

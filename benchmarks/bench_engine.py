@@ -1,0 +1,81 @@
+"""`acceptance check` against a bare script, and a snapshot against `cp` and `sha256sum`.
+
+Wall times of whole processes, the best of five for `check` and of two for the snapshot.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+from acceptance_pipeline import Limits
+from acceptance_pipeline.contract.limits import GIB, MIB
+from acceptance_pipeline.evaluation.standalone import take_snapshot
+from acceptance_pipeline.fixtures.example import FOLDER
+from acceptance_pipeline.fixtures.panel import write_panel
+from acceptance_pipeline.store.store import Store
+from benchmarks.ratio import Ratio, wall_s
+
+BARE = """
+import sys
+from pxr import Usd, UsdGeom
+stage = Usd.Stage.Open(sys.argv[1])
+panel = stage.GetPrimAtPath("/World/Panel")
+for code in (0, 1, 2):
+    print(UsdGeom.XformCache(code).GetLocalToWorldTransform(panel).ExtractTranslation())
+"""
+
+
+def measure(scratch):
+    yield check_against_a_bare_script(scratch)
+    yield from snapshot_against_cp(scratch)
+
+
+def run(*words):
+    # As on a user's machine, where Python keeps its bytecode.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run(list(map(str, words)), check=True, capture_output=True, env=environment)
+
+
+def check_against_a_bare_script(scratch):
+    panel = scratch / "panel"
+    panel.mkdir()
+    write_panel("correct", panel)
+    program = Path(sys.executable).with_name("acceptance")
+    contract = FOLDER / "contracts" / "panel.yaml"
+    ours = wall_s(lambda: run(program, "check", panel, "--contract", contract), repeats=5)
+    bare = wall_s(lambda: run(sys.executable, "-c", BARE, panel / "scene.usda"), repeats=5)
+    name = "check on the panel, with its plots, over a bare script"
+    return Ratio(name, ours / bare, 10, f"{ours:.2f} s against {bare:.2f} s")
+
+
+def snapshot_against_cp(scratch):
+    delivery, target = scratch / "large", scratch / "copy"
+    delivery.mkdir()
+    block = os.urandom(MIB)
+    with (delivery / "bulk.bin").open("wb") as file:
+        for _ in range(2 * GIB // MIB):
+            file.write(block)
+
+    def with_coreutils():
+        run("cp", "-r", "--reflink=never", delivery, target)
+        run("sha256sum", target / "bulk.bin")
+
+    def best_of_two(action):
+        times = []
+        for _ in range(2):
+            os.sync()
+            times.append(wall_s(action))
+            shutil.rmtree(target)
+        return min(times)
+
+    bare = best_of_two(with_coreutils)
+    tracemalloc.start()
+    ours = best_of_two(lambda: take_snapshot(Store(target), delivery, Limits()))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    detail = f"{ours:.1f} s against {bare:.1f} s"
+    yield Ratio("snapshot of 2 GiB over cp and sha256sum", ours / bare, 1.3, detail)
+    yield Ratio("peak memory of that snapshot, MiB", peak / MIB, 16)

@@ -1,0 +1,146 @@
+import dagster as dg
+import pytest
+from dagster._core.definitions.data_version import CachingStaleStatusResolver, StaleStatus
+from dagster._core.loader import LoadingContextForTest
+
+from acceptance_pipeline import Stage, evaluate
+from acceptance_pipeline.assets import tags
+from acceptance_pipeline.assets.instance import open_instance
+from acceptance_pipeline.assets.stages import PRESENTATIONS
+from acceptance_pipeline.cli.draining import drain
+from acceptance_pipeline.definitions import defs
+from acceptance_pipeline.sensors.drop_folder import drop_folder
+from acceptance_pipeline.store.verification import damage_in_home
+from tests.examples import BAD, FAULTS, GOOD, acting
+from tests.office import PANEL_CONTRACT
+
+
+def run(office):
+    assert drain(office.home, lambda _: None) == []
+
+
+def key_of(office, name):
+    return office.history(name)[-1].evaluation
+
+
+def materialization(instance, stage, key):
+    wanted = dg.AssetRecordsFilter(dg.AssetKey(stage.value), asset_partitions=[key])
+    return instance.fetch_materializations(wanted, limit=1).records[0].asset_materialization
+
+
+def check_results(instance, stage):
+    key = dg.AssetCheckKey(dg.AssetKey(stage.value), PRESENTATIONS[stage].check)
+    history = instance.event_log_storage.get_asset_check_execution_history(key, limit=100)
+    return {each.evaluation.partition: each.evaluation.passed for each in history}
+
+
+def staleness(instance, stage, key):
+    graph = defs.resolve_asset_graph()
+    resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+    return resolver.get_status(dg.AssetKey(stage.value), key)
+
+
+def test_the_definitions_load_with_the_sensor_on():
+    dg.Definitions.validate_loadable(defs)
+    assert drop_folder.default_status is dg.DefaultSensorStatus.RUNNING
+    graph = defs.resolve_asset_graph()
+    parents = graph.get(dg.AssetKey("verdicts")).parent_keys
+    assert {key.path[0] for key in parents} == {Stage.MOTION, Stage.SIMULATION, Stage.FILM}
+
+
+@pytest.mark.parametrize(("batch_from", "runs"), [(4, 2), (2, 1)], ids=["a run each", "a batch"])
+def test_each_delivery_has_its_partition_and_the_result_of_check(office, batch_from, runs):
+    office.configure(batch_from=batch_from)
+    office.contract("panel")
+    folders = {
+        "panel/good": office.drop("panel/good", GOOD),
+        "panel/bad": office.drop("panel/bad", BAD),
+    }
+    run(office)
+    for name, folder in folders.items():
+        alone = evaluate(folder, PANEL_CONTRACT)
+        assert office.outbox(name).result.reproducible() == alone.result.reproducible()
+        assert office.outbox(name).table("motion_samples").equals(alone.table("motion_samples"))
+    good, bad = (key_of(office, name) for name in folders)
+    with open_instance(office.home) as instance:
+        assert [each.is_success for each in instance.get_runs()] == [True] * runs
+        assert all(
+            {tags.LANE, tags.NAME, tags.VERDICT} < {*run.tags} for run in instance.get_runs()
+        )
+        assert check_results(instance, Stage.VERDICT) == {good: True, bad: False}
+        assert check_results(instance, Stage.MOTION) == {good: True, bad: False}
+        assert check_results(instance, Stage.FILM) == {good: True, bad: True}
+        shown = materialization(instance, Stage.VERDICT, bad).metadata
+        assert shown["verdict"].value == "REJECT"
+        assert shown["positions (m)"].value == pytest.approx(0.3)
+        assert "base64" in shown["plot"].value
+        assert materialization(instance, Stage.FILM, bad).metadata["status"].value == "not_required"
+        versions = {
+            materialization(instance, Stage.MOTION, key).tags["dagster/data_version"]
+            for key in (good, bad)
+        }
+        assert len(versions) == 2
+        assert {staleness(instance, stage, bad) for stage in Stage} == {StaleStatus.FRESH}
+        changed = {"dagster/data_version": "other"}
+        instance.report_runless_asset_event(
+            dg.AssetMaterialization(Stage.MOTION.value, partition=bad, tags=changed)
+        )
+        assert staleness(instance, Stage.VERDICT, bad) is StaleStatus.STALE
+        assert staleness(instance, Stage.VERDICT, good) is StaleStatus.FRESH
+
+
+def test_rematerializing_adds_an_attempt_only_after_an_error(office):
+    office.configure(allow_packs=FAULTS)
+    office.contract("lane", {"checks": [acting("it")]})
+    office.drop("lane/fine", {"behave.txt": "fail"})
+    office.drop("lane/broken", {"behave.txt": "raise"})
+    office.work()
+    with open_instance(office.home) as instance:
+        for name, attempts in [("lane/fine", 1), ("lane/broken", 2)]:
+            instance.add_dynamic_partitions("evaluations", [key_of(office, name)])
+            defs.resolve_job_def("evaluate").execute_in_process(
+                instance=instance,
+                partition_key=key_of(office, name),
+                asset_selection=[dg.AssetKey("verdicts")],
+            )
+            assert office.outbox(name).result.runtime.origin.attempt == attempts
+
+
+def test_a_crash_a_hang_and_a_glutton_cost_a_batch_only_their_own_verdicts(office):
+    limits = {"check_timeout_s": 10, "max_memory_bytes": 600_000_000}
+    office.configure(allow_packs=FAULTS, limits=limits)
+    office.contract("lane", {"checks": [acting("it")]})
+    acts = ("crash", "fail", "gorge", "hang", "pass")
+    for act in acts:
+        office.drop(f"lane/{act}", {"behave.txt": act})
+    run(office)
+    codes = [office.outbox(f"lane/{act}").result.check("it").evidence.code for act in acts]
+    assert codes == ["worker_crashed", None, "out_of_memory", "timeout", None]
+    assert [len(office.history(f"lane/{act}")) for act in acts] == [1] * 5
+    assert list(damage_in_home(office.home)) == []
+
+
+def test_the_sensor_sends_a_large_delivery_through_a_receive_run(office):
+    office.configure(tick_copy_bytes=10)
+    office.drop("lane/a", GOOD)
+    with open_instance(office.home) as instance:
+
+        def tick():
+            context = dg.build_sensor_context(instance=instance, definitions=defs)
+            return drop_folder.evaluate_tick(context)
+
+        (request,) = tick().run_requests
+        assert (request.job_name, request.partition_key) == ("receive", None)
+        job = defs.resolve_job_def("receive")
+        job.execute_in_process(request.run_config, instance, tags=request.tags)
+        (request,) = tick().run_requests
+        assert (request.job_name, request.partition_key) == ("evaluate", key_of(office, "lane/a"))
+
+
+def test_the_sensor_says_why_a_lane_waits(office):
+    office.contract("lane")
+    (office.home.contracts / "lane.json").write_text("{}")
+    office.drop("lane/a", GOOD)
+    with open_instance(office.home) as instance:
+        skipped = drop_folder(dg.build_sensor_context(instance=instance))
+    assert "more than one contract" in skipped.skip_message
