@@ -36,6 +36,7 @@ class Video:
     """`times_s` count from the first frame, which the file's own clock puts at `origin_s`.
 
     `size` is as displayed. `decoded_size` differs from it where pixels are not square.
+    At a variable rate, `fps` is the average and `frame_s` the length of the quicker frames.
     """
 
     source: Source
@@ -48,6 +49,7 @@ class Video:
     origin_s: float
     duration_s: float
     fps: float
+    frame_s: float
     is_constant_rate: bool
     assumptions: tuple[Assumption, ...]
 
@@ -63,7 +65,7 @@ class Video:
         return max(0, int(np.searchsorted(self.times_s, time_s + 1e-6)) - 1)
 
     def nearest_frame(self, time_s: float) -> int:
-        return self.frame_showing(time_s + 0.5 / self.fps)
+        return self.frame_showing(time_s + self.frame_s / 2)
 
 
 @dataclass(frozen=True)
@@ -167,15 +169,16 @@ def _video(
         raise DefectError("film_damaged", reason)
     tick_s = _ratio(stream["time_base"])
     times_s = np.array([pts - stamps[0][0] for pts, _ in stamps]) * tick_s
-    fps = _ratio(stream.get("r_frame_rate", "")) or 1.0
-    # Matroska rounds times to a millisecond. Where they are a rounded grid, use the grid.
-    grid_s = np.arange(len(times_s)) / fps
-    is_constant_rate = bool(np.abs(times_s - grid_s).max() <= min(1.01 * tick_s, 0.25 / fps))
+    nominal_fps = _ratio(stream.get("r_frame_rate", "")) or 1.0
+    mean_fps = (len(times_s) - 1) / max(float(times_s[-1]), tick_s)
+    steady_fps = next((fps for fps in (nominal_fps, mean_fps) if _is_grid(times_s, fps, tick_s)), 0)
+    is_constant_rate = bool(steady_fps)
     if is_constant_rate:
-        times_s, last_frame_s = grid_s, 1 / fps
+        times_s, frame_s = np.arange(len(times_s)) / steady_fps, 1 / steady_fps
     else:
-        fps = (len(times_s) - 1) / max(float(times_s[-1]), tick_s)
-        last_frame_s = 1 / fps
+        # Not the mean: dropping repeated frames must not widen a limit of one frame.
+        frame_s = max(tick_s, float(np.percentile(np.diff(times_s), 10, method="lower")))
+    last_frame_s = frame_s
     # A last frame may be held for much longer than the others.
     held_s = stamps[-1][1] * tick_s
     if held_s and (not is_constant_rate or held_s > 1.5 * last_frame_s):
@@ -192,10 +195,17 @@ def _video(
         times_s=times_s,
         origin_s=stamps[0][0] * tick_s,
         duration_s=float(times_s[-1]) + last_frame_s,
-        fps=fps,
+        fps=steady_fps or mean_fps,
+        frame_s=frame_s,
         is_constant_rate=is_constant_rate,
         assumptions=assumptions,
     )
+
+
+def _is_grid(times_s: Floats, fps: float, tick_s: float) -> bool:
+    """Whether the times are a constant rate, rounded: Matroska keeps only milliseconds."""
+    grid_s = np.arange(len(times_s)) / fps
+    return bool(np.abs(times_s - grid_s).max() <= min(1.01 * tick_s, 0.25 / fps))
 
 
 def _sizes(stream: dict[str, Any]) -> tuple[tuple[int, int], tuple[int, int]]:

@@ -14,6 +14,7 @@ from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.intake.context import CheckContext
 
 MOST_CUES = 10_000
+SLOWEST_FPS = 24.0  # assumed of a timeline that gives no rate
 _TEXT_SETTLES_S = 1.0
 _TEXT_LEAVES_S = 0.3
 
@@ -81,7 +82,6 @@ class _TextMoments(Section):
 class Cue:
     name: str
     time_s: float
-    has_sound: bool
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def cues_of(timeline: SideFile, answered_by: Literal["picture", "sound"]) -> lis
             field = f"cues[{index}].beat" if row.beat is None else "bpm"
             raise timeline.error(f"{field} is missing.")
         if answered_by == "picture" or row.sfx:
-            cues.append(Cue(row.name, time_s, bool(row.sfx)))
+            cues.append(Cue(row.name, time_s))
     if not cues:
         wanted = "cues" if answered_by == "picture" else "cues that name a sound (`sfx`)"
         raise MissingEvidenceError("no_subjects", f"{timeline.name} lists no {wanted}.")
@@ -135,6 +135,18 @@ def text_moments(timeline: SideFile) -> list[Moment]:
     if not moments:
         raise MissingEvidenceError("no_subjects", f"{timeline.name} lists no states or scenes.")
     return moments
+
+
+def one_frame_s(timeline: SideFile, video: Video | None) -> float:
+    """The film's own frame. The timeline's stands in for none, and bounds a variable one."""
+    if video and video.is_constant_rate:
+        return video.frame_s
+    fps = timeline.read(Rate).fps
+    if video:
+        return min(video.frame_s, 1 / (fps or SLOWEST_FPS))
+    if fps is None:
+        raise timeline.error("fps is missing, and there is no picture to take one frame from.")
+    return 1 / fps
 
 
 def formats_of(timeline: SideFile) -> list[Format]:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
@@ -11,11 +13,13 @@ from acceptance_pipeline.film.parameters import CueSyncParameters
 from acceptance_pipeline.film.picture.cue_windows import Window, plan_cues
 from acceptance_pipeline.film.picture.viewing import Viewing, view
 from acceptance_pipeline.film.streams import Floats, Video
-from acceptance_pipeline.film.timeline import Cue
+from acceptance_pipeline.film.timeline import Cue, one_frame_s
 from acceptance_pipeline.intake.context import CheckContext
 
 # Containers round frame times to as much as a millisecond.
 _ROUNDING_S = 0.0005
+# A frame that stays this long is a picture at rest.
+_HELD_S = 0.25
 
 
 @rests_on("measured")
@@ -23,8 +27,10 @@ def check_cue_sync(context: CheckContext, parameters: CueSyncParameters) -> Outc
     video = film_of(context, parameters).picture()
     plan = plan_cues(context, parameters, video)
     viewing = view(context, video)
-    answers = [_answer(cue, window, video, viewing) for cue, window in plan.windows]
-    limit_s = parameters.max_frames / video.fps + _ROUNDING_S
+    frame_s = one_frame_s(plan.timeline, video)
+    limit_s = parameters.max_frames * frame_s + _ROUNDING_S
+    earliest_s = limit_s + 2 * frame_s
+    answers = [_answer(cue, window, earliest_s, video, viewing) for cue, window in plan.windows]
     caveats = plan.timeline.caveat("the cues") + plan.boxes.caveat("the boxes")
     return replace(
         judge_answers(context, answers, limit_s, "picture"),
@@ -33,23 +39,30 @@ def check_cue_sync(context: CheckContext, parameters: CueSyncParameters) -> Outc
     )
 
 
-def _answer(cue: Cue, window: Window | None, video: Video, viewing: Viewing) -> Answer:
+def _answer(
+    cue: Cue, window: Window | None, earliest_s: float, video: Video, viewing: Viewing
+) -> Answer:
     if window is None:
         if video.first_frame_from(cue.time_s) == 0:
             return Answer(cue, measurable=False)
         return Answer(cue, absence=f"the film has ended, at {quantity(video.duration_s, 's')}")
+    times_s = video.times_s[window.frames.start : window.frames.stop]
     # Nothing changes before a film starts, so there the second frame can be an onset.
-    step = _onset(viewing.cue_changes[window], first=2 if window.frames.start else 1)
+    first = 2 if window.frames.start else 1
+    # At a variable rate, a frame or two back may be long ago.
+    first = max(first, int(np.searchsorted(times_s, cue.time_s - earliest_s)))
+    step = _onset(times_s, viewing.cue_changes[window], first)
     if step is None:
-        start_s, end_s = video.times_s[window.frames[0]], video.times_s[window.frames[-1]]
-        times = f"{number(start_s, 4)} and {quantity(end_s, 's', 4)}"
+        times = f"{number(times_s[0], 4)} and {quantity(times_s[-1], 's', 4)}"
         return Answer(cue, absence=f"nothing starts to change in its box between {times}")
-    return Answer(cue, float(video.times_s[window.frames[step]]))
+    return Answer(cue, float(times_s[step]))
 
 
-def _onset(changes_levels: Floats, first: int) -> int | None:
+def _onset(times_s: Floats, changes_levels: Floats, first: int) -> int | None:
     """The first step that is visible, and clearly more than the movement already under way."""
     for step in range(first, len(changes_levels)):
-        if changes_levels[step] > max(1, 1.5 * changes_levels[step - 1] + 0.5):
+        was_held = times_s[step] - times_s[step - 1] > _HELD_S
+        under_way = 0 if was_held else changes_levels[step - 1]
+        if changes_levels[step] > max(1, 1.5 * under_way + 0.5):
             return step
     return None

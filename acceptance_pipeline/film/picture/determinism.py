@@ -86,7 +86,7 @@ def _measure(
 ) -> _Render:
     shared = min(video.frame_count, film.frame_count)
     drift_s = np.abs(video.times_s[:shared] - film.times_s[:shared]).max()
-    if video.size != film.size or drift_s > 0.5 / film.fps:
+    if video.size != film.size or drift_s > film.frame_s / 2:
         raise MissingEvidenceError(
             "render_differs",
             f"{video.source.name} is {_format(video)}, but {film.source.name} is {_format(film)}.",
@@ -120,7 +120,7 @@ def _resembles(render: _Render) -> bool:
 
 def _require_cover(videos: list[Video], interval_s: tuple[float, float]) -> None:
     for video in videos:
-        if video.duration_s < interval_s[1] - 0.5 / video.fps:
+        if video.duration_s < interval_s[1] - video.frame_s / 2:
             raise MissingEvidenceError(
                 "render_too_short",
                 f"{video.source.name} lasts {quantity(video.duration_s, 's')}; "

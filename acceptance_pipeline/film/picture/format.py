@@ -62,7 +62,7 @@ def _unmet(video: Video, parameters: FormatParameters) -> Iterator[str]:
     if parameters.fps is not None and abs(video.fps - parameters.fps) > _FPS_TOLERANCE + 1e-9:
         yield f"{number(parameters.fps)} fps"
     # At the rate asked for, so that a film of very few frames does not widen its own limit.
-    frame_s = 1 / (parameters.fps or video.fps)
+    frame_s = 1 / parameters.fps if parameters.fps else video.frame_s
     wanted_s = parameters.duration_s
     if wanted_s is not None and abs(video.duration_s - wanted_s) > frame_s + 1e-6:
         yield f"a length of {quantity(wanted_s, 's')}"

@@ -79,7 +79,7 @@ def state_moments(timeline: SideFile, video: Video) -> list[Moment]:
             raise timeline.error(f"states[{index}].t must be later than the one before.")
     ends_s = [*(state.t for state in states[1:]), max(video.duration_s, states[-1].t)]
     return [
-        Moment(state.name, max(state.t, end_s - 2 / video.fps))
+        Moment(state.name, max(state.t, end_s - 2 * video.frame_s))
         for state, end_s in zip(states, ends_s, strict=True)
     ]
 

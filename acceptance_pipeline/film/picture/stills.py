@@ -79,7 +79,7 @@ def _name_of(context: CheckContext, folder: str, frame: int, video: Video) -> st
         parent, _, leaf = name.rpartition("/")
         if parent == folder and (named := _NAME.fullmatch(leaf)):
             distances.append((abs(float(named[1]) - time_s), name))
-    if not distances or min(distances)[0] > 0.5 / video.fps + 0.001:
+    if not distances or min(distances)[0] > video.frame_s / 2 + 0.001:
         reason = f"{folder}/t_{time_s:.3f}.png is not in the delivery."
         raise MissingEvidenceError("file_absent", reason)
     return min(distances)[1]

@@ -9,10 +9,14 @@ from acceptance_pipeline.contract.quantities import listed, number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.parameters import TextSizeParameters
 from acceptance_pipeline.film.side_files import Section, producers_file
-from acceptance_pipeline.film.timeline import Rate, format_named, text_moments, timeline_of
+from acceptance_pipeline.film.timeline import (
+    SLOWEST_FPS,
+    Rate,
+    format_named,
+    text_moments,
+    timeline_of,
+)
 from acceptance_pipeline.intake.context import CheckContext
-
-_SLOWEST_FPS = 24.0
 
 
 class _Text(Section):
@@ -37,7 +41,7 @@ def check_text_size(context: CheckContext, parameters: TextSizeParameters) -> Ou
         format_named(timeline, parameters.format)
     audit = producers_file(context, parameters.audit).read(_Audit).root
     # The renderer may have snapped each time to a frame.
-    within_s = 0.5 / (timeline.read(Rate).fps or _SLOWEST_FPS) + 0.001
+    within_s = 0.5 / (timeline.read(Rate).fps or SLOWEST_FPS) + 0.001
 
     texts: list[tuple[_Text, float]] = []
     unaudited_s = []

@@ -67,12 +67,11 @@ def _view(context: CheckContext, video: Video) -> Viewing:
     name = video.source.name
     wishes = _Wishes()
     for call in context.calls:
-        # A check whose side files are wrong says so when its own turn comes.
-        with suppress(AcceptanceError):
-            parameters = call.parameters
-            is_ours = isinstance(parameters, takes.FilmParameters)
-            if is_ours and film_name(context, parameters) == name:
-                wishes.add(context, parameters, video)
+        if isinstance(call.parameters, takes.FilmParameters):
+            # A check whose side files are wrong says so when its own turn comes.
+            with suppress(AcceptanceError):
+                if film_name(context, call.parameters) == name:
+                    wishes.add(context, call.parameters, video)
 
     series = FrameSeries(video)
     watcher = WindowWatcher(video, wishes.windows)

@@ -16,7 +16,7 @@ _RISE = 1 + 16 / np.sqrt(_BAND_BINS)
 
 # Spans in hops of 2.67 ms.
 _ATTACK_HOPS = 7
-_RECENT_HOPS = 24
+_RECENT_HOPS = 16
 _APART_HOPS = 10
 _AFTER_HOPS = 5
 _BEFORE_HOPS = _ATTACK_HOPS + _RECENT_HOPS + _APART_HOPS
@@ -66,7 +66,8 @@ class AttackFinder:
         has_risen = power > _RISE * recent
         new_power = np.where(has_risen, power - recent, 0).sum(axis=1)
         floor = np.maximum(_QUIETEST_POWER, _LEAST_SHARE_OF_MIX * recent.sum(axis=1))
-        for hop in _BEFORE_HOPS + np.flatnonzero((new_power > floor)[_BEFORE_HOPS:end]):
+        candidates = _BEFORE_HOPS + np.flatnonzero((new_power > floor)[_BEFORE_HOPS:end])
+        for hop in candidates.tolist():
             if new_power[hop - _APART_HOPS : hop + _APART_HOPS + 1].argmax() != _APART_HOPS:
                 continue
             if not _is_an_ending(power, hop, has_risen[hop]):

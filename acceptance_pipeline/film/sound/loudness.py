@@ -28,7 +28,7 @@ class Loudness:
 
     @property
     def times_s(self) -> Floats:
-        return np.arange(1, len(self.momentary_lufs) + 1) * _STEP_S
+        return np.arange(1, len(self.momentary_lufs) + 1, dtype=np.float64) * _STEP_S
 
     def raised(self, gain_lu: float) -> "Loudness":
         return Loudness(self.momentary_lufs + gain_lu, self.short_term_lufs + gain_lu)

@@ -21,10 +21,10 @@ from acceptance_pipeline.film.parameters import (
     OnsetsParameters,
     TimelineParameters,
 )
-from acceptance_pipeline.film.side_files import Section, SideFile, producers_file
+from acceptance_pipeline.film.side_files import Section, producers_file
 from acceptance_pipeline.film.sound.listening import listen
-from acceptance_pipeline.film.streams import Film, Floats
-from acceptance_pipeline.film.timeline import Cue, Rate, Tempo, cues_of, timeline_of
+from acceptance_pipeline.film.streams import Floats
+from acceptance_pipeline.film.timeline import Cue, Tempo, cues_of, one_frame_s, timeline_of
 from acceptance_pipeline.intake.context import CheckContext
 
 _SCORE = "beats.json"
@@ -49,7 +49,7 @@ def check_cue_sound(context: CheckContext, parameters: CueSoundParameters) -> Ou
     sound = listen(context, film)
     limit_s = parameters.max_offset_s
     if limit_s is None:
-        limit_s = _one_frame_s(film, timeline)
+        limit_s = one_frame_s(timeline, film.video)
     answers = [_nearest_attack(cue, sound.attacks_s) for cue in cues]
     return replace(
         judge_answers(context, answers, limit_s, "sound"),
@@ -103,13 +103,6 @@ def report_sfx_placement(context: CheckContext, parameters: TimelineParameters) 
         measure=worst[0],
         does_not_prove=running_check(context).does_not_prove + timeline.caveat("the cues"),
     )
-
-
-def _one_frame_s(film: Film, timeline: SideFile) -> float:
-    fps = film.video.fps if film.video else timeline.read(Rate).fps
-    if fps is None:
-        raise timeline.error("fps is missing, and there is no picture to take one frame from.")
-    return 1 / fps
 
 
 def _nearest(times_s: Floats, cue: Cue) -> float | None:

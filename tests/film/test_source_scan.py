@@ -1,0 +1,41 @@
+import pytest
+
+SCAN = "film.source/determinism"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x = Math.random();",
+        "const roll = Math.random; // for later",
+        "Math['random']()",
+        "window.setTimeout (draw, 16)",
+        "t = performance?.now()",
+        "seed = +new Date()",
+        "<style>a { transition : all 1s }</style>",
+    ],
+)
+def test_an_offence_is_named(run_check, line):
+    record = run_check({"src/a/film.js": f"// one\r\n{line}\r\n"}, SCAN, sources=["src/**/*.js"])
+    assert record.status == "FAIL"
+    assert "src/a/film.js, line 2" in record.reason
+
+
+def test_exemptions_are_listed_and_comments_are_not_calls(run_check):
+    source = "// Avoid Math.random here.\nsetInterval(draw); // preview-only\nnew Date(0);\n"
+    files = {"film.js": source, "tools/serve.js": "Date.now()"}
+    record = run_check(files, SCAN, sources=["*.js"])
+    assert record.status == "PASS"
+    exemption = {"file": "film.js", "line": 2, "uses": "setInterval"}
+    assert record.evidence.observations["exemptions"] == [exemption]
+
+
+def test_an_exemption_covers_one_line_however_lines_end(run_check):
+    files = {"film.js": "// preview-only\rDate.now()\r"}
+    assert run_check(files, SCAN, sources=["*.js"]).status == "FAIL"
+
+
+def test_every_glob_must_find_source(run_check):
+    record = run_check({"film.js": "", "lib/a.png": ""}, SCAN, sources=["*.js", "lib/*"])
+    assert record.status == "UNKNOWN"
+    assert "lib/*" in record.reason
