@@ -46,9 +46,84 @@ _SAMPLED_GAP = _check(
     "Two points are together at each sampled moment.",
     "That they stay together between the samples.",
 )
+_ACTIVE = _check(
+    "active",
+    parameters.ActiveParameters,
+    "ends:active",
+    "The time from the point's first movement to its last is as required.",
+    "That it keeps moving in between, or where it goes.",
+)
+_CONNECTION = _check(
+    "connection",
+    parameters.ConnectionParameters,
+    "all_time:connection",
+    "Two points stay together at every moment of the interval, rotation included.",
+    "That either of them moves, or that a real joint would hold.",
+)
+_FOLLOWS = _check(
+    "follows",
+    parameters.FollowsParameters,
+    "all_time:follows",
+    "The point is on the required path at every moment from the first waypoint to the last.",
+    "How the prim is turned about that point, or that real forces would move it so.",
+)
+_SPEED = _check(
+    "speed",
+    parameters.SpeedParameters,
+    "all_time:speed",
+    "The point is never faster than the limit, and never jumps.",
+    "That it moves at all, how hard it accelerates, or how fast other points of the prim go.",
+)
+_LOOPS = _check(
+    "loops",
+    parameters.LoopParameters,
+    "ends:loops",
+    "The point ends the range with the position and velocity that it started with.",
+    "That it moves at all, or that the prim's rotation about that point loops too.",
+)
+_ORIENTATIONS = _check(
+    "orientations",
+    parameters.OrientationParameters,
+    "rotation:orientations",
+    "The prim is turned as required at each listed moment.",
+    "How it turns between those moments, whole turns included, or where it is.",
+)
+_TURNS = _check(
+    "turns",
+    parameters.TurnsParameters,
+    "rotation:turns",
+    "The rotation about the axis adds up to the required turns, counted between keys too.",
+    "That the rate is steady, or that it never turns back on the way.",
+)
+_DISTANCE = _check(
+    "distance",
+    parameters.DistanceParameters,
+    "clearance.checks:distance",
+    "The two bodies are at least that far apart at one moment.",
+    "That they are apart at any other moment.",
+    reads=(),
+)
+_SWEEP = _check(
+    "sweep",
+    parameters.SweepParameters,
+    "clearance.checks:sweep",
+    "The two bodies keep their distance at every moment of the interval, rotation included.",
+    "That either is clear of anything else, or that real parts would not flex.",
+)
+_ALL_PAIRS = _check(
+    "all_pairs",
+    parameters.AllPairsParameters,
+    "clearance.checks:all_pairs",
+    "Parts that move relative to each other keep their distance at every moment.",
+    "That parts which move as one, or ignored pairs, are apart. An open mesh has no inside.",
+)
 
 PACKS: tuple[Pack, ...] = (
     Pack("motion", ("1.0.0", "1.1.0"), (_TIME_CODE_POSITIONS,)),
-    Pack("motion.timing", ("1.0.0", "1.1.0"), (_CLOCK, _TIMED_POSITIONS)),
+    Pack("motion.timing", ("1.0.0", "1.1.0"), (_CLOCK, _TIMED_POSITIONS, _ACTIVE)),
     Pack("motion.connection", ("0.1.0",), (_SAMPLED_GAP,)),
+    Pack("motion.continuous", ("1.0.0", "1.0.1"), (_CONNECTION,)),
+    Pack("motion.path", ("1.0.0",), (_FOLLOWS, _SPEED, _LOOPS)),
+    Pack("motion.pose", ("1.0.0",), (_ORIENTATIONS, _TURNS)),
+    Pack("geometry.clearance", ("1.0.0", "1.0.1", "1.1.0"), (_DISTANCE, _SWEEP, _ALL_PAIRS)),
 )

@@ -33,13 +33,13 @@ Representation = Annotated[
     Field(description="With `closed-solids`, a part inside another is at distance zero."),
 ]
 Approximation = Annotated[
-    Positive, Field(description="Round shapes become triangles to within this distance.")
+    Positive | None,
+    Field(description="Round shapes become triangles to within this; else 1 mm, finer if needed."),
 ]
 IgnoredBudget = Annotated[int | None, Field(ge=1, description="Accepted and ignored.")]
 
 ORIGIN = (0.0, 0.0, 0.0)
 MARGIN_M = 1e-9
-APPROXIMATION_M = 0.001
 
 
 class ClockParameters(Parameters):
@@ -154,7 +154,7 @@ class ClearanceParameters(Parameters):
     representation: Representation
     minimum_m: Minimum
     numeric_margin_m: Margin = MARGIN_M
-    approximation_m: Approximation = APPROXIMATION_M
+    approximation_m: Approximation = None
     max_triangle_pairs: IgnoredBudget = None
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pxr import Usd
 
+from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
@@ -39,6 +40,11 @@ def record_poses(
     context: CheckContext, clock: Clock, prims: Sequence[Usd.Prim], codes: Iterable[float] = ()
 ) -> None:
     """Add each prim to `motion_samples` at its keys, at the frames and at `codes`."""
+    try:
+        context.scene.meters_per_unit()
+    except MissingEvidenceError:
+        # A check of rotation alone needs no units, but the table is in metres.
+        return
     common = np.union1d(frame_codes(context.scene.stage, clock), list(codes))
     groups: dict[bytes, list[Usd.Prim]] = defaultdict(list)
     own_keys: dict[Usd.Prim, Array] = {}

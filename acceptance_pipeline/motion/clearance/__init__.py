@@ -1,0 +1,1 @@
+"""Distances between moving bodies, measured on triangles with FCL."""

@@ -1,0 +1,119 @@
+"""Triangles placed in space: the distance between two sets, and whether one holds the other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import fcl
+import numpy as np
+
+from acceptance_pipeline.motion.proof.envelope import gain, length
+from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.meshes import TriangleMesh
+
+_PRODUCTS_PER_BATCH = 4_000_000
+
+
+@dataclass(frozen=True)
+class Separation:
+    """The true surfaces are `distance` apart, give or take `error`, along about `direction`."""
+
+    distance: float
+    error: float
+    direction: Array
+
+
+class Surface:
+    """FCL takes rigid poses only, so scale and shear are baked into the points that it holds."""
+
+    def __init__(self, mesh: TriangleMesh) -> None:
+        self.mesh = mesh
+        self._low, self._high = mesh.points.min(axis=0), mesh.points.max(axis=0)
+        self._unbake: Array | None = None
+        self._model: fcl.CollisionObject = None
+        self._centre = (self._low + self._high) / 2
+        self._baked_radius = 0.0
+
+    def place(self, matrix: Array, most_misfit: float) -> tuple[fcl.CollisionObject, float]:
+        """The posed model, and how far its points may be from where `matrix` puts them."""
+        linear = matrix[:3, :3]
+        position = self._centre @ linear + matrix[3, :3]
+        if self._unbake is not None:
+            pose = self._unbake @ linear
+            skew = pose.T @ pose - np.eye(3)
+            departure = float(np.sqrt(np.sum(skew * skew)))
+            misfit = departure * self._baked_radius
+            if misfit <= most_misfit and departure < 1e-4 and np.linalg.det(pose) > 0:
+                # One step of Newton's method leaves a rotation, to within departure squared.
+                rotation = pose - pose @ skew / 2
+                self._model.setTransform(fcl.Transform(rotation.T, position))
+                return self._model, misfit
+        self._bake(linear)
+        self._model.setTransform(fcl.Transform(np.eye(3), position))
+        return self._model, 0.0
+
+    def highest(self, directions: Array) -> Array:
+        """The greatest product of any point of the true surface with each local direction."""
+        points = self.mesh.points
+        batches = np.array_split(
+            directions, 1 + len(directions) * len(points) // _PRODUCTS_PER_BATCH
+        )
+        heights = np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
+        return heights + self.mesh.error * length(directions)
+
+    @cached_property
+    def seeds(self) -> Array:
+        """One point of each connected shell. A shell that meets no surface is all on one side."""
+        shells = np.arange(len(self.mesh.points))
+        triangles = self.mesh.triangles
+        while True:
+            corners = shells[triangles]
+            if (corners == corners[:, :1]).all():
+                return self.mesh.points[np.unique(shells)]
+            np.minimum.at(shells, corners, corners.min(axis=1, keepdims=True))
+            while (shells[shells] != shells).any():
+                shells = shells[shells]
+
+    def holds_any(self, points: Array, matrix: Array) -> bool:
+        """Whether the closed surface, placed by `matrix`, winds around one of the points."""
+        if np.linalg.det(matrix[:3, :3]) == 0:
+            return False
+        local = (points - matrix[3, :3]) @ np.linalg.inv(matrix[:3, :3])
+        boxed = local[((local >= self._low) & (local <= self._high)).all(axis=1)]
+        return any(abs(self._winding(point)) > 0.5 for point in boxed)
+
+    def _winding(self, point: Array) -> float:
+        """The solid angles of the triangles, in whole spheres (Van Oosterom and Strackee)."""
+        spokes = self.mesh.points - point
+        spokes /= length(spokes)[:, None]
+        a, b, c = spokes[self.mesh.triangles.T]
+        volumes = np.sum(a * np.cross(b, c), axis=1)
+        return float(np.arctan2(volumes, 1 + np.sum(a * b + b * c + c * a, axis=1)).sum()) / (
+            2 * np.pi
+        )
+
+    def _bake(self, linear: Array) -> None:
+        points = (self.mesh.points - self._centre) @ linear
+        model = fcl.BVHModel()
+        model.beginModel(len(points), len(self.mesh.triangles))
+        model.addSubModel(points, self.mesh.triangles)
+        model.endModel()
+        self._model = fcl.CollisionObject(model, fcl.Transform())
+        self._baked_radius = float(length(points).max())
+        singular = np.linalg.svd(linear, compute_uv=False)
+        self._unbake = np.linalg.inv(linear) if singular[2] > 1e-9 * singular[0] else None
+
+
+def separation(a: Surface, at_a: Array, b: Surface, at_b: Array, most_misfit: float) -> Separation:
+    """`direction` points from a to b. Surfaces that cross are at distance zero."""
+    model_a, misfit_a = a.place(at_a, most_misfit)
+    model_b, misfit_b = b.place(at_b, most_misfit)
+    result = fcl.DistanceResult()
+    request = fcl.DistanceRequest(enable_nearest_points=True)
+    distance = max(fcl.distance(model_a, model_b, request, result), 0.0)
+    error = misfit_a + misfit_b
+    for surface, matrix in ((a, at_a), (b, at_b)):
+        if surface.mesh.error:
+            error += surface.mesh.error * float(gain(matrix[:3, :3]))
+    between = result.nearest_points[1] - result.nearest_points[0]
+    size = float(length(between))
+    return Separation(distance, error, between / size if size > 0 else np.array([1.0, 0.0, 0.0]))

@@ -1,0 +1,1 @@
+"""The proof engine. `docs/motion-proofs.md` gives the argument for each bound."""

@@ -1,0 +1,132 @@
+"""What the all-time checks share: their window, their budget, and the words for "undecided"."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pxr import Usd
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.outcome import Action, Outcome, unknown
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.motion.proof.chains import Chain, Rig, unexplained_op
+from acceptance_pipeline.motion.proof.points import Point
+from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, Finding
+from acceptance_pipeline.motion.proof.timeline import Spans, Window
+from acceptance_pipeline.scene.clock import Clock, describe_key_span
+from acceptance_pipeline.scene.geometry import is_skinned
+from acceptance_pipeline.scene.meshes import shape_attributes
+from acceptance_pipeline.scene.transforms import transformable
+
+# Limits are inclusive. A value that meets one exactly passes, despite a nanometre of rounding.
+RESOLUTION_M = 1e-9
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One check's scene, over the window that it asks about."""
+
+    context: CheckContext
+    clock: Clock
+    meters: float
+    rig: Rig
+
+    @classmethod
+    def over(cls, context: CheckContext, interval_s: Sequence[float] | None) -> "Setting":
+        """Without an interval, the whole range."""
+        clock, meters = context.scene.clock(), context.scene.meters_per_unit()
+        if interval_s is not None:
+            window = Window(clock.time_code(interval_s[0]), clock.time_code(interval_s[-1]))
+        elif clock.start_code < clock.end_code:
+            window = Window(clock.start_code, clock.end_code)
+        else:
+            raise MissingEvidenceError(
+                "range_collapsed",
+                "The time range has no length. Author an endTimeCode after startTimeCode."
+                + describe_key_span(context.scene.stage),
+            )
+        return cls(context, clock, meters, context.shared(window, lambda: Rig(window)))
+
+    @property
+    def window(self) -> Window:
+        return self.rig.window
+
+    @property
+    def during(self) -> str:
+        return f"from {self.moment(self.window.start)} to {self.moment(self.window.end)}"
+
+    def moment(self, code: float) -> str:
+        return quantity(round(self.clock.elapsed_s(code), 9), "s")
+
+    def point(self, path: str, local_point: Sequence[float] = (0, 0, 0)) -> Point:
+        prim = transformable(self.context.scene, path)
+        return Point(prim, np.array(local_point, dtype=float), self.rig.chain(prim))
+
+    def claim(self, spans: Spans, holds_to: float, fails_above: float) -> Claim:
+        budget = self.context.limits.max_proof_samples
+        return Claim(
+            holds_to,
+            fails_above,
+            budget,
+            polish_pass=min(budget, 500 + 4 * len(spans)),
+            polish_fail=budget,
+            shortest_span=4 * self.window.nudge,
+            of_interest=holds_to / 100,
+        )
+
+    def undecided(
+        self, finding: Finding, subject: str, chains: Iterable[Chain], detail: str, **fields: Any
+    ) -> Outcome:
+        """UNKNOWN, with its cause. `detail` says what was seen, and what was proved."""
+        not_finite = ~np.isfinite(finding.samples[:, AT_MOST])
+        if not_finite.any():
+            moment = self.moment(finding.codes[np.argmax(not_finite)])
+            reason = f"{subject} has a transform that is not finite at {moment}."
+            return unknown("transform_not_finite", f"{reason} Author finite values.", **fields)
+        if math.isinf(finding.bound):
+            cause = (
+                f"{op} is not interpolated in a way that we can bound"
+                if (op := unexplained_op(chains))
+                else "a transform there is projective or nearly singular, a spline is vertical, "
+                "or quaternion keys are blended at the identity"
+            )
+            return unknown(
+                "motion_unbounded",
+                f"No bound is known for {subject} after {self.moment(finding.bound_at)}: {cause}. "
+                "No fault was found; supply plain translate and rotate keys.",
+                **fields,
+            )
+        if finding.samples[:, AT_MOST].max() > finding.claim.holds_to:
+            reason = f"{detail} That is too near to the limit to decide."
+            return unknown("within_margin", reason, action=Action.FIX_CONTRACT, **fields)
+        return unknown(
+            "proof_incomplete",
+            f"{detail} Rounding in the keys, or the budget of {finding.claim.budget:,} samples, "
+            "leaves it undecided: supply double-precision keys, or raise the budget.",
+            **fields,
+        )
+
+
+def deformation(prim: Usd.Prim) -> str | None:
+    """Why a prim's surface does not simply follow its transform, if it does not."""
+    if is_skinned(prim) and prim.HasAttribute("points"):
+        return f"{prim.GetPath()} is skinned"
+    for attribute in shape_attributes(prim):
+        if attribute.ValueMightBeTimeVarying():
+            return f"{attribute.GetPath()} is animated"
+    return None
+
+
+def unless_deforming(outcome: Outcome, prims: Iterable[Usd.Prim]) -> Outcome:
+    """A proof about a transform says nothing of points that leave it behind."""
+    cause = next(filter(None, map(deformation, prims)), None)
+    if cause is None or outcome.status != "PASS":
+        return outcome
+    return unknown(
+        "geometry_deforms",
+        f"{cause}, so its transform does not say where it is. No fault was found; supply it as a "
+        "rigid part, or watch the Xform that carries it.",
+    )
