@@ -155,7 +155,8 @@ class Linkage:
             self.twins[twin] = end
             equality.type = mujoco.mjtEq.mjEQ_WELD
             equality.name1, equality.name2 = twin, end
-            equality.data[3:11] = (0, 0, 0, 1, 0, 0, 0, 1)
+            # A zero quaternion has MuJoCo weld the two as they lie.
+            equality.data[3:11] = (0, 0, 0, 0, 0, 0, 0, 1)
         equality.data[:3] = self.pose(first).inverse().apply(joint.frames[0].position_m)
 
 

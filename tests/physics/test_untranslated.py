@@ -1,0 +1,75 @@
+"""Physics that is not simulated is named, unless the contract lists it."""
+
+import pytest
+
+from acceptance_pipeline.fixtures.rigid_parts import body, box, material, placed, prim, shape
+from tests.physics.scenes import CUBE, JOINT, LINK, assumed, edited, hinged
+
+STAYS = {"body": LINK, "max_m": 10, "duration_s": 0.01}
+EXTRA = "/World/Extra"
+FAR = (5, 5, 5)
+
+
+def beside(*prims):
+    return hinged(others=prims)
+
+
+CASES = {
+    "physics:restitution": (
+        beside(
+            material("Extra", 0.5, "float physics:restitution = 0.5"),
+            box("Wall", (1, 1, 1), at=FAR, surface=EXTRA),
+        ),
+        EXTRA,
+    ),
+    "physics:breakForce": (hinged("float physics:breakForce = 10"), JOINT),
+    "physics:coneAngle0Limit": (
+        hinged("float physics:coneAngle0Limit = 10", kind="Spherical"),
+        JOINT,
+    ),
+    "PhysicsDistanceJoint": (
+        edited(hinged(), "PhysicsRevoluteJoint", "PhysicsDistanceJoint"),
+        JOINT,
+    ),
+    "PhysicsJoint": (edited(hinged(), "PhysicsRevoluteJoint", "PhysicsJoint"), JOINT),
+    "PhysicsDriveAPI": (hinged(schemas=["PhysicsDriveAPI:rotX"]), JOINT),
+    "PhysxJointAPI": (
+        hinged("float physxJoint:jointFriction = 1", schemas=["PhysxJointAPI"]),
+        JOINT,
+    ),
+    "PhysxForceAPI": (beside(prim("Xform", "Extra", schemas=["PhysxForceAPI"])), EXTRA),
+    "PhysxParticleSystem": (beside(prim("PhysxParticleSystem", "Extra")), EXTRA),
+    "AcmeMagnetAPI": (beside(body("Extra", CUBE, at=FAR, schemas=["AcmeMagnetAPI"])), EXTRA),
+    "AcmeSpring": (beside(prim("AcmeSpring", "Extra", f"rel pulls = <{LINK}>")), EXTRA),
+    "MjcCollisionAPI": (
+        beside(box("Extra", (1, 1, 1), "int mjc:condim = 1", at=FAR, schemas=["MjcCollisionAPI"])),
+        EXTRA,
+    ),
+    "MjcActuator": (beside(prim("MjcActuator", "Extra", f"rel mjc:target = <{LINK}>")), EXTRA),
+    "xformOp:scale": (beside(shape("Sphere", "Extra", placed(FAR, scale=(1, 1, 2)))), EXTRA),
+    "Xform": (beside(shape("Xform", "Extra")), EXTRA),
+    "PointInstancer": (
+        beside(prim("PointInstancer", "Extra", f"rel prototypes = <{LINK}>")),
+        EXTRA,
+    ),
+    "drive:angular:physics:stiffness": (hinged(drive={"stiffness": {0: 1, 1: 2}}), JOINT),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_it_is_unknown_until_the_contract_ignores_it(simulated, name):
+    scene, path = CASES[name]
+    record = simulated(scene, "displacement", ignore_schemas=["Other*"], **STAYS)
+    assert (record.status, record.evidence.code) == ("UNKNOWN", "physics_untranslated")
+    assert record.reason.startswith(path)
+    assert f"list {name} in" in record.reason
+    record = simulated(scene, "displacement", ignore_schemas=[f"{name[:-1]}*"], **STAYS)
+    assert record.status == "PASS"
+    assert name in assumed(record)
+
+
+def test_labels_and_default_values_need_no_ignoring(simulated):
+    defaults = "uniform double[] mjc:solref = [0.02, 1]\nint mjc:group = 3"
+    wall = box("Wall", (1, 1, 1), defaults, at=FAR, schemas=["MjcCollisionAPI", "SemanticsAPI:a"])
+    bouncy = material("Unused", 0.5, "float physics:restitution = 1")
+    assert simulated(beside(wall, bouncy), "displacement", **STAYS).status == "PASS"
