@@ -23,8 +23,7 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: $(READY)
-	$(BIN)/python -c "from acceptance_pipeline.catalogue.description import reference_page; \
-	print(reference_page(), end='')" > docs/checks.md
+	$(BIN)/python scripts/write_reference.py
 
 lock: $(READY)
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -84,7 +84,7 @@ def drain_s(home, count):
 
 
 def tick_s(home, count):
-    """All are snapshotted and still wait for a run, which costs a tick more than if they were done."""
+    """All are snapshotted and still wait for a run, which is the dearer case."""
     drop(home, count)
     scan_inbox(home)
     with open_instance(home) as instance:

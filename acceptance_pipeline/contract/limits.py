@@ -1,4 +1,4 @@
-"""Every limit on size, nesting, time and memory. `docs/operations.md` lists them."""
+"""Every limit on size, nesting, time and memory. `docs/settings.md` lists them."""
 
 from pydantic import BaseModel, ConfigDict, Field
 

@@ -1,4 +1,4 @@
-"""`settings.yaml` in the home folder. `docs/operations.md` lists the settings."""
+"""`settings.yaml` in the home folder. `docs/settings.md` lists the settings."""
 
 import json
 import os

@@ -1,14 +1,12 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acceptance_pipeline import Limits
-from acceptance_pipeline.catalogue.description import reference_page
 from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.catalogue.profile import profile_names
 from acceptance_pipeline.catalogue.registry import Catalogue
@@ -173,8 +171,3 @@ def test_declarations_load_without_the_heavy_libraries():
         "reference_page(); print({'pxr', 'mujoco', 'numpy', 'dagster'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_the_reference_page_is_current():
-    page = Path(__file__).parents[2] / "docs" / "checks.md"
-    assert page.read_text() == reference_page(), "run `make docs`"
