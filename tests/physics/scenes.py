@@ -44,6 +44,10 @@ def edited(text, old, new):
     return text.replace(old, new)
 
 
+def with_prim(scene, text):
+    return scene.rstrip().removesuffix("}") + text + "\n}\n"
+
+
 def hinged(*contents, kind="Revolute", others=(), duration_s=None, **options):
     """A 1 kg cube on a level arm of 0.5 m, hinged about Y at the origin. Positive is down."""
     options.setdefault("axis", "Y")

@@ -175,6 +175,12 @@ def test_a_run_shorter_than_its_path_does_not_pass(simulated):
     assert (record.status, record.evidence.code) == ("UNKNOWN", "path_not_covered")
 
 
+def test_a_spline_target_is_played_back(joint_path):
+    spline = "float drive:linear:physics:targetPosition.spline = {\n0: 0; post linear,\n48: 0.5,\n}"
+    scene = sliding(spline, drive={"stiffness": 400, "damping": 40}, duration_s=2)
+    assert joint_path(scene, 1) == pytest.approx(joint_path(ramp_of_targets(400), 1), abs=1e-6)
+
+
 def test_keyed_targets_need_a_clock(simulated):
     scene = edited(ramp_of_targets(400), "timeCodesPerSecond = 24", "")
     assert simulated(scene, "displacement", **STAYS).evidence.code == "clock_missing"

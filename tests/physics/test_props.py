@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from acceptance_pipeline import evaluate
 from acceptance_pipeline.fixtures import machines, props, ramp
 from acceptance_pipeline.fixtures.rigid_parts import (
     body,
@@ -26,6 +27,7 @@ from tests.physics.scenes import (
     hinged,
     observed,
     sliding,
+    with_prim,
 )
 
 SANITY = "physics.model/sanity"
@@ -59,8 +61,6 @@ FAILING = {
 
 @pytest.mark.parametrize(("lane", "delivery"), EXAMPLES)
 def test_each_example_fails_only_where_it_is_meant_to(tmp_path, lane, delivery):
-    from acceptance_pipeline import evaluate
-
     folder = tmp_path / delivery.name
     folder.mkdir()
     delivery.write(folder)
@@ -91,6 +91,7 @@ def test_the_profile_accepts_the_mended_props(judge, scene):
         (props.crate(mass_kg=-1), "mass_invalid", None),
         (edited(props.crate(), "</Crate/Pine>", "</Crate/Gone>"), "friction_absent", None),
         (props.cabinet(drawer_out_m=0.35), "joint_outside_limits", 0.05),
+        (with_prim(props.crate(), box("Lid", (1, 1, 1), collides=False)), "collider_gap", None),
         (stage(CUBE), "too_few_bodies", None),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
@@ -130,10 +131,6 @@ def test_a_drawer_rests_with_its_cabinet(simulated):
 def test_a_prop_that_tips_over_fails(simulated):
     record = simulated(props.lamp(reach_m=0.35), "rests", **{**RESTS, "duration_s": 3})
     assert (record.status, record.evidence.code) == ("FAIL", "tipped")
-
-
-def with_prim(scene, text):
-    return scene.rstrip().removesuffix("}") + text + "\n}\n"
 
 
 def test_a_hidden_support_does_not_pass(simulated):
@@ -234,7 +231,7 @@ def test_a_motor_sweeps_its_loop_and_holds_the_loops_other_joints(simulated):
     ("lines", "status"),
     [
         (
-            'double[] mjc:gainPrm = [900]\n'
+            "double[] mjc:gainPrm = [900]\n"
             'double[] mjc:biasPrm = [0, -900, -30]\ntoken mjc:biasType = "affine"',
             "PASS",
         ),

@@ -8,7 +8,17 @@ from hypothesis import strategies as st
 
 from acceptance_pipeline.fixtures.ramp import DOWNHILL, ramp
 from acceptance_pipeline.fixtures.rigid_parts import joint, material
-from tests.physics.scenes import BLOCK, HOLDS, G, assumed, edited, entry, observed, per_run
+from tests.physics.scenes import (
+    BLOCK,
+    HOLDS,
+    G,
+    assumed,
+    edited,
+    entry,
+    observed,
+    per_run,
+    with_prim,
+)
 
 DISPLACEMENT = "physics.simulation/displacement"
 MASS = "float physics:mass = 1"
@@ -18,10 +28,6 @@ BINDING = "rel material:binding:physics = </World/Contact>"
 def coulomb_m(friction):
     slope = math.radians(20)
     return G * (math.sin(slope) - friction * math.cos(slope)) / 2
-
-
-def with_prim(scene, text):
-    return edited(scene, '    def Cube "Block"', f'{text}\n    def Cube "Block"')
 
 
 def with_block_binding(scene, binding):

@@ -3,11 +3,15 @@
 import pytest
 
 from acceptance_pipeline.fixtures.rigid_parts import body, box, material, placed, prim, shape
-from tests.physics.scenes import CUBE, JOINT, LINK, assumed, edited, hinged
+from tests.physics.scenes import CUBE, JOINT, LINK, assumed, edited, hinged, mesh, prism
 
 STAYS = {"body": LINK, "max_m": 10, "duration_s": 0.01}
 EXTRA = "/World/Extra"
 FAR = (5, 5, 5)
+WEDGE = prism([(0, 0), (1, 0), (0, 1)], 1)
+GRIPPY_FACE = shape(
+    "GeomSubset", "Face", "int[] indices = [0]", surface="/World/Grip", collides=False
+)
 
 
 def beside(*prims):
@@ -47,6 +51,10 @@ CASES = {
     ),
     "MjcActuator": (beside(prim("MjcActuator", "Extra", f"rel mjc:target = <{LINK}>")), EXTRA),
     "xformOp:scale": (beside(shape("Sphere", "Extra", placed(FAR, scale=(1, 1, 2)))), EXTRA),
+    "GeomSubset": (
+        beside(material("Grip", 2), mesh("Extra", *WEDGE, placed(FAR), GRIPPY_FACE)),
+        EXTRA,
+    ),
     "Xform": (beside(shape("Xform", "Extra")), EXTRA),
     "PointInstancer": (
         beside(prim("PointInstancer", "Extra", f"rel prototypes = <{LINK}>")),

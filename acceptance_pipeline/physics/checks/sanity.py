@@ -74,6 +74,12 @@ def _faults(world: World, parameters: Sanity) -> Iterator[_Fault]:
         if parameters.max_collider_gap_m is not None:
             yield from _gap_faults(world, body, parameters.max_collider_gap_m)
         yield from _mass_faults(world, body, parameters)
+    if parameters.max_collider_gap_m is not None and None not in world.colliders_of:
+        for prim in world.visible.get(None, ())[:1]:
+            reason = (
+                f"{prim.GetPath()} is visible, but is part of no rigid body and has no collider."
+            )
+            yield _Fault("collider_gap", reason)
 
 
 def _require_all_assessed(world: World, parameters: Sanity) -> None:

@@ -78,7 +78,7 @@ def joint_sweep(context: CheckContext, parameters: JointSweep) -> Outcome:
         text = f"The two bodies of {joint.path} pass through each other: collisionEnabled is off."
         outcome = replace(outcome, assumptions=(*outcome.assumptions, Assumption(text)))
     if outcome.status is Status.FAIL and not is_driven and (driver := _driver_of(rig, joint)):
-        reason = f"{outcome.reason} It is coupled to {driver}, which holds it; sweep that instead."
+        reason = f"{outcome.reason} It is coupled to {driver}, so it cannot be swept alone."
         outcome = replace(outcome, status=Status.UNKNOWN, reason=reason)
         return replace(outcome, code="joint_coupled", action=Action.FIX_CONTRACT)
     return outcome
@@ -123,10 +123,12 @@ def _read(run: Run, joint: Joint, route: _Route, tolerance: float, means: str) -
     reached, wanted, short = (
         quantity(value * joint.per_si, joint.unit) for value in (positions[row], end, shortfall)
     )
-    sentence = (
-        f"{joint.path} gets to {reached} {means}, {short} short of {wanted}; "
-        f"the limit is {quantity(tolerance, joint.unit)}."
-    )
+    limit = quantity(tolerance, joint.unit)
+    if measure.excess > 0:
+        sentence = f"{joint.path} gets only to {reached} {means}, {short} short of {wanted}"
+    else:
+        sentence = f"{joint.path} reaches both ends {means}, with a shortfall of {short}"
+    sentence += f"; the limit is {limit}."
     lags = np.abs(route.position(times_s) - positions) * joint.per_si
     return Reading(measure, "range_not_reached", sentence, times_s, lags)
 

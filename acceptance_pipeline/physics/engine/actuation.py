@@ -19,6 +19,7 @@ from acceptance_pipeline.physics.world.reading import World
 from acceptance_pipeline.physics.world.source import Signal
 from acceptance_pipeline.scene.geometry import Array
 
+_MOST_STIFFNESS_PER_S2 = 5e8
 _EFFORT_MARGIN = 3
 # Of a sweep's span: the error at which a servo gives all that it has.
 _SATURATING_ERROR = 0.002
@@ -161,22 +162,27 @@ def _motor_effort(motor: Actuator, joint: str, if_unlimited: float) -> float:
 def _add_drive(
     spec: Any, name: str, drive: Drive, bare: Any, timestep_s: float, actuation: Actuation
 ) -> None:
-    """The control is the part of the effort that comes from the targets."""
+    """The gain times the control is the part of the effort that comes from the targets."""
     joint = name.partition("#")[0]
-    damping, lead_s = drive.damping, 0.0
-    if drive.stiffness * timestep_s**2 > _inertia(bare, joint) + drive.damping * timestep_s:
+    inertia = _inertia(bare, joint)
+    # MuJoCo takes an acceleration past 1e10 for divergence. Such gains are as good as rigid.
+    excess = max(1, max(drive.stiffness, drive.damping * 100) / (_MOST_STIFFNESS_PER_S2 * inertia))
+    stiffness, damping = drive.stiffness / excess, drive.damping / excess
+    lead_s = 0.0
+    if excess > 1 or stiffness * timestep_s**2 > inertia + damping * timestep_s:
         # MuJoCo's springs are explicit. This makes one implicit, where it would be unstable.
-        damping, lead_s = damping + drive.stiffness * timestep_s, timestep_s
+        lead_s = timestep_s
         text = f"The drive of {joint} is too stiff for a timestep, which damps its vibration."
         actuation.assumptions.append(Assumption(text))
     most = max(drive.max_effort, 1e-12)
-    bias = (0.0, -drive.stiffness, -damping)
     force_range = (-most, most) if math.isfinite(most) else None
-    _add_actuator(spec, Actuator(name, {joint: 1.0}, 1.0, bias, None, force_range))
+    gain = stiffness or damping or 1.0
+    bias = (0.0, -stiffness, -damping - stiffness * lead_s)
+    _add_actuator(spec, Actuator(name, {joint: 1.0}, gain, bias, None, force_range))
 
     def control(times_s: Array) -> Array:
-        pull = drive.stiffness * drive.target(times_s + lead_s)
-        return pull + drive.damping * drive.target_velocity(times_s)
+        pull = stiffness * drive.target(times_s + lead_s)
+        return (pull + damping * drive.target_velocity(times_s)) / gain
 
     actuation.controls.append(control)
 

@@ -17,7 +17,8 @@ from acceptance_pipeline.physics.world.pose import Pose
 # UsdPhysics' limits and joints are hard. At MuJoCo's defaults a drive pushes far through them.
 HARD_SOLREF = (0.002, 1.0)
 HARD_SOLIMP = (0.999, 0.9999, 0.001, 0.5, 2.0)
-_KINEMATIC_INERTIA_RATIO = 1e7
+# Enough to shrug off what it carries. Far more would drown light bodies in rounding.
+_KINEMATIC_INERTIA_RATIO = 1e5
 _CONE_ARM_M = 0.1
 _NO_LIMIT = 1e9
 _JOINT_TYPES = {
@@ -86,13 +87,14 @@ class Linkage:
             element.add_joint(name=body.path, type=mujoco.mjtJoint.mjJNT_FREE, align=0)
         elif body.is_played:
             # A mocap body has no velocity, so it would slide out from under what it carries.
-            masses = [other.mass for other in self._rig.world.bodies.values()]
+            bodies = self._rig.world.bodies.values()
+            masses = [other.mass for other in bodies if not other.is_kinematic]
             load = sum(
                 mass.kg + np.trace(mass.inertia_about(body.pose.position_m)) for mass in masses
             )
             armature = _KINEMATIC_INERTIA_RATIO * max(load, 1e-3)
             element.add_joint(name=body.path, type=mujoco.mjtJoint.mjJNT_FREE, armature=armature)
-            element.mass, element.inertia, element.ipos = 1e-3, [1e-3] * 3, [0, 0, 0]
+            element.mass, element.inertia, element.ipos = 1e-6, [1e-6] * 3, [0, 0, 0]
 
     def _add_joint(self, element: Any, joint: Joint, child: str) -> None:
         is_reversed = child != joint.body1

@@ -14,22 +14,23 @@ from acceptance_pipeline.physics.engine.contacts import add_colliders, geom_name
 from acceptance_pipeline.physics.engine.linkage import Linkage, weigh_cones
 from acceptance_pipeline.physics.engine.plan import Plan
 from acceptance_pipeline.physics.engine.playback import Playback, playback_of
+from acceptance_pipeline.physics.world.source import Signal
 from acceptance_pipeline.scene.geometry import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """All that stepping needs, so that it reads nothing from the stage.
+    """All that stepping needs.
 
     The sensors are each watched body's pose, each watched joint's position, and then a contact
-    count for each entry of `sensed_colliders`. `controls` has a row for each row of the trace.
+    count for each entry of `sensed_colliders`. `controls` has a signal for each actuator.
     """
 
     plan: Plan
     compiled: Any
     xml: str
     start_velocity: Array
-    controls: Array
+    controls: tuple[Signal, ...]
     loads: Array
     playbacks: tuple[Playback, ...]
     sensed_colliders: tuple[str, ...]
@@ -56,9 +57,6 @@ def build_model(plan: Plan, max_friction_pairs: int) -> Model:
     played = [body for body in world.bodies.values() if body.is_played]
     playbacks = tuple(playback_of(world.source, body, compiled, rows) for body in played)
     _scale_tolerance_by_dynamic_bodies(compiled, playbacks)
-    controls = np.empty((rows, compiled.nu))
-    for column, control in enumerate(actuation.controls):
-        controls[:, column] = control(np.arange(rows) * plan.timestep_s)
     loads = np.zeros((compiled.nbody, 6))
     for load in plan.settings.loads:
         loads[compiled.body(load.body).id, :3] += load.force_n
@@ -67,7 +65,7 @@ def build_model(plan: Plan, max_friction_pairs: int) -> Model:
         compiled,
         spec.to_xml(),
         _start_velocity(compiled, plan, linkage.twins, playbacks),
-        controls,
+        tuple(actuation.controls),
         loads,
         playbacks,
         sensed_colliders,

@@ -9,16 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.errors import MissingEvidenceError, ToolError
 from acceptance_pipeline.physics.world.bodies import Body
 from acceptance_pipeline.physics.world.source import Source
 from acceptance_pipeline.scene.geometry import Array
+
+_MOST_OFF_COURSE_M = 0.005
 
 
 @dataclass(frozen=True, eq=False)
 class Playback:
     """`positions` and `velocities` are MuJoCo's, for a free joint, at each step and one more."""
 
+    body: str
     qpos: slice
     dofs: slice
     positions: Array
@@ -28,6 +31,11 @@ class Playback:
     def forces(self, first: int, count: int) -> Array:
         change = np.diff(self.velocities[first : first + count + 1], axis=0)
         return change * self.force_per_velocity
+
+    def require_on_course(self, qpos: Array, row: int) -> None:
+        if np.linalg.norm(qpos[self.qpos][:3] - self.positions[row, :3]) > _MOST_OFF_COURSE_M:
+            reason = f"The kinematic {self.body} is pushed off its animation: something jams it."
+            raise ToolError("simulation_diverged", reason)
 
 
 def playback_of(source: Source, body: Body, model: Any, rows: int) -> Playback:
@@ -49,6 +57,7 @@ def playback_of(source: Source, body: Body, model: Any, rows: int) -> Playback:
     joint = model.joint(body.path)
     first_qpos, first_dof = joint.qposadr[0], joint.dofadr[0]
     return Playback(
+        body=body.path,
         qpos=slice(first_qpos, first_qpos + 7),
         dofs=slice(first_dof, first_dof + 6),
         positions=np.hstack([origins_m, rotations.as_quat(scalar_first=True)]),

@@ -19,7 +19,7 @@ from acceptance_pipeline.physics.engine.model import Model
 from acceptance_pipeline.scene.geometry import Array
 
 _NUMBERS_IN_A_BATCH = 200_000
-_DEGREES_OF_FREEDOM_STEPS = 5_000
+_DEGREES_OF_FREEDOM_STEPS = 6_000
 _STATE = mujoco.mjtState
 
 
@@ -54,7 +54,7 @@ def run_model(model: Model, deadline: float) -> Trace:
             )
     return Trace(
         compiled.opt.timestep,
-        np.arange(rows) * plan.timestep_s,
+        np.arange(rows, dtype=np.float64) * plan.timestep_s,
         {body: kept[:, 7 * index : 7 * index + 7] for index, body in enumerate(bodies)},
         {joint: kept[:, 7 * len(bodies) + index] for index, joint in enumerate(joints)},
         frozenset(path for path, hit in zip(model.sensed_colliders, touches, strict=True) if hit),
@@ -105,19 +105,23 @@ class _Stepper:
         except mujoco.FatalError as error:
             raise _invalid_run(self._model, data, " ".join(str(error).split())) from error
         self._require_sound(states[0], first + count)
+        for playback in self._model.playbacks:
+            playback.require_on_course(data.qpos, first + count)
         readings: Array = sensed[0]
         return readings
 
     def _inputs_for(self, first: int, count: int) -> Array:
         model = self._model
-        columns = [model.controls[first : first + count]]
+        times_s = np.arange(first, first + count, dtype=np.float64) * model.plan.timestep_s
+        controls = [control(times_s) for control in model.controls]
+        columns = [np.reshape(controls, (len(controls), count)).T]
         if model.playbacks:
             columns.append(np.zeros((count, model.compiled.nv)))
             for playback in model.playbacks:
                 columns[-1][:, playback.dofs] = playback.forces(first, count)
         if model.loads.any():
             columns.append(np.broadcast_to(model.loads.ravel(), (count, model.loads.size)))
-        return np.hstack(columns)
+        return np.ascontiguousarray(np.hstack(columns))
 
     def _require_sound(self, states: Array, steps_done: int) -> None:
         """After a warning, `rollout` stops and pads its output with a finite state."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from pxr import Usd, UsdPhysics
+from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.physics.world.findings import Findings, authored_paths
@@ -47,7 +47,7 @@ def read_colliders(source: Source, findings: Findings) -> list[Collider]:
             shape = read_shape(source, prim, Findings())
             colliders.append(Collider(path, body, shape, material=material, enabled=False))
             continue
-        if len(materials) > 1:
+        if materials and _differs_by_face(prim, materials):
             findings.untranslated(path, "has several physics materials", "GeomSubset")
         shape = read_shape(source, prim, findings)
         if shape:
@@ -62,9 +62,17 @@ def read_colliders(source: Source, findings: Findings) -> list[Collider]:
 
 
 def bound_materials(descriptor: Any) -> list[str]:
-    """The physics materials of a shape's descriptor, its own first and then its subsets'."""
+    """The physics materials of a shape's descriptor, its own first."""
     paths = [str(path) for path in descriptor.materials] if descriptor else []
     return [path for path in dict.fromkeys(reversed(paths)) if path]
+
+
+def _differs_by_face(prim: Usd.Prim, materials: list[str]) -> bool:
+    """The parser lists the materials of a mesh's subsets along with its own."""
+    if not prim.IsA(UsdGeom.Mesh):
+        return False
+    own, _ = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")
+    return materials != [str(own.GetPath())]
 
 
 def _note_shape(source: Source, prim: Usd.Prim, shape: Shape, findings: Findings) -> None:

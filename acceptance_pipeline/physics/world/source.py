@@ -11,6 +11,7 @@ from pxr import Tf, Usd, UsdGeom, UsdPhysics
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.physics.world.pose import Placement
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 
@@ -86,16 +87,19 @@ class Source:
     def signal(self, attribute: Usd.Attribute, scale: float) -> Signal:
         """Plays an attribute back. Past the end of the scene's range it holds its last value."""
 
+        is_constant = not varies(attribute)
+        keys = np.array(attribute.GetTimeSamples())
+        keyed = np.array([attribute.Get(key) for key in keys.tolist()], dtype=float)
+
         def play(times_s: Array) -> Array:
-            if not varies(attribute):
+            values: Array
+            if is_constant:
                 values = np.full(len(times_s), attribute.Get(self.time), dtype=float)
-            elif attribute.HasSpline() or attribute.GetPrim().HasAuthoredMetadata("clips"):
+            elif len(keys):
+                values = np.interp(self._time_codes(times_s), keys, keyed)
+            else:
                 codes = self._time_codes(times_s).tolist()
                 values = np.array([attribute.Get(code) for code in codes], dtype=float)
-            else:
-                keys = attribute.GetTimeSamples()
-                keyed = np.array([attribute.Get(key) for key in keys], dtype=float)
-                values = np.interp(self._time_codes(times_s), keys, keyed)
             if not np.isfinite(values).all():
                 reason = f"{attribute.GetPath()} is blocked or not finite during the run."
                 raise MissingEvidenceError("value_invalid", reason)
@@ -103,8 +107,12 @@ class Source:
 
         return play
 
+    @cached_property
+    def _clock(self) -> Clock:
+        return self.scene.clock()
+
     def _time_codes(self, times_s: Array) -> Array:
-        clock = self.scene.clock()
+        clock = self._clock
         return np.minimum(clock.start_code + times_s * clock.codes_per_s, clock.end_code)
 
     def _in_meters(self, transform: Any) -> Placement:

@@ -1,0 +1,146 @@
+"""What simulating costs beyond the libraries' own work. All times are CPU times.
+
+Trace: building the model and recording one body for 20 simulated seconds, against a bare Python
+loop over `mj_step` on the same model. Memory: the growth of Python's peak between a short run and
+a long one, over the bytes of the rows added. Props: 100 different props go through `evaluate` with
+`sim-ready-prop` in one warm process. The libraries' share is a bare script that opens each stage,
+runs the same rules and the physics parser, and compiles and steps each run's `model.xml`.
+"""
+
+import json
+import math
+import random
+import time
+import tracemalloc
+
+import mujoco
+import usd_validation_nvidia
+from pxr import Usd, UsdPhysics, UsdValidation
+
+from acceptance_pipeline import evaluate
+from acceptance_pipeline.catalogue.profile import profile
+from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.fixtures import machines, props
+from acceptance_pipeline.fixtures.ramp import ramp
+from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.physics.engine.model import build_model
+from acceptance_pipeline.physics.engine.plan import FrictionChoice, Plan, Watch
+from acceptance_pipeline.physics.engine.rig import rig_of
+from acceptance_pipeline.physics.engine.stepping import run_model
+from acceptance_pipeline.physics.settings import Settings
+from acceptance_pipeline.scene.stage import Scene
+from benchmarks.ratio import Ratio, cpu_s
+
+PROPS = 100
+ROW_BYTES = 8 * 8
+
+
+def measure(scratch):
+    arm = machines.transfer_arm(machines.STIFF_STIFFNESS)
+    for name, text, body in (("ramp", ramp(0.65), "/World/Block"), ("arm", arm, "/World/Forearm")):
+        rig = _rig(_delivery(scratch / name, text))
+        yield _trace_speed(name, rig, body)
+    yield _trace_memory(rig, body)
+    yield _props(scratch)
+
+
+def _delivery(folder, text):
+    folder.mkdir()
+    (folder / "scene.usda").write_text(text)
+    return folder
+
+
+def _rig(folder):
+    scene, nothing = Scene(folder, "scene.usda"), Admission(files={})
+    context = CheckContext(folder, nothing, folder, frozenset(), "owner", Limits(), lambda: scene)
+    return rig_of(context, None, ())
+
+
+def _model(rig, body, duration_s):
+    watch = Watch(bodies=frozenset([body] if body else []))
+    plan = Plan(rig, Settings(duration_s=duration_s), 0.001, FrictionChoice(), watch)
+    return build_model(plan, Limits().max_friction_pairs)
+
+
+def _best_cpu_s(action):
+    times = []
+    for _ in range(5):
+        start = time.process_time()
+        action()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def _trace_speed(name, rig, body):
+    unwatched = _model(rig, None, 20)
+
+    def bare():
+        model, data = unwatched.compiled, mujoco.MjData(unwatched.compiled)
+        for _ in range(unwatched.plan.steps):
+            mujoco.mj_step(model, data)
+
+    bare_s = _best_cpu_s(bare)
+    ours_s = _best_cpu_s(lambda: run_model(_model(rig, body, 20), math.inf))
+    detail = f"{20_000 / ours_s:,.0f} against {20_000 / bare_s:,.0f} steps a second"
+    return Ratio(f"trace speed over a bare loop, {name}", bare_s / ours_s, 0.6, detail, True)
+
+
+def _trace_memory(rig, body):
+    peaks = []
+    for duration_s in (10, 110):
+        tracemalloc.start()
+        run_model(_model(rig, body, duration_s), math.inf)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    per_step = (peaks[1] - peaks[0]) / 100_000
+    detail = f"{per_step:.0f} bytes a step; a row holds {ROW_BYTES}"
+    return Ratio("memory growth over the recorded rows", per_step / ROW_BYTES, 1.25, detail)
+
+
+def _prop(generator):
+    kinds = (
+        lambda: props.crate(generator.uniform(0.2, 0.8), mass_kg=generator.uniform(4, 30)),
+        lambda: props.lamp(generator.uniform(0.05, 0.4)),
+        lambda: props.cabinet(generator.uniform(0.2, 0.6)),
+        lambda: props.stool(generator.uniform(0.008, 0.014)),
+    )
+    return generator.choice(kinds)()
+
+
+def _props(scratch):
+    contract = scratch / "props.json"
+    contract.write_text(json.dumps({"include": ["sim-ready-prop"], "checks": []}))
+    generator = random.Random(7)
+    folders = [_delivery(scratch / f"prop-{n}", _prop(generator)) for n in range(PROPS + 1)]
+
+    def ours(some):
+        for folder in some:
+            evaluate(folder, contract, out=scratch / "evidence" / folder.name)
+
+    def bare(some):
+        for folder in some:
+            _libraries_alone(folder, scratch / "evidence" / folder.name)
+
+    ours(folders[:1])
+    bare(folders[:1])
+    ours_s, bare_s = cpu_s(lambda: ours(folders[1:])), cpu_s(lambda: bare(folders[1:]))
+    detail = f"{bare_s:.1f} s of {ours_s:.1f} s"
+    return Ratio(f"libraries' share of {PROPS} props", bare_s / ours_s, 0.5, detail, at_least=True)
+
+
+def _libraries_alone(folder, evidence):
+    parameters = {check.id: check.parameters for check in profile("sim-ready-prop").checks}
+    stage = Usd.Stage.Open(str(folder / "scene.usda"))
+    names = parameters["prop.usd_rules"]["validators"]
+    validators = UsdValidation.ValidationRegistry().GetOrLoadValidatorsByName(names)
+    UsdValidation.ValidationContext(validators).Validate(stage)
+    engine = usd_validation_nvidia.ValidationEngine(init_rules=False)
+    for rule in parameters["prop.nvidia_rules"]["rules"]:
+        engine.enable_rule(getattr(usd_validation_nvidia, rule))
+    engine.validate(stage)
+    UsdPhysics.UsdPhysicsLoadStageFromPrimRange(stage, ["/"])
+    for run in (evidence / "simulation").iterdir():
+        model = mujoco.MjModel.from_xml_path(str(run / "model.xml"))
+        steps = round(parameters["prop.drop"]["duration_s"] / model.opt.timestep)
+        mujoco.mj_step(model, mujoco.MjData(model), steps)
