@@ -1,7 +1,9 @@
 """Works off the inbox through Dagster, in this process and with no daemon."""
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import dagster as dg
 
@@ -11,8 +13,10 @@ from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.definitions import defs
 from acceptance_pipeline.lanes.scanning import Scan, scan_inbox
+from acceptance_pipeline.lanes.tickets import Ticket
 from acceptance_pipeline.sensors.launching import plan_runs
 from acceptance_pipeline.store.atomic import locked
+from acceptance_pipeline.store.evidence import RESULT
 from acceptance_pipeline.store.home import Home
 
 _POLL_S = 0.5
@@ -34,8 +38,8 @@ def drain(home: Home, progress: Callable[[str], None], only: str | None = None) 
             left = len(scan.problems)
             launching = plan_runs(home, instance, scan, has_daemon=False)
             for request in launching.requests:
-                progress(f"evaluating {request.tags[tags.NAME]}; {len(scan.due):,} to go")
-                _execute(instance, request)
+                with _counting_down(home, scan.due, progress):
+                    _execute(instance, request)
             if launching.requests:
                 continue
             stuck = len(scan.problems) - left
@@ -50,6 +54,35 @@ def _narrowed(scan: Scan, only: str | None) -> Scan:
     if only is None:
         return scan
     return Scan(due=[ticket for ticket in scan.due if f"{ticket.lane}/{ticket.name}" == only])
+
+
+@contextmanager
+def _counting_down(
+    home: Home, due: list[Ticket], progress: Callable[[str], None]
+) -> Iterator[None]:
+    """A batch is one long call, so progress is read from the outbox meanwhile."""
+    finished = threading.Event()
+
+    def count() -> None:
+        waiting = due
+        while True:
+            waiting = [
+                each
+                for each in waiting
+                if not (home.outbox / each.lane / each.name / RESULT).exists()
+            ]
+            names = listed([f"{each.lane}/{each.name}" for each in waiting], most=2)
+            progress(f"evaluating {names}" if waiting else "recording the results in Dagster")
+            if finished.wait(1):
+                return
+
+    counter = threading.Thread(target=count, daemon=True)
+    counter.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        counter.join()
 
 
 def _execute(instance: dg.DagsterInstance, request: dg.RunRequest) -> None:

@@ -27,6 +27,7 @@ def up(
     from acceptance_pipeline.assets.instance import open_instance
     from acceptance_pipeline.cli import terminal
     from acceptance_pipeline.cli.supervising import is_listening, supervise
+    from acceptance_pipeline.fixtures import studies
     from acceptance_pipeline.fixtures.lanes import install
     from acceptance_pipeline.store.atomic import is_locked, locked
     from acceptance_pipeline.store.home import Home
@@ -40,8 +41,10 @@ def up(
     if is_listening(port):
         raise UsageError("port_taken", f"Port {port} is in use. Choose another with --port.")
     with locked(lock):
-        for note in install(home) if demo else ():
-            terminal.say(note)
+        if demo:
+            studies.install(home)
+            for note in install(home):
+                terminal.say(note)
         open_instance(home).dispose()
         _serve_reports(home, report_port, port)
         log = home.dagster / "up.log"

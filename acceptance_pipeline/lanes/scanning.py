@@ -63,6 +63,7 @@ def scan_inbox(
         # The file system's clock, which on a network share need not be this machine's.
         lock.touch()
         settled_by_s = lock.stat().st_ctime - home.settings.settle_s
+        home.store.sweep_drafts()
         lanes = set(visible_names(home.store.ledger))
         for path in arrivals.entries_in(home.inbox):
             if path.is_dir() and printable(path.name) == path.name:

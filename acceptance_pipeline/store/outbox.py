@@ -33,10 +33,13 @@ class Outbox:
     def publish(self) -> None:
         """Make the outbox agree with the ledger, whose lock the caller holds."""
         answer = self._ledger.current_answer()
-        if answer is None or self.is_held() or self._ledger.damage(answer):
+        if answer is None or self.is_held():
             self._show_pending()
         elif not _has_manifest(self.folder, answer.manifest_sha256):
-            self._show(self._ledger.evidence(answer).folder)
+            if self._ledger.damage(answer):
+                self._show_pending()
+            else:
+                self._show(self._ledger.evidence(answer).folder)
 
     def _show(self, evidence: Path) -> None:
         try:

@@ -1,6 +1,8 @@
 """The store's folders. `docs/evidence.md` describes the format."""
 
 import re
+import shutil
+import time
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from acceptance_pipeline.store.atomic import create_file
 from acceptance_pipeline.store.request import KEY_PATTERN, Request
 
 FORMAT_VERSION = 1
+_ABANDONED_AFTER_S = 2 * 24 * 3600
 
 
 class Format(Stored):
@@ -100,6 +103,13 @@ class Store:
         """Zero if there is none."""
         folders = (self.evaluations / key).glob("attempt-*")
         return max((int(folder.name.removeprefix("attempt-")) for folder in folders), default=0)
+
+    def sweep_drafts(self) -> None:
+        """Remove what killed writers left behind, which may be most of a large delivery."""
+        for draft in self.drafts.glob(".draft-*"):
+            with suppress(OSError):
+                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                    shutil.rmtree(draft)
 
     def quarantine(self, path: Path) -> None:
         """Set something damaged aside, so that a sound copy can take its place."""

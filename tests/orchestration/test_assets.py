@@ -126,8 +126,7 @@ def test_the_sensor_sends_a_large_delivery_through_a_receive_run(office):
     with open_instance(office.home) as instance:
 
         def tick():
-            context = dg.build_sensor_context(instance=instance, definitions=defs)
-            return drop_folder.evaluate_tick(context)
+            return drop_folder(dg.build_sensor_context(instance=instance))
 
         (request,) = tick().run_requests
         assert (request.job_name, request.partition_key) == ("receive", None)

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -81,6 +82,15 @@ def test_altered_evidence_is_found_even_with_a_new_manifest(rejected):
 def test_an_altered_ledger_is_found(rejected):
     turn_to_pass(rejected.ledger("panel/a").folder / "000003.json")
     assert "000003.json" in next(damage_in_home(rejected.home))
+
+
+def test_only_long_abandoned_drafts_are_swept(office):
+    old, new = (office.home.store.drafts / f".draft-{age}" for age in ("old", "new"))
+    for draft in (old, new):
+        draft.mkdir(parents=True)
+    os.utime(old, (0, 0))
+    office.scan()
+    assert list(office.home.store.drafts.iterdir()) == [new]
 
 
 def test_a_store_from_a_later_release_is_refused(office):
