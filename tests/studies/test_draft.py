@@ -70,9 +70,11 @@ def test_rules_that_the_scene_fails_are_advisory(deliver):
     assert data_of(drafted)["advisory"] == ["usd.01"]
 
 
-def test_a_range_that_is_no_round_number_of_seconds_is_not_overrun(deliver):
-    ntsc = GOOD.replace("timeCodesPerSecond = 1", "timeCodesPerSecond = 29.97")
-    assert checks_of(draft(deliver(ntsc)))["panel.path"]["check"] == "follows"
+def test_a_range_that_is_no_round_number_of_seconds_is_followed_to_its_end(deliver, tmp_path):
+    ntsc = deliver(GOOD.replace("timeCodesPerSecond = 1", "timeCodesPerSecond = 29.97"))
+    drafted = draft(ntsc)
+    assert checks_of(drafted)["panel.path"]["check"] == "follows"
+    assert holes(audit(ntsc, written(drafted, tmp_path))) == set()
 
 
 def test_a_scene_with_no_clock_says_what_to_author(deliver):

@@ -12,6 +12,7 @@ from acceptance_pipeline.contract.waypoints import read_waypoints
 from acceptance_pipeline.studies.outline import Timing
 
 Span = tuple[float, float]
+_SLIVER = 1e-4
 _SIMULATING_PACKS = ("physics.simulation", "physics.incline-worker")
 
 
@@ -53,7 +54,10 @@ class Attention:
             if look.sees(path):
                 times_s.update(look.times_s, look.followed_s or ())
         edges_s = sorted(time_s for time_s in times_s if 0 <= time_s <= duration_s)
-        from_s, to_s = self.least_watched(path, list(pairwise(edges_s)))
+        gaps_s = list(pairwise(edges_s))
+        # A time that was rounded when typed leaves a sliver, which is no hole.
+        wide_s = [gap for gap in gaps_s if gap[1] - gap[0] > duration_s * _SLIVER]
+        from_s, to_s = self.least_watched(path, wide_s or gaps_s)
         return from_s + (to_s - from_s) / 4, to_s - (to_s - from_s) / 4
 
 

@@ -113,6 +113,8 @@ def _standings(
 
 def _measured(value: float, unit: str) -> str:
     """Lengths under a metre are all in millimetres, so that a column can be read down."""
+    if unit == "m" and 0 < abs(value) < 1e-7:
+        return "< 0.0001 mm"
     if unit == "m" and abs(value) < 1:
-        return f"{number(round(value * 1000, 9), 4)} mm"
+        return f"{number(value * 1000, 4)} mm"
     return quantity(value, unit, 4)
