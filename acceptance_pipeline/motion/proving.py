@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from pxr import Usd
+from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.outcome import Action, Outcome, unknown
+from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.proof.chains import Chain, Rig, unexplained_op
@@ -72,7 +72,7 @@ class Setting:
             fails_above,
             budget,
             polish_pass=min(budget, 500 + 4 * len(spans)),
-            polish_fail=budget,
+            polish_fail=min(budget, 20_000 + 20 * len(spans)),
             shortest_span=4 * self.window.nudge,
             of_interest=holds_to / 100,
         )
@@ -112,7 +112,7 @@ class Setting:
 
 def deformation(prim: Usd.Prim) -> str | None:
     """Why a prim's surface does not simply follow its transform, if it does not."""
-    if is_skinned(prim) and prim.HasAttribute("points"):
+    if is_skinned(prim) and prim.IsA(UsdGeom.Gprim):
         return f"{prim.GetPath()} is skinned"
     for attribute in shape_attributes(prim):
         if attribute.ValueMightBeTimeVarying():
@@ -123,7 +123,7 @@ def deformation(prim: Usd.Prim) -> str | None:
 def unless_deforming(outcome: Outcome, prims: Iterable[Usd.Prim]) -> Outcome:
     """A proof about a transform says nothing of points that leave it behind."""
     cause = next(filter(None, map(deformation, prims)), None)
-    if cause is None or outcome.status != "PASS":
+    if cause is None or outcome.status is not Status.PASS:
         return outcome
     return unknown(
         "geometry_deforms",

@@ -121,7 +121,7 @@ def _holds(outer: Surface, at_outer: Array, inner: Surface, at_inner: Array) -> 
 
 
 def _split_off_rigid_frame(common: Chain) -> tuple[Chain, Chain, float, float]:
-    """The inner links, the outer ones that move rigidly, and the least and most that those scale."""
+    """The inner links, the outer ones that move rigidly, and their least and most scale."""
     least = most = 1.0
     count = len(common.links)
     for link in reversed(common.links):

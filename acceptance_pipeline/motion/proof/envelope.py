@@ -104,8 +104,12 @@ class Range:
 
 @dataclass(frozen=True)
 class Wobble:
-    """How far a rotation strays from its smooth path, per unit of distance from the origin."""
+    """How far a rotation strays from its smooth path, per unit of distance from the origin.
 
+    `drift` is that of the unrounded rotation. The rest are named as in `Envelope`.
+    """
+
+    drift: Array
     error: Array
     rounding: Array
     drift_speed: Array
@@ -196,7 +200,7 @@ def through_turn(inner: Envelope, axis: Array, angle: Range) -> Envelope:
 def with_wobble(inner: Envelope, wobble: Wobble) -> Envelope:
     """Widen an envelope whose last rotation is not exactly the smooth one."""
     reach = inner.reach
-    drift_speed = reach * wobble.drift_speed + inner.speed * wobble.error
+    drift_speed = reach * wobble.drift_speed + inner.speed * wobble.drift
     return replace(
         inner,
         radius=inner.radius + reach * wobble.error,

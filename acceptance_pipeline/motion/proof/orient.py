@@ -91,7 +91,8 @@ class Orientation:
         by_imaginary = np.where(is_tame, 2.5 * deficit / least**2, np.inf)
         by_deficit = np.where(is_tame, 0.71 / least, np.inf)
         misreading_rate = (arc + drift_rate) * by_imaginary + deficit_rate * by_deficit
-        drift_speed = drift_rate + misreading_rate + arc * (drift + _misreading(drift, least))
+        distance = drift + np.where(drift == 0, 0, _misreading(drift, least))
+        drift_speed = drift_rate + misreading_rate + arc * distance
         drift_speed = np.where((drift_rate == 0) | self._is_held[piece], 0, drift_speed)
 
         noise = self._all_rounding[piece]
@@ -100,6 +101,7 @@ class Orientation:
         # Unit quaternions d apart move a point by at most 2 d, per unit of its distance.
         scale = np.where(self._is_identity[piece], 0, 2)
         return Wobble(
+            drift=scale * np.minimum(distance, 1),
             error=scale * np.minimum(error, 1),
             rounding=scale * np.minimum(rounding, 1),
             drift_speed=np.where(scale, 2 * drift_speed / self._widths[piece], 0),

@@ -1,0 +1,237 @@
+import math
+
+import numpy as np
+import pytest
+from pxr import Sdf, Usd, UsdGeom
+from scipy.optimize import lsq_linear
+
+from tests.motion.scenes import BOX_FACES, BOX_POINTS, at, cube, keyed, mesh, moves, prim, scene
+
+SPIN = keyed("rotateZ", {0: 0, 2: 360})
+# A unit cube's upright edge, as it spins, against the face of another 1.5 m away.
+CORNER_GAP_M = 1 - math.sqrt(0.5)
+
+
+@pytest.fixture
+def sweep(run_check):
+    def run(*prims, under="/World", **parameters):
+        bodies = {"a": f"{under}/A", "b": f"{under}/B", "representation": "closed-solids"}
+        parameters = {**bodies, "minimum_m": 0.01, "interval_s": [0, 2], **parameters}
+        return run_check(scene(*prims), "geometry.clearance/sweep", **parameters)
+
+    return run
+
+
+@pytest.fixture
+def all_pairs(run_check):
+    def run(*prims, **parameters):
+        parameters = {"root": "/World", "minimum_m": 0.01, **parameters}
+        return run_check(scene(*prims), "geometry.clearance/all_pairs", **parameters)
+
+    return run
+
+
+@pytest.mark.parametrize(("minimum_m", "status"), [(0.2928, "PASS"), (0.293, "FAIL"), (1, "FAIL")])
+def test_a_spinning_corner(sweep, minimum_m, status):
+    record = sweep(
+        cube("A", keyed("rotateZ", {0: 3, 2: 100})), cube("B", at(1.5)), minimum_m=minimum_m
+    )
+    assert record.status == status
+    assert record.evidence.measure.observed == pytest.approx(CORNER_GAP_M, rel=0.02)
+    assert record.evidence.observations["proved_bound"] <= CORNER_GAP_M
+
+
+@pytest.mark.parametrize(
+    ("kind", "lines", "reach_m"),
+    [
+        ("Sphere", ["double radius = 0.4"], 0.4),
+        ("Sphere", ["double radius = 0.1", "double3 xformOp:scale = (4, 1, 1)"], 0.4),
+        ("Cylinder", ["double radius = 0.4", "double xformOp:rotateZ = 7"], 0.4),
+        ("Capsule", ["double radius = 0.1", "double height = 0.6", 'token axis = "X"'], 0.4),
+    ],
+)
+def test_round_shapes_are_measured_to_two_per_cent(sweep, kind, lines, reach_m):
+    wall = cube("B", moves({0: (1.2, 0, 0), 2: (0.505 + reach_m, 0, 0)}))
+    record = sweep(prim("A", *lines, kind=kind), wall)
+    assert record.status == "FAIL"
+    assert record.evidence.measure.observed == pytest.approx(0.005, rel=0.02)
+
+
+def test_a_part_that_grows_between_its_ends(sweep):
+    swell = keyed("scale", {0: (1, 1, 1), 0.77: (1.99, 1, 1), 2: (1, 1, 1)}, "float3")
+    measure = sweep(cube("A", swell), cube("B", at(1.5))).evidence.measure
+    assert (measure.observed, measure.at_s) == pytest.approx((0.005, 0.77), rel=1e-3)
+
+
+def test_a_bullet_does_not_tunnel_through_a_sheet(sweep):
+    sheet = cube("B", at(0.123), "double3 xformOp:scale = (1e-4, 1, 1)")
+    bullet = cube("A", moves({0: (-900, 0, 0), 2: (700, 0, 0)}), size=1e-3)
+    assert sweep(bullet, sheet, minimum_m=1e-4).evidence.measure.observed == 0
+
+
+def test_each_part_beneath_a_prim_has_its_own_motion(sweep):
+    dart = cube(
+        "Dart", moves({0: (0, 3, 0), 1: (3, 0, 0), 2: (0, 3, 0)}), 'token visibility = "invisible"'
+    )
+    record = sweep(prim("A", cube("Still"), dart), cube("B", at(3)))
+    assert record.reason.startswith("/World/A/Dart and /World/B touch or overlap")
+
+
+def test_a_wild_common_ancestor_costs_nothing(sweep):
+    carrier = prim("Car", keyed("rotateX", {0: 0, 2: 1e5}), cube("A", SPIN), cube("B", at(1.5)))
+    assert sweep(carrier, under="/World/Car", minimum_m=0.29, max_evaluations=500).status == "PASS"
+
+
+def test_a_shrinking_common_ancestor_counts(sweep):
+    shrink = keyed("scale", {0: (1, 1, 1), 1: (0.01, 1, 1), 2: (1, 1, 1)}, "double3")
+    record = sweep(prim("Car", shrink, cube("A"), cube("B", at(1.5))), under="/World/Car")
+    assert record.evidence.measure.observed == pytest.approx(0.005)
+
+
+@pytest.mark.parametrize(("kind", "status"), [("closed-solids", "FAIL"), ("surfaces", "PASS")])
+def test_containment_of_a_second_shell(sweep, kind, status):
+    points = [(x + 9, y, z) for x, y, z in BOX_POINTS] + BOX_POINTS
+    faces = BOX_FACES + [[index + 8 for index in face] for face in BOX_FACES]
+    record = sweep(mesh("A", points, faces), cube("B", SPIN, size=3), representation=kind)
+    assert record.status == status
+
+
+def test_a_part_spins_inside_a_hollow_one(sweep):
+    points = [np.multiply(point, size) for size in (3, 1.5) for point in BOX_POINTS]
+    faces = BOX_FACES + [[index + 8 for index in face[::-1]] for face in BOX_FACES]
+    record = sweep(cube("A", SPIN), mesh("B", points, faces))
+    assert record.status == "PASS"
+    assert 0.01 <= record.evidence.measure.observed <= 0.75 - math.sqrt(0.5)
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        (prim("A"), "geometry_absent"),
+        (mesh("A", BOX_POINTS, BOX_FACES[1:]), "geometry_open"),
+        (mesh("A", BOX_POINTS, BOX_FACES, scheme="catmullClark"), "geometry_unsupported"),
+        (prim("A", cube("Fine"), prim("Hair", kind="BasisCurves")), "geometry_unsupported"),
+        (cube("A", keyed("rotateZ", {0: 0, 1: "nan", 2: 0})), "transform_not_finite"),
+        (cube("A", "double size.timeSamples = {0: 1, 2: 2}"), "geometry_deforms"),
+        (cube("A", at(1.99)), "within_margin"),
+    ],
+)
+def test_what_cannot_be_proved_is_unknown(sweep, body, code):
+    record = sweep(body, cube("B", at(3)))
+    assert (record.status, record.evidence.code) == ("UNKNOWN", code)
+
+
+def test_a_spent_budget_is_unknown(sweep):
+    record = sweep(cube("A", SPIN), cube("B", at(1.5)), minimum_m=0.29289, max_evaluations=1)
+    assert (record.status, record.evidence.code) == ("UNKNOWN", "proof_incomplete")
+
+
+def test_deforming_points_can_still_give_a_witness(sweep):
+    reached = [(x + 3, y, z) for x, y, z in BOX_POINTS]
+    keys = f"point3f[] points.timeSamples = {{0: {BOX_POINTS}, 1: {reached}, 2: {BOX_POINTS}}}"
+    assert sweep(mesh("A", BOX_POINTS, BOX_FACES, keys), cube("B", at(3))).status == "FAIL"
+
+
+@pytest.mark.parametrize(("reach_m", "status"), [(3, "FAIL"), (1, "UNKNOWN")])
+def test_a_skinned_mesh_is_never_passed(sweep, reach_m, status):
+    identity = "((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))"
+    bound = '(prepend apiSchemas = ["SkelBindingAPI"]) {'
+    animation = prim(
+        "Move",
+        'uniform token[] joints = ["Bone"]',
+        f"float3[] translations.timeSamples = {{0: [(0, 0, 0)], 2: [({reach_m}, 0, 0)]}}",
+        "quatf[] rotations = [(1, 0, 0, 0)]",
+        "half3[] scales = [(1, 1, 1)]",
+        kind="SkelAnimation",
+    )
+    skeleton = prim(
+        "Skeleton",
+        'uniform token[] joints = ["Bone"]',
+        f"uniform matrix4d[] bindTransforms = [{identity}]",
+        f"uniform matrix4d[] restTransforms = [{identity}]",
+        "rel skel:animationSource = </World/A/Move>",
+        kind="Skeleton",
+    )
+    skin = mesh(
+        "Skin",
+        BOX_POINTS,
+        BOX_FACES,
+        "rel skel:skeleton = </World/A/Skeleton>",
+        "int[] primvars:skel:jointIndices = [0]",
+        "float[] primvars:skel:jointWeights = [1]",
+    )
+    parts = [text.replace("{", bound, 1) for text in (skeleton, skin)]
+    assert sweep(prim("A", animation, *parts, kind="SkelRoot"), cube("B", at(3))).status == status
+
+
+@pytest.mark.parametrize(("time_s", "status"), [(0, "PASS"), (2, "FAIL"), (3, "UNKNOWN")])
+def test_distance_at_one_moment(run_check, time_s, status):
+    record = run_check(
+        scene(cube("A"), cube("B", moves({0: (300, 0, 0), 2: (2, 0, 0)})), meters=0.01),
+        "geometry.clearance/distance",
+        **{"a": "/World/A", "b": "/World/B", "representation": "surfaces", "minimum_m": 0.02},
+        time_s=time_s,
+        max_triangle_pairs=1,
+    )
+    assert record.status == status
+    if status != "UNKNOWN":
+        assert record.evidence.measure.observed == pytest.approx(0.01 if time_s else 2.99)
+
+
+def box_distance(a, b):
+    """Two unit cubes under any matrices, as a bounded least-squares problem."""
+    both = np.concatenate([a[:3, :3], -b[:3, :3]]).T
+    return math.sqrt(2 * lsq_linear(both, b[3, :3] - a[3, :3], (-0.5, 0.5), "bvls").cost)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tumbling_boxes_against_least_squares(sweep, seed):
+    random = np.random.default_rng(seed)
+
+    def tumbling(name, x_m):
+        def track(low, high):
+            return {code: tuple(random.uniform(low, high, 3).tolist()) for code in (0, 0.8, 2)}
+
+        turning = keyed("rotateZXY", track(-200, 200), "float3")
+        sizing = keyed("scale", track(0.3, 1), "float3")
+        return prim(name, at(x_m), sizing, cube("Box", moves(track(-0.2, 0.2)), turning))
+
+    prims = tumbling("A", 0), tumbling("B", 1.8)
+    layer = Sdf.Layer.CreateAnonymous(".usda")
+    layer.ImportFromString(scene(*prims))
+    stage = Usd.Stage.Open(layer)
+    boxes = [UsdGeom.Xformable(stage.GetPrimAtPath(f"/World/{name}/Box")) for name in "AB"]
+    least_m = min(
+        box_distance(*(np.array(box.ComputeLocalToWorldTransform(code)) for box in boxes))
+        for code in np.linspace(0, 2, 201)
+    )
+    proved = sweep(*prims, minimum_m=0.9 * least_m)
+    assert (proved.status, proved.evidence.measure.observed <= least_m) == ("PASS", True)
+    refuted = sweep(*prims, minimum_m=1.5 * least_m)
+    assert refuted.evidence.measure.observed == pytest.approx(least_m, rel=0.02)
+
+
+def test_all_pairs_among_two_hundred_moving_parts(all_pairs):
+    def spinner(index):
+        x_m = index % 20 * 1.5 - 0.2 * (index == 137)
+        return cube(
+            f"C{index}", at(x_m, index // 20 * 1.5), keyed("rotateZ", {0: 0, 2: 90 + index})
+        )
+
+    prims = [spinner(index) for index in range(200)]
+    record = all_pairs(*prims)
+    assert set(record.evidence.observations["parts"]) == {"/World/C136", "/World/C137"}
+    assert record.status == "FAIL"
+    record = all_pairs(*prims, ignore_pairs=[["*/C137", "/World/C136"]])
+    assert (record.status, record.evidence.subjects) == ("PASS", 200 * 199 // 2 - 1)
+
+
+def test_parts_that_move_as_one_may_touch_even_when_keyed_apart(all_pairs):
+    flattened = cube("Leaf", SPIN), cube("Knob", SPIN, at(0.5), size=0.1)
+    assert all_pairs(*flattened, cube("Post", at(3))).status == "PASS"
+    spun_twice = cube("Knob", keyed("rotateZ", {0: 0, 2: 1080}), at(0.5), size=0.1)
+    assert all_pairs(flattened[0], spun_twice, cube("Post", at(3))).status == "FAIL"
+
+
+def test_all_pairs_with_nothing_moving_is_unknown(all_pairs):
+    assert all_pairs(cube("A"), cube("B", at(3))).status == "UNKNOWN"
