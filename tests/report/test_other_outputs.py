@@ -8,47 +8,14 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from acceptance_pipeline.contract.outcome import Assumption, Measure
 from acceptance_pipeline.contract.result import Waiver
 from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.report.junit import junit_xml
 from acceptance_pipeline.report.overview import Overview
 from acceptance_pipeline.report.spreadsheet import csv_text
 from acceptance_pipeline.report.summary import summary_md
-from tests.report.results import Html, record, reported, result_of
-
-AWKWARD = [
-    '</script><img src=x onerror="alert(1)">',
-    "]]><!-- &amp; <a b='c'>",
-    "=SUM(A1:A9)",
-    "**bold** _it_ `code` [link](x) ![p](y) ~~gone~~ | $x$ \\",
-    "# heading",
-    "1. item",
-    "{{ 7 * 7 }} é 字",
-]
-
-
-def awkward_evidence(folder, words):
-    failed = record(
-        words,
-        "FAIL",
-        words,
-        measure=Measure(2.0, 1.0, words, at_s=1.0, subject=words),
-        assumptions=[Assumption(words)],
-        observations={words: words, "basis": words, "rows": [{words: words}]},
-    )
-    waivers = [Waiver(check=words, by=words, reason=words, at_utc=words)]
-    result = result_of(
-        [failed], words, unchecked=[words], files=[words], waivers=waivers, intended_use=words
-    )
-    pose = dict.fromkeys(("x_m", "y_m", "z_m", "qw", "qx", "qy", "qz", "time_code"), 0.5)
-    return reported(
-        folder,
-        result,
-        curves=[{"check": words, "curve": words, "time_s": [0, 1], "value": 2.0, "unit": words}],
-        rule_findings=[dict.fromkeys(("check", "rule", "severity", "prim", "message"), words)],
-        motion_samples=[{"check": words, "prim": words, "elapsed_s": [0.0, 1.0], **pose}],
-    )
+from tests.report.awkward import AWKWARD, awkward_evidence
+from tests.report.results import Html, record, result_of
 
 
 @pytest.fixture(scope="module")
