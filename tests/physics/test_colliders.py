@@ -179,6 +179,22 @@ def test_a_joint_to_the_world_still_collides_with_it(body_path):
     assert body_path(two_blocks(rail), 0.3)[-1, 2] == pytest.approx(0.05, abs=0.001)
 
 
+@pytest.mark.parametrize(("schemas", "end_m"), [([], -0.1), (["MjcJointAPI"], -0.3)])
+def test_only_a_converted_joint_ignores_what_is_welded_to_its_ends(joint_path, schemas, end_m):
+    scene = stage(
+        body("Base", mass=1),
+        body("Stop", BLOCK, at=(0, 0, -0.2)),
+        body("Link", BLOCK),
+        material("Surface", 0.5),
+        joint("Fixed", "Mount", (None, "/World/Base")),
+        joint("Fixed", "Weld", ("/World/Base", "/World/Stop"), anchors=((0, 0, -0.2), (0, 0, 0))),
+        joint(
+            "Prismatic", "Joint", ("/World/Base", LINK), axis="Z", limits=(-0.3, 0), schemas=schemas
+        ),
+    )
+    assert joint_path(scene, 0.6)[-1] == pytest.approx(end_m, abs=0.001)
+
+
 def test_each_pair_slides_by_its_own_mean_friction(body_path):
     scene = two_blocks()
     for name in ("Link", "Other"):

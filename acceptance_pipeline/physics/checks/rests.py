@@ -19,8 +19,6 @@ from acceptance_pipeline.physics.world.pose import Pose, rotate, rotation_of
 from acceptance_pipeline.physics.world.shapes import CUBE_CORNERS
 from acceptance_pipeline.scene.geometry import Array
 
-_HEIGHTS_MEASURED = 3
-
 
 def rests(context: CheckContext, parameters: Rests) -> Outcome:
     body = parameters.body
@@ -93,8 +91,8 @@ def _sink(run: Run, parameters: Rests, assembly: list[str]) -> Reading:
     rig, body = run.plan.rig, parameters.body
     first = last_window(run, parameters.window_s).start
     heights_m = run.trace.poses[body][first:, :3] @ rig.world.up
-    even = np.linspace(0, len(heights_m) - 1, _HEIGHTS_MEASURED).astype(int)
-    rows = first + np.union1d(even, [heights_m.argmin(), heights_m.argmax()])
+    # The drift limit bounds what happens between these.
+    rows = first + np.unique([heights_m.argmin(), heights_m.argmax(), len(heights_m) - 1])
     gaps_m = np.array([_lowest_m(run, assembly, row) - rig.floor_height_m for row in rows])
     times_s, sizes_m = run.trace.times_s[rows], np.abs(gaps_m)
     measure = largest(body, times_s, sizes_m, parameters.max_sink_m)

@@ -115,7 +115,7 @@ def _joint_faults(world: World) -> Iterator[_Fault]:
     for joint in world.joints.values():
         if joint.overshoot:
             beyond = joint.overshoot * joint.per_si
-            start = quantity(joint.start * joint.per_si, joint.unit)
+            start = quantity(round(joint.start * joint.per_si, 5), joint.unit)
             outside = quantity(beyond, joint.unit)
             reason = f"{joint.path} starts at {start}, {outside} outside its limits."
             measure = Measure(beyond, 0, joint.unit, subject=joint.path)

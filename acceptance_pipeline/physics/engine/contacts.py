@@ -10,9 +10,9 @@ import mujoco
 
 from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.physics.engine.linkage import HARD_SOLIMP, HARD_SOLREF, Linkage
-from acceptance_pipeline.physics.engine.mechanism import Node
 from acceptance_pipeline.physics.engine.plan import Plan
 from acceptance_pipeline.physics.engine.rig import Rig
+from acceptance_pipeline.physics.world.groups import Node
 from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.physics.world.shapes import Shape
 

@@ -7,10 +7,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from acceptance_pipeline.physics.engine.mechanism import Node
 from acceptance_pipeline.physics.engine.rig import Rig
 from acceptance_pipeline.physics.world.bodies import Body
 from acceptance_pipeline.physics.world.drives import Passive
+from acceptance_pipeline.physics.world.groups import Node
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.pose import Pose
 

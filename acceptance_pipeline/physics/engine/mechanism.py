@@ -6,30 +6,9 @@ from dataclasses import dataclass
 
 from pxr import UsdPhysics
 
+from acceptance_pipeline.physics.world.groups import Groups, Node
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.reading import World
-
-Node = str | None
-"""A body's path, or None for the world."""
-
-
-class Groups:
-    """Bodies merged into sets, each of which is known by one of its members."""
-
-    def __init__(self) -> None:
-        self._parents: dict[Node, Node] = {}
-
-    def find(self, node: Node) -> Node:
-        while (parent := self._parents.get(node, node)) != node:
-            self._parents[node] = self._parents.get(parent, parent)
-            node = parent
-        return node
-
-    def together(self, first: Node, second: Node) -> bool:
-        return self.find(first) == self.find(second)
-
-    def merge(self, first: Node, second: Node) -> None:
-        self._parents[self.find(first)] = self.find(second)
 
 
 @dataclass(frozen=True)

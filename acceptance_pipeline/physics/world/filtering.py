@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 from pxr import Sdf, Usd, UsdPhysics
 
 from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.groups import Groups, Node
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.source import Source
 
@@ -35,7 +36,25 @@ def read_filters(
             first = members.at_end(joint.body0, prim.GetRelationship("physics:body0"))
             second = members.at_end(joint.body1, prim.GetRelationship("physics:body1"))
             filters.append((first, second))
+    filters += _converted_joint_filters(source, joints, members)
     return [pair for pair in filters if all(pair)]
+
+
+def _converted_joint_filters(
+    source: Source, joints: Mapping[str, Joint], members: "_Members"
+) -> Iterator[Filter]:
+    """In the MuJoCo model that a joint came from, it also parts all that is welded to its ends."""
+    welded = Groups()
+    for joint in joints.values():
+        if joint.kind == "fixed" and joint.body0 and joint.body1:
+            welded.merge(joint.body0, joint.body1)
+    carried: dict[Node, frozenset[str]] = defaultdict(frozenset)
+    for body in source.body_paths:
+        carried[welded.find(body)] |= members.named_by(body)
+    for joint in joints.values():
+        schemas = source.prim(joint.path).GetPrimTypeInfo().GetAppliedAPISchemas()
+        if "MjcJointAPI" in schemas and not joint.bodies_collide:
+            yield carried[welded.find(joint.body0)], carried[welded.find(joint.body1)]
 
 
 class _Members:
