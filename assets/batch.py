@@ -72,7 +72,7 @@ def check_result(
         asset_key=dg.AssetKey(stage.value),
         check_name=PRESENTATIONS[stage].check,
         passed=showing.passed,
-        description=showing.description,
+        metadata=showing.check_metadata,
         partition=key,
         target_materialization_data=data,
     )

@@ -29,7 +29,12 @@ class Showing:
     data_version: str
     metadata: dict[str, Any]
     passed: bool
-    description: str
+    reason: str
+
+    @property
+    def check_metadata(self) -> dict[str, Any]:
+        """Not the check's description, where a producer's words would be read as Markdown."""
+        return {"reason": self.reason}
 
 
 def tables_of(stage: Stage) -> list[Table]:
@@ -83,8 +88,8 @@ def show_verdict(home: Home, conclusion: Conclusion) -> Showing:
         metadata["decision"] = result.decision
     if result.waivers:
         metadata["waivers"] = dg.MetadataValue.json([each.model_dump() for each in result.waivers])
-    description = f"{outcome_of(result)}: {answer.reason}"
-    return Showing(digest_of_data(result.reproducible()), metadata, result.accepted, description)
+    reason = f"{outcome_of(result)}: {answer.reason}"
+    return Showing(digest_of_data(result.reproducible()), metadata, result.accepted, reason)
 
 
 def _checks(records: Sequence[CheckRecord]) -> dict[str, Any]:
@@ -105,7 +110,8 @@ def _checks(records: Sequence[CheckRecord]) -> dict[str, Any]:
     metadata: dict[str, Any] = {"checks": dg.MetadataValue.table(rows, dg.TableSchema(columns))}
     measures = [(each.id, each.evidence.measure) for each in records if each.evidence.measure]
     for check_id, measure in measures[:_MOST_PLOTTED_MEASURES]:
-        metadata[f"{check_id} ({measure.unit})" if measure.unit else check_id] = measure.observed
+        label = f"{check_id} ({measure.unit or 'value'})"
+        metadata[label] = float(f"{measure.observed:.9g}")
     return metadata
 
 

@@ -26,7 +26,6 @@ CODE_VERSION = source_digest()[:16]
 
 @dataclass(frozen=True)
 class Presentation:
-    group: str
     kinds: set[str]
     check: str
     description: str
@@ -34,37 +33,31 @@ class Presentation:
 
 PRESENTATIONS: Mapping[Stage, Presentation] = {
     Stage.INPUTS: Presentation(
-        "intake",
         {"openusd", "parquet"},
         "admitted",
         "Verifies the snapshot and `SHA256SUMS`, and walks the scene's dependencies.",
     ),
     Stage.RULES: Presentation(
-        "measurement",
         {"openusd", "parquet"},
         "rules_pass",
         "OpenUSD and NVIDIA rules, materials, textures, static measurements and provenance.",
     ),
     Stage.MOTION: Presentation(
-        "measurement",
         {"openusd", "parquet"},
         "motion_passes",
         "Samples authored motion, and proves claims about it for all time.",
     ),
     Stage.SIMULATION: Presentation(
-        "measurement",
         {"mujoco", "parquet"},
         "simulation_passes",
         "Converts the scene to MuJoCo and runs it at every timestep.",
     ),
     Stage.FILM: Presentation(
-        "measurement",
         {"ffmpeg", "parquet"},
         "film_passes",
         "Decodes the picture and the sound once, and measures them.",
     ),
     Stage.VERDICT: Presentation(
-        "decision",
         {"html", "parquet"},
         "accepted",
         "Checks the hashes again, reduces the results and writes the evidence. A rejection is "
@@ -101,7 +94,7 @@ def _asset_of(stage: Stage) -> dg.AssetsDefinition:
         name=stage.value,
         deps=[parent.value for parent in PARENTS[stage]],
         partitions_def=EVALUATIONS,
-        group_name=shown.group,
+        group_name="evaluation",
         kinds=shown.kinds,
         description=shown.description,
         code_version=CODE_VERSION,
@@ -115,7 +108,7 @@ def _asset_of(stage: Stage) -> dg.AssetsDefinition:
             metadata=showing.metadata,
             data_version=dg.DataVersion(showing.data_version),
             check_results=[
-                dg.AssetCheckResult(passed=showing.passed, description=showing.description)
+                dg.AssetCheckResult(passed=showing.passed, metadata=showing.check_metadata)
             ],
         )
 

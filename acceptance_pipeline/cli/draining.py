@@ -20,7 +20,7 @@ from acceptance_pipeline.store.evidence import RESULT
 from acceptance_pipeline.store.home import Home
 
 _POLL_S = 0.5
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def drain(home: Home, progress: Callable[[str], None], only: str | None = None) -> list[str]:
@@ -87,7 +87,7 @@ def _counting_down(
 
 def _execute(instance: dg.DagsterInstance, request: dg.RunRequest) -> None:
     result = defs.resolve_job_def(request.job_name or "").execute_in_process(
-        run_config={**request.run_config, **_QUIET},
+        run_config={**request.run_config, **QUIET},
         instance=instance,
         partition_key=request.partition_key,
         tags=request.tags,

@@ -110,7 +110,8 @@ def _require_plain(value: Any, budget: list[int], depth: int) -> None:
     if isinstance(value, dict):
         for key, item in value.items():
             if not isinstance(key, str):
-                raise ValueError(f"the key {key!r} is not text. Put it in quotes.")
+                advice = "Quote it; or, after a decimal comma, write a point."
+                raise ValueError(f"the key {key!r} is not text. {advice}")
             _require_plain([key, item], budget, depth)
     elif isinstance(value, list):
         for item in value:

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from acceptance_pipeline.contract.outcome import Action, Assumption, Measure, Status
-from acceptance_pipeline.contract.quantities import listed
 
 ContractSource = Literal["owner", "delivery", "baseline"]
 ACCEPTED_WITH_WAIVER = "ACCEPTED_WITH_WAIVER"
+_MOST_CHECKS_NAMED = 3
 
 
 class Verdict(StrEnum):
@@ -202,7 +202,9 @@ class Result(Stored):
             return min(obstacles, key=lambda record: order.index(record.status)).reason
         gating = [each for each in self.checks if each.required and each.evidence.pack != "core"]
         assessed = [record.id for record in gating if not record.nothing_to_assess]
-        return f"Passed: {listed(assessed)}." if assessed else "The rules had nothing to assess."
+        if len(assessed) > _MOST_CHECKS_NAMED:
+            return f"Passed {len(assessed)} checks."
+        return f"Passed: {', '.join(assessed)}." if assessed else "The rules had nothing to assess."
 
     def reproducible(self) -> dict[str, Any]:
         """The part that the same bytes and versions give again in any folder."""

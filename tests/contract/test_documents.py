@@ -29,6 +29,7 @@ def test_documents_read_as_windows_saves_them(name, text, encoding):
         ("c.yaml", b"a: 1\na: 2", "line 2"),
         ("c.json", b'{"a": NaN}', "not a finite number"),
         ("c.json", b'{"a": 1e999}', "not a finite number"),
+        ("c.yaml", b"a: {tolerance_m: 0,5}", "decimal comma"),
         ("c.yaml", b"a: .inf", "not a finite number"),
         ("c.json", b'{"a": 1,\n}', "line 2"),
         ("c.yaml", b"a:\n\tb: 1", "line 2"),

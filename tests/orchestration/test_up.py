@@ -3,10 +3,20 @@ import time
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import BAD, FAULTS, acting
 from tests.office import wait_for
-from tests.orchestration.services import Up, fetch, running, waiting_at
+from tests.orchestration.services import Up, running, waiting_at
 
 
-def test_a_slow_delivery_is_evaluated_once_and_ctrl_c_leaves_nothing(office):
+def from_the_front_page_to_dagster_and_on_to_the_report(tab, up):
+    page = tab.open(f"http://127.0.0.1:{up.report_port}/")
+    page.set_default_timeout(120_000)
+    page.goto(page.locator(f"a[href^='{up.url}/assets/verdicts']").first.get_attribute("href"))
+    with page.context.expect_page() as opened:
+        page.locator("a[href$='/report.html']").first.click()
+    opened.value.get_by_text("300 mm off").first.wait_for()
+    tab.assert_clean()
+
+
+def test_a_slow_delivery_is_evaluated_once_and_ctrl_c_leaves_nothing(office, tab):
     office.configure(settle_s=5)
     office.contract("panel")
     with running(Up(office)) as up:
@@ -22,7 +32,7 @@ def test_a_slow_delivery_is_evaluated_once_and_ctrl_c_leaves_nothing(office):
         assert up.verdict_partitions() == [row.evaluation]
         ((status, tags),) = up.runs()
         assert (status, tags["acceptance/verdict"]) == ("SUCCESS", "REJECT")
-        assert b"slow" in fetch(f"http://127.0.0.1:{up.report_port}/")
+        from_the_front_page_to_dagster_and_on_to_the_report(tab, up)
         listening = [
             connection.laddr.ip
             for process in up.family()
