@@ -81,10 +81,13 @@ def _finding(trial: "Trial") -> str:
 
 
 def _print_suggestions(found: "Audit", contract: Path | None) -> None:
+    from acceptance_pipeline.catalogue.profile import BASELINE
     from acceptance_pipeline.cli.terminal import say
     from acceptance_pipeline.studies.contract_text import as_json, as_yaml
 
     margin = _block_list_margin(contract)
+    if found.suggestions and contract is None:
+        say(f"\nStart a contract with:\n\ninclude: [{BASELINE}]\nchecks:")
     for suggestion in found.suggestions:
         say()
         closes = ", ".join(suggestion.closes)

@@ -13,8 +13,6 @@ from acceptance_pipeline.evaluation.workers import warm_up
 if TYPE_CHECKING:
     from acceptance_pipeline.store.home import Home
 
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
 
 def study(
     name: Annotated[str, typer.Argument(help="A folder in the home's studies/.")],
@@ -55,13 +53,14 @@ def _materialize(home: "Home", key: str) -> Mapping[str, Any]:
 
     from acceptance_pipeline.assets.instance import open_instance
     from acceptance_pipeline.assets.studies import STUDIES, study_job
+    from acceptance_pipeline.cli.draining import QUIET
     from acceptance_pipeline.definitions import defs
 
     with open_instance(home) as instance:
         instance.add_dynamic_partitions(STUDIES.name or "", [key])
         try:
             result = defs.resolve_job_def(study_job.name).execute_in_process(
-                run_config=_QUIET, instance=instance, partition_key=key
+                run_config=QUIET, instance=instance, partition_key=key
             )
         except dg.Failure as failure:
             raise ToolError("study_failed", failure.description or "") from failure

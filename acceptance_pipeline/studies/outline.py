@@ -12,6 +12,8 @@ Moment = tuple[float, Vec3]
 
 @dataclass(frozen=True)
 class Timing:
+    """A `Clock` for the command's own process, which never loads OpenUSD."""
+
     start_code: float
     end_code: float
     codes_per_s: float

@@ -142,6 +142,7 @@ def test_copies_keep_the_name_that_table_and_when_need(deliver, tmp_path):
     verdicts = {trial.name: trial.verdict for trial in found.controls}
     assert verdicts["clock_changed"] is Verdict.REJECT
     assert verdicts["time_rescaled"] is Verdict.ACCEPT
+    assert "give them a `when`" in found.notes[-1]
 
 
 def test_a_simulation_leaves_friction_and_mass_open_until_they_are_pinned(deliver, tmp_path):

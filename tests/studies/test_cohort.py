@@ -195,6 +195,11 @@ def test_labels_are_read_as_spreadsheets_save_them(office, labels):
     assert (good["label_status"][0], good["status"][0]) == ("007", "PASS")
 
 
+def test_labels_that_differ_only_in_case_are_pointed_out(office):
+    write_folder_study(office, files={"labels.csv": "name,vendor\ngood,North\ndarts,north\n"})
+    assert "In vendor, North and north are separate groups." in run(office).record.notes
+
+
 def test_labels_stay_text(office):
     labels = 'name,vendor\ngood,=1+1\ndarts,"<img src=x>, {{ 7 * 7 }}"\n'
     write_folder_study(office, files={"labels.csv": labels})

@@ -91,6 +91,13 @@ class _Auditor:
             trials.append(trial)
             if not trial.as_expected:
                 self.notes += remedies.mend(control, trial, copy)
+        contract = self.planner.contract
+        if remedies.suggestions() and (
+            contract.table or any(each.when for each in contract.checks)
+        ):
+            self.notes.append(
+                "The suggestions hold this delivery's own values: give them a `when`."
+            )
         return Audit(
             name=self.original.name,
             controls=tuple(trials),

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.contract.model import When
 from acceptance_pipeline.contract.result import Verdict
 from acceptance_pipeline.studies.audit.controls import Control
 from acceptance_pipeline.studies.audit.findings import Suggestion, Trial
@@ -44,10 +45,14 @@ class Remedies:
 
     def suggestions(self) -> tuple[Suggestion, ...]:
         taken = {*self._plan.skipped, *(check.id for check in self._plan.checks)}
+        conditions: dict[str | None, When | None]
+        conditions = {check.check_id: check.when for check in self._contract.checks}
         suggestions = []
         for remedy in self._found:
             entry = remedy.entry if remedy.replaces else with_free_id(remedy.entry, taken)
             taken.add(entry["id"])
+            if when := conditions.get(remedy.replaces):
+                entry = {**entry, "when": when.model_dump(mode="json")}
             if self._contract.schema_version:
                 entry = {**entry, "required": True}
             closes = tuple(dict.fromkeys(remedy.closes))

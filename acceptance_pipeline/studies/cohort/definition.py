@@ -92,7 +92,8 @@ class Study:
         return self.folder / "runs"
 
     def path(self, typed: str) -> Path:
-        return self.folder / Path(typed.replace("\\", "/")).expanduser()
+        path = Path(typed.replace("\\", "/"))
+        return self.folder / (path.expanduser() if path.parts[:1] == ("~",) else path)
 
 
 def broken(name: str, problem: str) -> UsageError:

@@ -36,7 +36,7 @@ class Labels:
         return tuple(row.get(column) or None for column in columns)
 
     def mismatches(self, names: Sequence[str]) -> list[str]:
-        """A mistyped name shows as one of each."""
+        """Notes on what looks mistyped."""
         keys = set(map(name_key, names))
         unlabelled = [name for name in dict.fromkeys(names) if name_key(name) not in self.rows]
         unused = [row["name"] for key, row in self.rows.items() if key not in keys]
@@ -45,6 +45,11 @@ class Labels:
             notes.append(f"Members with no row of labels: {listed(unlabelled)}.")
         if unused:
             notes.append(f"Rows of labels with no member: {listed(unused)}.")
+        for column in self.group_by:
+            spellings: dict[str, str] = {}
+            for label in dict.fromkeys(row[column] for row in self.rows.values()):
+                if (first := spellings.setdefault(name_key(label), label)) != label:
+                    notes.append(f"In {column}, {first} and {label} are separate groups.")
         return notes
 
 
