@@ -50,7 +50,7 @@ def judge_runs(
         "measure": deciding.measure,
         "observations": _observations(readings, deciding),
         "assumptions": tuple(dict.fromkeys(found for run in runs for found in run.assumptions)),
-        "proves": f"Whether {claim}, over {window} in MuJoCo {mujoco.__version__} at "
+        "proves": f"{claim}, over {window} in MuJoCo {mujoco.__version__} at "
         f"{'timesteps' if len(settings.timesteps_s) > 1 else 'a timestep'} of {timesteps} ms.",
         "does_not_prove": f"What happens after {window}, with other solver settings, in another "
         "engine or to a real object. Masses and frictions are taken as authored.",

@@ -10,6 +10,7 @@ from acceptance_pipeline.physics.readback import Readback, ReadbackValue
 _WORLD_QUANTITIES = (
     "static_friction",
     "dynamic_friction",
+    "joint_friction",
     "restitution",
     "mass",
     "density",

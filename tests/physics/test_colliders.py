@@ -99,6 +99,15 @@ def test_a_concave_mesh_is_decomposed_and_says_so(simulated):
     assert "/World/Step is concave, and is decomposed by CoACD" in assumed(record)
 
 
+@pytest.mark.parametrize(
+    ("dent_m", "kind"), [(0, "convex"), (0.0002, "convex"), (0.005, "concave")]
+)
+def test_a_small_dent_in_a_large_slab_is_seen(world_of, dent_m, kind):
+    top = [(10, 1), (5.01, 1), (5, 1 - dent_m), (4.99, 1), (0, 1)]
+    slab = mesh("Slab", *prism([(5, 0), (10, 0), *top, (0, 0)], 10))
+    assert world_of(stage(slab)).colliders[0].shape.kind == kind
+
+
 def test_an_authored_hull_is_used_and_says_so(simulated):
     task = {"body": LINK, "max_m": 0.1, "duration_s": 0.3}
     record = simulated(over_the_step("convexHull"), "displacement", **task)

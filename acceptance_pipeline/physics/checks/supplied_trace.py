@@ -85,7 +85,7 @@ def tracking(context: CheckContext, parameters: TraceTracking) -> Outcome:
         assumptions=tuple(
             Assumption(f"The receipt says: {text:.500}") for text in receipt.assumptions[:50]
         ),
-        proves=f"Whether the trace that the receipt credits to {engine}, at steps of "
+        proves=f"The trace that the receipt credits to {engine}, at steps of "
         f"{quantity(receipt.timestep_s, 's')}, follows the path until {quantity(path_s[-1], 's')}.",
     )
 

@@ -100,6 +100,11 @@ def _rig(context: CheckContext, environment: Environment | None, ignore: tuple[s
         for path, collider in colliders.items()
         if collider.shape
     }
+    computed = (
+        value for value in world.values if value.quantity == "inertia" and not value.authored
+    )
+    if moving := [value.prim for value in computed if not mechanism.is_anchored(value.prim)]:
+        findings.assume(f"No inertia is authored for {listed(moving, 3)}, so it is computed.")
     values = (*world.values, *findings.values)
     assumptions = (*findings.assumptions, *world.assumptions)
     return Rig(world, mechanism, gravity, colliders, solids, values, assumptions)

@@ -75,11 +75,19 @@ class Mesh:
 
     def is_convex(self) -> bool:
         """Whether it is its own hull. A box without a lid is not: things can fall into it."""
+        from scipy.spatial import KDTree
+
         if np.linalg.norm(self.areas(), axis=1).sum() < self._qhull.area * (1 - 1e-4):
             return False
         tolerance_m = min(_DENT_M, _DENT_SHARE * float(np.ptp(self.points_m, axis=0).max()))
         planes = np.unique(self._qhull.equations, axis=0)
         centres = self.points_m[self.triangles].mean(axis=1)
+        # Most faces are cleared by the one plane of the hull that lies most like them.
+        normals = self.areas()
+        outward = np.einsum("ij,ij->i", normals, centres - self.points_m.mean(axis=0))
+        normals *= (np.sign(outward) / np.linalg.norm(normals, axis=1).clip(1e-300))[:, None]
+        alike = planes[KDTree(planes[:, :3]).query(normals)[1]]
+        centres = centres[np.einsum("ij,ij->i", centres, alike[:, :3]) + alike[:, 3] < -tolerance_m]
         batches = 1 + len(centres) * len(planes) // _DEPTHS_AT_ONCE
         for batch in np.array_split(centres, batches):
             depths_m = -(batch @ planes[:, :3].T + planes[:, 3]).max(axis=1)
