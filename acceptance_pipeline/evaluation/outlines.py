@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.intake.context import CheckContext, Rows
 from acceptance_pipeline.scene.geometry import Array, is_visible
 from acceptance_pipeline.scene.outlines import NO_SEGMENTS, box_outline, shape_outline, simplified
@@ -65,17 +66,18 @@ class _Sketch:
         return segments_m
 
 
-def record_outlines(context: CheckContext, subject: str | None) -> None:
-    """Outline the prims in the pose rows that `context` holds, the deciding `subject` first."""
+def record_outlines(context: CheckContext, outcome: Outcome) -> None:
+    """Outline the prims in the pose rows that `context` holds, first those that the outcome names."""
     scene = context.scene
     scene.require_usable_rates()
     sketch = context.shared(_Sketch, lambda: _Sketch(context, scene.meters_per_unit()))
     time = Usd.TimeCode(scene.stage.GetStartTimeCode())
     places_m = _watched_places(context.rows)
-    paths = sorted(places_m, key=lambda path: path not in (subject or ""))[:_MOST_WATCHED]
+    named = f"{outcome.reason} {outcome.measure.subject if outcome.measure else ''}"
+    paths = sorted(places_m, key=lambda path: path not in named)[:_MOST_WATCHED]
     with np.errstate(all="ignore"):
         for path in paths:
-            has_room = len(sketch.radii_m) < 2 * _MOST_WATCHED or path == subject
+            has_room = len(sketch.radii_m) < 2 * _MOST_WATCHED or path in named
             if has_room and path not in sketch.radii_m:
                 sketch.draw_watched(scene.prim(path), time)
         reach_m = 1.5 * max(sketch.radii_m.get(path, 0.0) for path in paths)

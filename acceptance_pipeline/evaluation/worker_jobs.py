@@ -107,7 +107,7 @@ def _add_outlines(context: CheckContext, outcome: Outcome) -> None:
         with suppress(Exception):
             from acceptance_pipeline.evaluation.outlines import record_outlines
 
-            record_outlines(context, outcome.measure.subject if outcome.measure else None)
+            record_outlines(context, outcome)
 
 
 def _within_the_rules(outcome: Outcome, call: Call) -> Outcome:

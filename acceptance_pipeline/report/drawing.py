@@ -9,6 +9,7 @@ from acceptance_pipeline.report.charts import Axis, Chart, Series, thinned_rows
 from acceptance_pipeline.report.scales import Scale, Tick
 
 Point = tuple[float, float]
+Box = tuple[float, float, float, float]  # Left, top, right and bottom.
 _FEW_POINTS = 12
 _LETTER_PX = 8
 _COLUMNS = 150
@@ -38,9 +39,10 @@ class Note:
     leftwards: bool
 
     @property
-    def span_px(self) -> tuple[int, int]:
-        across, width = round(self.text_at[0]), _LETTER_PX * len(self.text)
-        return (across - width, across) if self.leftwards else (across, across + width)
+    def box(self) -> Box:
+        (across, foot), width = self.text_at, _LETTER_PX * len(self.text)
+        left = across - width if self.leftwards else across
+        return left, foot - 12, left + width, foot + 2
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def draw(chart: Chart) -> Drawing:
     y_ticks, y_unit = y.ticks(chart.y.unit, most=7)
     lines = [_line(series, chart, x, y) for series in chart.series]
     required = _line(chart.required, chart, x, y) if chart.required else None
-    ink = [point for line in (*lines[:2], required) if line for point in line.points[::3]]
+    ink = [box for line in (*lines[:1], required) if line for box in _boxes(line.points)]
     witness = _witness(chart, x, y, ink)
     corridor_px = None
     if chart.is_map and chart.tolerance and not chart.sampled:
@@ -156,7 +158,7 @@ def _band(chart: Chart, x: Scale, y: Scale) -> Line | None:
     return Line("tolerance", upper + lower)
 
 
-def _witness(chart: Chart, x: Scale, y: Scale, ink: list[Point]) -> Note | None:
+def _witness(chart: Chart, x: Scale, y: Scale, ink: list[Box]) -> Note | None:
     if chart.witness is None or chart.witness.x is None:
         return None
     at = across, up = x.px(chart.witness.x), y.px(chart.witness.y)
@@ -168,12 +170,12 @@ def _witness(chart: Chart, x: Scale, y: Scale, ink: list[Point]) -> Note | None:
     return min(notes, key=lambda note: _clutter(note, ink))
 
 
-def _limit(chart: Chart, y: Scale, ink: list[Point], witness: Note | None) -> Note | None:
+def _limit(chart: Chart, y: Scale, ink: list[Box], witness: Note | None) -> Note | None:
     if chart.limit is None:
         return None
     up = y.px(chart.limit.y)
     if witness:
-        ink = ink + [(across, witness.text_at[1] - 5) for across in range(*witness.span_px, 2)]
+        ink = [*ink, witness.box, witness.box]  # Words over words are the worst.
     notes = [
         Note((across, up), chart.limit.label, (across, round(up + rise, 1)), leftwards)
         for rise in (-6, 14)
@@ -182,8 +184,22 @@ def _limit(chart: Chart, y: Scale, ink: list[Point], witness: Note | None) -> No
     return min(notes, key=lambda note: _clutter(note, ink))
 
 
-def _clutter(note: Note, ink: list[Point]) -> tuple[bool, int]:
-    """Whether the words would leave the plot, and how many points of its lines they would hide."""
-    (left, right), foot = note.span_px, note.text_at[1]
-    leaves = left < Drawing.left or right > Drawing.width or foot > Drawing.bottom - 2
-    return leaves, sum(foot - 15 < up < foot + 5 and left < across < right for across, up in ink)
+def _boxes(points: list[Point]) -> list[Box]:
+    """Around each few points of a line."""
+    boxes = []
+    for first in range(0, len(points), 4):
+        across, up = zip(*points[first : first + 5], strict=True)
+        boxes.append((min(across), min(up), max(across), max(up)))
+    return boxes
+
+
+def _clutter(note: Note, ink: list[Box]) -> tuple[bool, float]:
+    """Whether the words would leave the plot, and how much they would hide."""
+    left, top, right, bottom = note.box
+    leaves = left < Drawing.left or right > Drawing.width or bottom > Drawing.bottom
+    hidden = (
+        min(box[2], right) - max(box[0], left)
+        for box in ink
+        if box[0] < right and box[2] > left and box[1] < bottom and box[3] > top
+    )
+    return leaves, sum(width + 1 for width in hidden)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from acceptance_pipeline.contract.quantities import number, quantity
-from acceptance_pipeline.report.wording import shortened
+from acceptance_pipeline.report.wording import place, shortened
 
 _MOST_FACTS = 40
 _MOST_ROWS = 25
@@ -63,6 +63,10 @@ def _is_sentence(value: Any) -> bool:
     return isinstance(value, str) and " " in value
 
 
+def _is_point(values: list[Any]) -> bool:
+    return len(values) == 3 and all(isinstance(value, int | float) for value in values)
+
+
 def _listing(name: str, rows: list[dict[str, Any]], unit: str) -> Listing:
     if len(rows) > _MOST_ROWS:
         rows = sorted(rows, key=lambda row: row.get("status") == "PASS")
@@ -77,6 +81,8 @@ def _text(name: str, value: Any, unit: str) -> str:
         unit = next((unit for ending, unit in _UNITS.items() if name.endswith(ending)), "")
     if value is None:
         return ""
+    if unit == "m" and isinstance(value, list) and _is_point(value):
+        return place(value)
     if isinstance(value, list):
         more = f" and {len(value) - _MOST_ITEMS:,} more" if len(value) > _MOST_ITEMS else ""
         text = ", ".join(_scalar(item, unit) for item in value[:_MOST_ITEMS]) + more

@@ -66,7 +66,8 @@ def next_step(record: CheckRecord) -> str | None:
 
 
 def observed(measure: Measure) -> str:
-    return _in_unit_of(measure, measure.observed)
+    is_rounding_noise = abs(measure.observed) < 1e-12 * abs(measure.limit or 0)
+    return _in_unit_of(measure, 0.0 if is_rounding_noise else measure.observed)
 
 
 def witness(measure: Measure, word: str = "") -> str:
@@ -76,13 +77,18 @@ def witness(measure: Measure, word: str = "") -> str:
 
 
 def allowed(measure: Measure) -> str | None:
-    """The limit with its sense: "at most 1 mm", "2 s ± 0.01 s"."""
+    """The limit with its sense: "at most 1 mm", "2 ± 0.01 s"."""
     if measure.limit is None:
         return None
     limit = _in_unit_of(measure, measure.limit)
     if measure.sense != "equals":
         return f"{measure.sense.replace('_', ' ')} {limit}"
-    return f"{limit} ± {quantity(measure.tolerance, measure.unit)}" if measure.tolerance else limit
+    if not measure.tolerance:
+        return limit
+    tolerance = quantity(measure.tolerance, measure.unit, digits=3)
+    if limit.partition(" ")[2] == tolerance.partition(" ")[2]:
+        limit = limit.partition(" ")[0]
+    return f"{limit} ± {tolerance}"
 
 
 def _in_unit_of(measure: Measure, value: float) -> str:
@@ -94,7 +100,8 @@ def _in_unit_of(measure: Measure, value: float) -> str:
 
 def place(point_m: Sequence[float]) -> str:
     """A position to the micrometre, so that rounding noise reads as zero."""
-    return f"({', '.join(number(round(value, 6)) for value in point_m)}) m"
+    per_m, unit = (1000, "mm") if all(abs(value) < 1 for value in point_m) else (1, "m")
+    return f"({', '.join(number(round(value, 6) * per_m, 7) for value in point_m)}) {unit}"
 
 
 def mentions(text: str, path: str) -> bool:

@@ -170,3 +170,4 @@ def test_an_outline_that_raises_leaves_the_result_as_it_was(judge):
     )
     assert evidence.result.accepted
     assert len(ends_m(evidence, "/World/Arm")) == 24
+    assert "/World/Odd" not in evidence.table("outlines")["prim"]

@@ -28,7 +28,7 @@ def test_a_rejection_reads_from_verdict_to_reproduction(deliver, tmp_path):
     assert [name for name in sections if name in order] == order
     assert "Rejected" in sections["verdict"]
     assert "300 mm off at 1 s" in sections["deciding"]
-    assert "Found at (0.8, 0, 0) m, against (0.5, 0, 0) m" in sections["deciding"]
+    assert "Found at (800, 0, 0) mm, against (500, 0, 0) mm" in sections["deciding"]
     assert "repair this" in sections["deciding"]
     assert evidence.result.identity.delivery_sha256 in sections["provenance"]
     assert sections["provenance"].endswith("acceptance verify EVIDENCE --delivery DELIVERY --rerun")

@@ -39,7 +39,7 @@ function basis(turn, tilt) {
   return [[c, s, 0], [-s * sp, c * sp, cp]].map(fromZUp);
 }
 
-// Faces the plane that shows most of the movement, a little askew so that depth shows.
+// Faces the plane that shows most of the movement; from the side, askew so that depth shows.
 function bestView() {
   const first = moving.flatMap((part) => placed(part, 0, [[0, 0, 0], ...part.outline]));
   const travel = clip.times.flatMap((_, frame) => (frame % 4 ? [] : moving
@@ -49,7 +49,7 @@ function bestView() {
     .map((axis) => spread(travel.map((p) => dot(p, axis))) + 0.1 * spread(swept.map((p) => dot(p, axis))))
     .reduce((across, up) => across * up);
   const best = ["side", "top"].reduce((a, b) => (shown(b) > 1.3 * shown(a) ? b : a), "front");
-  return best === "top" ? [0, 1.25] : [VIEWS[best][0] + 0.3, 0.25];
+  return best === "top" ? VIEWS.top : [VIEWS[best][0] + 0.3, 0.25];
 }
 
 // Fits the movement, and the still shapes as far as they lie near it.
