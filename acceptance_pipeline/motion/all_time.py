@@ -87,7 +87,9 @@ def speed(context: CheckContext, parameters: SpeedParameters) -> Outcome:
     spans = setting.rig.spans([point.chain])
     limit_m_s = parameters.max_m_s * (1 + _SPEED_RESOLUTION) + RESOLUTION_M
     finding = search(pace, spans, setting.claim(spans, limit_m_s, limit_m_s))
-    wording = _Wording("too_fast", f"{parameters.path} moves at {{}}", parameters.max_m_s, "m/s")
+    wording = _Wording(
+        "too_fast", f"{parameters.path} has a speed of {{}}", parameters.max_m_s, "m/s"
+    )
     outcome = _judge(setting, finding, [point], wording)
     _record_speed(setting, point, finding)
     around = np.searchsorted(finding.codes, finding.at) + np.array([-1, 0])

@@ -21,7 +21,7 @@ from acceptance_pipeline.scene.transforms import (
 
 MOST_FRAMES = 10_000
 MOST_CURVE_POINTS = 2_000
-_POSES_PER_GROUP = 200_000
+_POSES_PER_GROUP = 64_000
 
 
 def frame_codes(stage: Usd.Stage, clock: Clock) -> Array:

@@ -175,7 +175,8 @@ class _TurningFrame:
 
 
 def _unit(direction: tuple[float, float, float]) -> Array:
-    return np.array(direction) / math.hypot(*direction)
+    unit: Array = np.array(direction) / math.hypot(*direction)
+    return unit
 
 
 def _rotation_vectors_deg(before: Array, after: Array) -> Array:

@@ -6,13 +6,11 @@ Matrices are in OpenUSD's layout: a point is a row vector, and row 3 is the tran
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from pxr import Gf, Usd, UsdGeom, Vt
+from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import DefectError
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
-
-_MATRICES_PER_BATCH = 4096
 
 
 def transformable(scene: Scene, path: str) -> Usd.Prim:
@@ -68,19 +66,12 @@ def world_matrices(
     """
     cache = cache or UsdGeom.XformCache()
     set_time, to_world = cache.SetTime, cache.GetLocalToWorldTransform
-    batches = []
-    matrices: list[Gf.Matrix4d] = []
-    times = 0
+    # A Gf matrix is a buffer of 16 doubles, and joining buffers is the quickest way out of Python.
+    moments = []
     for code in codes.tolist() if isinstance(codes, np.ndarray) else codes:
         set_time(code)
-        matrices.extend(map(to_world, prims))
-        times += 1
-        if len(matrices) >= _MATRICES_PER_BATCH:
-            batches.append(np.asarray(Vt.Matrix4dArray(matrices)))
-            matrices = []
-    if matrices:
-        batches.append(np.asarray(Vt.Matrix4dArray(matrices)))
-    return np.concatenate([np.empty((0, 4, 4)), *batches]).reshape(times, len(prims), 4, 4)
+        moments.append(b"".join(map(to_world, prims)))
+    return np.frombuffer(bytearray().join(moments)).reshape(len(moments), len(prims), 4, 4)
 
 
 def placed(matrices: Array, local_point: Sequence[float] | Array) -> Array:
@@ -125,6 +116,6 @@ def quaternions(rotation_rows: Array) -> Array:
         ]
     )
     largest = np.argmax(np.einsum("ii...->i...", multiples), axis=0)
-    chosen = np.take_along_axis(multiples, largest[None, None], axis=0)[0]
+    chosen: Array = np.take_along_axis(multiples, largest[None, None], axis=0)[0]
     chosen /= np.where(chosen[0] < 0, -1, 1) * np.sqrt(np.sum(chosen**2, axis=0))
     return np.moveaxis(chosen, 0, -1)

@@ -158,14 +158,14 @@ def _measurable(
         involved |= partners
         involved[index] |= partners.any()
     parts, kept, doubts = [], [], []
-    for index in np.flatnonzero(involved):
+    for index in np.flatnonzero(involved).tolist():
         try:
             part = Part(setting, question.prims[index], approximation_m)
         except MissingEvidenceError as refusal:
             doubts.append(refusal)
             continue
         parts.append(part)
-        kept.append(int(index))
+        kept.append(index)
         if part.deformation:
             reason = f"{part.deformation}, so no bound is known. No fault was found; supply it "
             doubts.append(MissingEvidenceError("geometry_deforms", f"{reason}as rigid parts."))

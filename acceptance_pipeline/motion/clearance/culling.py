@@ -43,7 +43,7 @@ class Shortlist:
 
 
 def stretch_of(edges: Array, spans: Spans) -> NDArray[np.intp]:
-    """Which stretch holds each span. The spans must have been cut at the edges."""
+    """The stretch in which each span starts."""
     return np.minimum(np.searchsorted(edges, spans.starts, side="right") - 1, len(edges) - 2)
 
 

@@ -130,7 +130,8 @@ def _examine(
     setting: Setting, nearness: Nearness, edges: Array, close: Mask, claim: Claim
 ) -> Approach:
     a, b = nearness.a, nearness.b
-    spans = setting.rig.spans([a.chain, b.chain], [edges, a.shape_keys, b.shape_keys])
+    cuts = edges[1:-1][close[1:] != close[:-1]]
+    spans = setting.rig.spans([a.chain, b.chain], [cuts, a.shape_keys, b.shape_keys])
     if a.deformation or b.deformation:
         rebuilt = sum(part.triangle_count for part in (a, b) if part.deformation)
         queries = min(_DEFORMING_TRIANGLES // rebuilt, 500)

@@ -57,7 +57,7 @@ class Surface:
         batches = np.array_split(
             directions, 1 + len(directions) * len(points) // _PRODUCTS_PER_BATCH
         )
-        heights = np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
+        heights: Array = np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
         return heights + self.mesh.error * length(directions)
 
     @cached_property
@@ -100,7 +100,9 @@ class Surface:
         self._model = fcl.CollisionObject(model, fcl.Transform())
         self._baked_radius = float(length(points).max())
         singular = np.linalg.svd(linear, compute_uv=False)
-        self._unbake = np.linalg.inv(linear) if singular[2] > 1e-9 * singular[0] else None
+        self._unbake = (
+            np.linalg.inv(linear).astype(float) if singular[2] > 1e-9 * singular[0] else None
+        )
 
 
 def separation(a: Surface, at_a: Array, b: Surface, at_b: Array, most_misfit: float) -> Separation:

@@ -98,12 +98,12 @@ def read_pieces(reader: Reader, keys: Array, are_quaternions: bool = False) -> P
         allowed = np.full_like(allowed, 5 * reader.roundoff)
     allowed += 2 * change * reader.window.nudge / np.diff(edges)[:, None]
     # Rounding to float hides the nudge, except on a component that is zero.
-    opens = (np.abs(opening - first) <= allowed).all(axis=1)
-    closes = (np.abs(closing - last) <= allowed).all(axis=1)
+    opens = np.all(np.abs(opening - first) <= allowed, axis=1)
+    closes = np.all(np.abs(closing - last) <= allowed, axis=1)
     return Pieces(
         edges,
-        np.where(opens[:, None], opening, first),
-        np.where(closes[:, None], closing, last),
+        np.where(np.expand_dims(opens, 1), opening, first),
+        np.where(np.expand_dims(closes, 1), closing, last),
         jumps=np.append(~opens, False) | np.append(False, ~closes),
     )
 

@@ -33,6 +33,7 @@ from acceptance_pipeline.scene.geometry import Array
 # A point off every axis, and shares of a piece that no symmetric curve crosses its chord at.
 _PROBE_POINT = np.array([[0.37, -0.71, 0.59]])
 _PROBE_SHARES = (0.382, 0.854)
+_IDENTITIES = {"scale": np.ones(1), "orient": np.eye(4)[3], "transform": np.eye(4).ravel()}
 
 
 def is_affine(matrices: Array) -> np.ndarray:
@@ -194,11 +195,11 @@ def _movement(op: UsdGeom.XformOp, window: Window, keys: Array, is_spline: bool)
     kind, is_inverse = _kind(op), op.IsInverseOp()
     family = kind.rstrip("XYZ")
     axes = tuple("XYZ".index(letter) for letter in kind.removeprefix(family) or "XYZ")
-    identity = {"scale": [1], "orient": [0, 0, 0, 1], "transform": np.eye(4)}.get(family, [0])
+    identity = _IDENTITIES.get(family, np.zeros(1))
     sign = -1 if is_inverse else 1
     # OpenUSD inverts a one-axis scale by negating it.
     is_negated = family == "translate" or (family == "scale" and len(axes) == 1)
-    reader = Reader(op.GetAttr(), np.ravel(identity) * (sign if is_negated else 1), window)
+    reader = Reader(op.GetAttr(), identity * (sign if is_negated else 1), window)
     if family == "orient":
         return Orientation(reader, keys, is_inverse)
     channel = SplineChannel(reader) if is_spline else LinearChannel(reader, keys)

@@ -37,9 +37,9 @@ class Orientation:
         )
         self._axis = _axis_between(self._first, self._last)
         self._timing = timing_error(2 * self._arc / self._widths, pieces, reader.window)
-        self._is_held = (first == last).all(axis=1)
+        self._is_held = np.asarray((first == last).all(axis=1))
         # With no imaginary part, any blend reads as the identity.
-        self._is_identity = ~first[:, :3].any(axis=1) & ~last[:, :3].any(axis=1)
+        self._is_identity = length(first[:, :3]) + length(last[:, :3]) == 0
 
         roundoff = reader.roundoff
         off_unit = np.abs([length(first) - 1, length(last) - 1])
