@@ -67,7 +67,7 @@ class _Sketch:
 
 
 def record_outlines(context: CheckContext, outcome: Outcome) -> None:
-    """Outline the prims in the pose rows that `context` holds, first those that the outcome names."""
+    """Outline the prims in the pose rows that `context` holds, those the outcome names first."""
     scene = context.scene
     scene.require_usable_rates()
     sketch = context.shared(_Sketch, lambda: _Sketch(context, scene.meters_per_unit()))

@@ -86,6 +86,6 @@ def _ids(ids: Sequence[str]) -> str:
 
 def _text(words: str) -> str:
     """Someone's words on one line, with nothing in them that Markdown would act on."""
-    line = wording.legible(" ".join(words.split()))
+    line = wording.legible(" ".join(words[: 2 * _MOST_CHARACTERS].split()))
     line = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
     return wording.shortened(_LINKED.sub(r"\1&#8203;", line), _MOST_CHARACTERS)

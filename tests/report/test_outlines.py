@@ -164,10 +164,12 @@ def test_a_smooth_ring_keeps_its_hole_and_past_the_budget_becomes_a_box():
 
 
 def test_an_outline_that_raises_leaves_the_result_as_it_was(judge):
-    unreadable = 'def Sphere "Odd" {\n float3[] extent = [(0, 0, 0), (1, 1, 1)]\n radius = None\n}'
-    evidence = judge(
-        SCENE % (2, unreadable.replace("radius", "double radius")), watching("/World/Arm")
-    )
+    unreadable = """
+    def Sphere "Odd" {
+        float3[] extent = [(0, 0, 0), (1, 1, 1)]
+        string radius = "wide"
+    }"""
+    evidence = judge(SCENE % (2, unreadable), watching("/World/Arm"))
     assert evidence.result.accepted
     assert len(ends_m(evidence, "/World/Arm")) == 24
     assert "/World/Odd" not in evidence.table("outlines")["prim"]
