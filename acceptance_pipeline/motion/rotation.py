@@ -90,11 +90,11 @@ def turns(context: CheckContext, parameters: TurnsParameters) -> Outcome:
     record_curve(context, parameters.path, seconds(setting.clock, codes), turned_deg / 360, "turns")
     observed = float(turned_deg[-1] / 360)
     found = (
-        f"{parameters.path} turns {number(round(observed, 9))} times about "
+        f"{parameters.path} turns {quantity(round(observed * 360, 6), 'deg')} about "
         f"({', '.join(map(number, parameters.axis_world))}) {setting.during}"
     )
     reason = (
-        f"{found}; it must turn {number(parameters.turns)} times, to within "
+        f"{found}; it must turn {quantity(wanted_deg, 'deg')}, to within "
         f"{quantity(parameters.tolerance_deg, 'deg')}."
     )
     tolerance = parameters.tolerance_deg / 360
