@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed
+from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.parameters import (
@@ -92,6 +92,14 @@ def speed(context: CheckContext, parameters: SpeedParameters) -> Outcome:
     )
     outcome = _judge(setting, finding, [point], wording)
     _record_speed(setting, point, finding)
+    coarse = [op.name for op in point.chain.animated if op.moves and op.is_half]
+    if coarse and finding.is_proved:
+        # The proof leaves rounding out, and a half rounds in steps that anyone can see.
+        return unknown(
+            "keys_too_coarse",
+            f"{coarse[0]} is keyed in half precision, so it moves in steps and has no speed. "
+            "Supply float or double keys.",
+        )
     around = np.searchsorted(finding.codes, finding.at) + np.array([-1, 0])
     if finding.is_refuted and np.ptp(finding.codes[around]) < 2 * setting.window.nudge:
         step_m = float(length(np.diff(finding.samples[around, HERE], axis=0))[0]) * setting.meters

@@ -202,6 +202,11 @@ def test_the_jump_inside_a_blend_across_the_identity_is_not_passed(speed):
     assert speed(across, local_point=[1, 0, 0], max_m_s=1).status == "FAIL"
 
 
+def test_half_precision_keys_move_in_steps_and_are_not_passed(speed):
+    coarse = keyed("orient", {0: about_z(0), 2: about_z(40)}, "quath")
+    assert speed(coarse, local_point=[1, 0, 0], max_m_s=1).evidence.code == "keys_too_coarse"
+
+
 def test_speed_over_a_collapsed_range_is_unknown(run_check):
     text = scene(prim("P", RUN), end=0)
     assert run_check(text, "motion.path/speed", path="/World/P", max_m_s=1).status == "UNKNOWN"

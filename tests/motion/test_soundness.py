@@ -87,9 +87,10 @@ def test_no_scan_passes_a_proved_bound_and_every_witness_reproduces():
         tally["proved at twice the worst"] += int(generous.is_proved)
         tally["witness within 2%"] += int(refuted.worst >= 0.98 * gaps.max())
 
-        # Mean speeds, with more taken off each step than half-precision keys could add.
-        steps = np.linalg.norm(here[10:] - here[:-10], axis=1)
-        means = (steps - 0.02 * (1 + np.abs(here).max())) / (codes[10:] - codes[:-10])
+        # Speed is that of the unrounded path, so each step is excused its rounding at both ends.
+        rounding = np.nan_to_num(a.envelope(codes, codes).rounding, nan=np.inf) + 1e-6
+        steps = np.linalg.norm(here[10:] - here[:-10], axis=1) - rounding[10:] - rounding[:-10]
+        means = steps / (codes[10:] - codes[:-10])
         speed = search(Speed(a, 1, 1), rig.spans([a.chain]), Claim(0, 0, 0, 0, 30, 1e-9))
         assert means.max() <= speed.bound
 

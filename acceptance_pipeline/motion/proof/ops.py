@@ -136,6 +136,10 @@ class Animated:
         return str(self.op.GetAttr().GetPath())
 
     @property
+    def is_half(self) -> bool:
+        return bool(self.op.GetPrecision() == UsdGeom.XformOp.PrecisionHalf)
+
+    @property
     def keys(self) -> Array:
         return self.movement.pieces.edges
 
@@ -156,7 +160,7 @@ class Animated:
         """The least and the most that it ever lengthens a vector."""
         if not _kind(self.op).startswith(("scale", "transform")):
             return 1.0, 1.0
-        if self.moves or self.op.GetPrecision() == UsdGeom.XformOp.PrecisionHalf:
+        if self.moves or self.is_half:
             return 0.0, math.inf
         least, most = self.at_start.stretch
         return least * (1 - 4e-7), most * (1 + 4e-7)
