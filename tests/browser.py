@@ -1,7 +1,4 @@
-"""Real Chromium, for the tests of anything that people open in a browser.
-
-A test module imports the fixtures: `from tests.browser import chromium, tab`.
-"""
+"""Real Chromium, for the tests of anything that people open in a browser."""
 
 import shutil
 from dataclasses import dataclass, field

@@ -5,12 +5,10 @@ from acceptance_pipeline import evaluate
 from acceptance_pipeline.contract.result import Verdict
 from acceptance_pipeline.fixtures import mechanisms
 from acceptance_pipeline.fixtures.panel import panel_scene
-from tests.browser import PHONE, chromium, tab  # noqa: F401
+from tests.browser import PHONE
 from tests.office import Office
 from tests.report.awkward import AWKWARD, awkward_evidence
 from tests.report.serving import serving
-
-# ruff: noqa: F811 (a test's parameter names the imported fixture)
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import pytest
 from acceptance_pipeline.fixtures.studies import install
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.studies.cohort.running import run_study
-from tests.browser import PHONE, chromium, tab  # noqa: F401
+from tests.browser import PHONE
 from tests.studies.cohorts import counts, section
 
 
@@ -30,7 +30,7 @@ def test_the_briefs_tallies_are_those_of_their_construction(brief_depth):
     assert counts(brief_depth, "assessment", "all-time", brief="4 path")[0] == 3
 
 
-def test_the_report_in_a_browser(brief_depth, tab):  # noqa: F811
+def test_the_report_in_a_browser(brief_depth, tab):
     page = tab.open(brief_depth / "report.html")
     assert page.locator("#missed-given .member").count() == 6
     assert page.locator("#missed-assessment .member").count() == 7
