@@ -14,7 +14,7 @@ from acceptance_pipeline import Limits
 from acceptance_pipeline.contract.limits import GIB, MIB
 from acceptance_pipeline.evaluation.standalone import take_snapshot
 from acceptance_pipeline.fixtures.example import FOLDER
-from acceptance_pipeline.fixtures.panel import write_panel
+from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.store.store import Store
 from benchmarks.ratio import Ratio, wall_s
 
@@ -42,7 +42,7 @@ def run(*words):
 def check_against_a_bare_script(scratch):
     panel = scratch / "panel"
     panel.mkdir()
-    write_panel("correct", panel)
+    (panel / "scene.usda").write_text(panel_scene())
     program = Path(sys.executable).with_name("acceptance")
     contract = FOLDER / "contracts" / "panel.yaml"
     ours = wall_s(lambda: run(program, "check", panel, "--contract", contract), repeats=5)
