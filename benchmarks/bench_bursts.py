@@ -9,9 +9,7 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import dagster as dg
 
@@ -21,9 +19,7 @@ from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.lanes.scanning import scan_inbox
 from acceptance_pipeline.sensors.drop_folder import drop_folder
 from acceptance_pipeline.store.home import Home
-from benchmarks.ratio import Ratio, wall_s
-
-PROGRAM = Path(sys.executable).with_name("acceptance")
+from benchmarks.ratio import PROGRAM, Ratio, wall_s
 
 
 def measure(scratch):
@@ -31,7 +27,8 @@ def measure(scratch):
     singly = per_minute(new_home(scratch / "singly", batch_from=1000), 20)
     batched = per_minute(new_home(scratch / "batched"), 200)
     detail = f"{batched:.0f} against {singly:.0f} a minute"
-    yield Ratio("throughput of a burst of 200 over a run each", batched / singly, 4, detail, True)
+    name = "throughput of a burst of 200 over a run each"
+    yield Ratio(name, batched / singly, 4, detail, at_least=True)
     small, large = (drain_s(new_home(scratch / str(count)), count) for count in (200, 2000))
     yield Ratio(
         "2,000 deliveries over 200", large / small, 12, f"{large:.0f} s against {small:.0f} s"

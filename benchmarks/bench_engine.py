@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import tracemalloc
-from pathlib import Path
 
 from acceptance_pipeline import Limits
 from acceptance_pipeline.contract.limits import GIB, MIB
@@ -16,7 +15,7 @@ from acceptance_pipeline.evaluation.standalone import take_snapshot
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.store.store import Store
-from benchmarks.ratio import Ratio, wall_s
+from benchmarks.ratio import PROGRAM, Ratio, wall_s
 
 BARE = """
 import sys
@@ -43,9 +42,8 @@ def check_against_a_bare_script(scratch):
     panel = scratch / "panel"
     panel.mkdir()
     (panel / "scene.usda").write_text(panel_scene())
-    program = Path(sys.executable).with_name("acceptance")
     contract = FOLDER / "contracts" / "panel.yaml"
-    ours = wall_s(lambda: run(program, "check", panel, "--contract", contract), repeats=5)
+    ours = wall_s(lambda: run(PROGRAM, "check", panel, "--contract", contract), repeats=5)
     bare = wall_s(lambda: run(sys.executable, "-c", BARE, panel / "scene.usda"), repeats=5)
     name = "check on the panel, with its plots, over a bare script"
     return Ratio(name, ours / bare, 10, f"{ours:.2f} s against {bare:.2f} s")

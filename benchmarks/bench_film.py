@@ -14,17 +14,15 @@ for that film played ten times over (500 cues) against the film itself.
 import itertools
 import json
 import subprocess
-import sys
 import time
 import wave
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import psutil
 
 from acceptance_pipeline import evaluate
-from benchmarks.ratio import Ratio, cpu_s
+from benchmarks.ratio import PROGRAM, Ratio, cpu_s, resident_bytes
 
 DURATION_S = 20
 RATE_HZ = 48_000
@@ -122,14 +120,12 @@ def require_measured(evidence):
 
 
 def peak_mib(delivery, contract, out):
-    program = Path(sys.executable).with_name("acceptance")
-    command = [program, "check", delivery, "--contract", contract, "--out", out]
+    command = [PROGRAM, "check", delivery, "--contract", contract, "--out", out]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     peak = 0
     while process.poll() is None:
         with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
+            peak = max(peak, resident_bytes(process))
         time.sleep(0.02)
     require_measured(out)
     return peak / 2**20

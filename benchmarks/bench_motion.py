@@ -7,8 +7,6 @@ Polars frame; the bare loop asks `XformCache` for the same matrices and keeps no
 Each figure is the best of a few runs.
 """
 
-import time
-
 import numpy as np
 from pxr import Gf, Usd, UsdGeom
 
@@ -20,7 +18,7 @@ from acceptance_pipeline.motion.parameters import Anchor, ConnectionParameters
 from acceptance_pipeline.motion.recording import record_poses
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.store.frames import frame_of
-from benchmarks.ratio import Ratio
+from benchmarks.ratio import Ratio, own_cpu_s
 
 PIN = ConnectionParameters(
     a=Anchor(path="/World/Crank", local_point=(0.035, 0, 0)),
@@ -28,15 +26,6 @@ PIN = ConnectionParameters(
     interval_s=(0, 4),
     max_gap_m=0.0005,
 )
-
-
-def best_s(action, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        action()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def context_of(scene):
@@ -105,10 +94,12 @@ def compare(name, ours_s, theirs_s, target):
 
 def measure(scratch):
     small, large = linkage(scratch, 240), linkage(scratch, 2400)
-    proof_s = best_s(lambda: prove(small), 7)
-    scan_s = best_s(lambda: scan(small), 7)
+    proof_s = own_cpu_s(lambda: prove(small), 7)
+    scan_s = own_cpu_s(lambda: scan(small), 7)
     yield compare("proof of a 240-key linkage / scan at 10,000 times", proof_s, scan_s, 1)
-    yield compare("proof with 2,400 keys / with 240", best_s(lambda: prove(large), 3), proof_s, 12)
+    large_s = own_cpu_s(lambda: prove(large), 3)
+    yield compare("proof with 2,400 keys / with 240", large_s, proof_s, 12)
     scene = crowd(scratch)
-    table_s, loop_s = best_s(lambda: build_table(scene), 2), best_s(lambda: bare_loop(scene), 2)
+    table_s = own_cpu_s(lambda: build_table(scene), 2)
+    loop_s = own_cpu_s(lambda: bare_loop(scene), 2)
     yield compare("table of 1,000 prims at 1,000 times / bare loop", table_s, loop_s, 1.3)

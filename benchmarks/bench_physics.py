@@ -10,7 +10,6 @@ runs the same rules and the physics parser, and compiles and steps each run's `m
 import json
 import math
 import random
-import time
 import tracemalloc
 
 import mujoco
@@ -30,7 +29,7 @@ from acceptance_pipeline.physics.engine.rig import rig_of
 from acceptance_pipeline.physics.engine.stepping import run_model
 from acceptance_pipeline.physics.settings import Settings
 from acceptance_pipeline.scene.stage import Scene
-from benchmarks.ratio import Ratio, cpu_s
+from benchmarks.ratio import Ratio, cpu_s, own_cpu_s
 
 PROPS = 100
 ROW_BYTES = 8 * 8
@@ -63,15 +62,6 @@ def _model(rig, body, duration_s):
     return build_model(plan, Limits().max_friction_pairs)
 
 
-def _best_cpu_s(action):
-    times = []
-    for _ in range(5):
-        start = time.process_time()
-        action()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def _trace_speed(name, rig, body):
     unwatched = _model(rig, None, 20)
 
@@ -80,10 +70,12 @@ def _trace_speed(name, rig, body):
         for _ in range(unwatched.plan.steps):
             mujoco.mj_step(model, data)
 
-    bare_s = _best_cpu_s(bare)
-    ours_s = _best_cpu_s(lambda: run_model(_model(rig, body, 20), math.inf))
+    bare_s = own_cpu_s(bare, repeats=5)
+    ours_s = own_cpu_s(lambda: run_model(_model(rig, body, 20), math.inf), repeats=5)
     detail = f"{20_000 / ours_s:,.0f} against {20_000 / bare_s:,.0f} steps a second"
-    return Ratio(f"trace speed over a bare loop, {name}", bare_s / ours_s, 0.6, detail, True)
+    return Ratio(
+        f"trace speed over a bare loop, {name}", bare_s / ours_s, 0.6, detail, at_least=True
+    )
 
 
 def _trace_memory(rig, body):

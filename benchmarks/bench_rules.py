@@ -18,7 +18,7 @@ from pxr import Sdf, Usd, UsdValidation, Vt
 
 from acceptance_pipeline import evaluate
 from acceptance_pipeline.catalogue.profile import BASELINE, profile
-from benchmarks.ratio import Ratio, wall_s
+from benchmarks.ratio import Ratio, resident_bytes, wall_s
 
 TYPES = Sdf.ValueTypeNames
 
@@ -86,8 +86,7 @@ def with_peak_memory(action):
     def watch():
         while not done.wait(0.2):
             with suppress(psutil.NoSuchProcess):
-                family = [me, *me.children(recursive=True)]
-                samples.append(sum(process.memory_info().rss for process in family))
+                samples.append(resident_bytes(me))
 
     watcher = threading.Thread(target=watch)
     watcher.start()

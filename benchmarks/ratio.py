@@ -1,9 +1,13 @@
 """What every benchmark shares. A benchmark is a `bench_*.py` module with `measure(scratch)`."""
 
+import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
+
+PROGRAM = Path(sys.executable).with_name("acceptance")
 
 
 @dataclass(frozen=True)
@@ -21,23 +25,38 @@ class Ratio:
         return self.value >= self.target if self.at_least else self.value <= self.target
 
 
-def wall_s(action, repeats=1):
-    """The best wall time of a few runs."""
+def _best_s(clock, action, repeats):
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         action()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
+
+
+def wall_s(action, repeats=1):
+    """The best wall time of a few runs."""
+    return _best_s(time.perf_counter, action, repeats)
+
+
+def own_cpu_s(action, repeats):
+    """The best CPU time of a few runs, in this process alone."""
+    return _best_s(time.process_time, action, repeats)
 
 
 def cpu_s(action):
     """CPU time of this process and all its descendants, warm workers included."""
 
-    def spent():
-        me = psutil.Process()
-        return sum(sum(process.cpu_times()[:4]) for process in [me, *me.children(recursive=True)])
+    def spent_s():
+        return sum(sum(process.cpu_times()[:4]) for process in _family(psutil.Process()))
 
-    before = spent()
-    action()
-    return spent() - before
+    return _best_s(spent_s, action, repeats=1)
+
+
+def resident_bytes(process):
+    """Of a process and all its descendants."""
+    return sum(member.memory_info().rss for member in _family(process))
+
+
+def _family(process):
+    return [process, *process.children(recursive=True)]
