@@ -10,7 +10,7 @@ from typing import Any
 from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan
-from acceptance_pipeline.contract.result import Result
+from acceptance_pipeline.contract.result import CheckRecord, Result
 from acceptance_pipeline.evaluation.engine import Evaluation
 from acceptance_pipeline.evaluation.requests import request_for
 from acceptance_pipeline.evaluation.standalone import take_snapshot, temporary_store
@@ -88,8 +88,14 @@ def frozen(
         yield Specimen(snapshot, name, candidate, limits, tuple(allowed_packs))
 
 
-def first_obstacle(result: Result) -> str:
-    """Why a result is not an acceptance. A check that only waited for another is not the cause."""
+def causes_of_refusal(result: Result) -> list[CheckRecord]:
+    """What stands in the way, less the checks that only waited for one of the others."""
     obstacles = [record for record in result.checks if record.stands_in_the_way]
-    record = min(obstacles, key=lambda each: each.evidence.code == "prerequisite_not_passed")
+    causes = [record for record in obstacles if record.evidence.code != "prerequisite_not_passed"]
+    return causes or obstacles
+
+
+def first_obstacle(result: Result) -> str:
+    """Why a result is not an acceptance."""
+    record = causes_of_refusal(result)[0]
     return f"{record.id}: {record.reason}"

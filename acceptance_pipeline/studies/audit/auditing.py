@@ -22,7 +22,7 @@ from acceptance_pipeline.studies.audit.findings import Audit, Trial
 from acceptance_pipeline.studies.audit.remedies import Remedies
 from acceptance_pipeline.studies.audit.stage_units import in_other_units
 from acceptance_pipeline.studies.outline import MEASURE, Outline
-from acceptance_pipeline.studies.specimen import Specimen, first_obstacle, frozen
+from acceptance_pipeline.studies.specimen import Specimen, causes_of_refusal, first_obstacle, frozen
 
 MOST_PARTS = 8
 _WRITE_COPY = "acceptance_pipeline.studies.audit.copies:write_copy"
@@ -92,9 +92,8 @@ class _Auditor:
             if not trial.as_expected:
                 self.notes += remedies.mend(control, trial, copy)
         contract = self.planner.contract
-        if remedies.suggestions() and (
-            contract.table or any(each.when for each in contract.checks)
-        ):
+        depends_on_name = contract.table or any(check.when for check in contract.checks)
+        if remedies.suggestions() and depends_on_name:
             self.notes.append(
                 "The suggestions hold this delivery's own values: give them a `when`."
             )
@@ -139,7 +138,8 @@ class _Auditor:
             for check in self.plan.checks
             if check.id not in tied
         )
-        if not any(check.required for check in checks) or any(c.startswith("core.") for c in tied):
+        core_refuses = any(check_id.startswith("core.") for check_id in tied)
+        if core_refuses or not any(check.required for check in checks):
             reason = f"The contract refuses even an unaltered copy. {first_obstacle(result)}"
             raise UsageError("no_controls", reason)
         if tied:
@@ -165,10 +165,7 @@ class _Auditor:
 
 
 def _refused_by(result: Result) -> tuple[str, ...]:
-    """Less the checks that only waited for one of them, if another gating check is the cause."""
-    obstacles = [record for record in result.checks if record.stands_in_the_way]
-    causes = [each for each in obstacles if each.evidence.code != "prerequisite_not_passed"]
-    return tuple(record.id for record in causes or obstacles)
+    return tuple(record.id for record in causes_of_refusal(result))
 
 
 def _trial(control: Control, result: Result) -> Trial:

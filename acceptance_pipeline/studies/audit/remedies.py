@@ -67,14 +67,10 @@ class Remedies:
         used |= {remedy.entry["pack"] for remedy in self._found}
         if not self._contract.schema_version or used == set(pins):
             return None
-        return {
-            name: {
-                "version": pins[name].version
-                if name in pins
-                else Catalogue().pack(name).versions[-1]
-            }
-            for name in sorted(used)
-        }
+        versions = {name: pin.version for name, pin in pins.items()}
+        for name in used - set(pins):
+            versions[name] = Catalogue().pack(name).versions[-1]
+        return {name: {"version": versions[name]} for name in sorted(used)}
 
     def _add(self, control: Control, copy: Specimen) -> bool:
         for entry in filter(None, control.remedies):

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Ts, Usd, UsdGeom, Vt
 
+from acceptance_pipeline.scene.solids import SIZE_ATTRIBUTES
 from acceptance_pipeline.studies.audit.stage_units import length_power
 
-_SIZES = ("size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "extent")
+_SIZES = (*SIZE_ATTRIBUTES, "extent")
 
 
 def rescale_lengths(layer: Sdf.Layer, factor: float) -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -13,13 +14,19 @@ from acceptance_pipeline.studies.cohort.record import RECORD, RESULTS, PassCount
 from acceptance_pipeline.studies.cohort.tallies import Tally
 
 
+class StatusChange(NamedTuple):
+    check: str
+    before: str
+    now: str
+
+
 @dataclass(frozen=True)
 class Shift:
-    """A case whose verdict, or some check's status, is another. `checks` are (id, was, is)."""
+    """A case whose verdict, or some check's status, is another."""
 
     case: Case
     verdict_before: str
-    checks: tuple[tuple[str, str, str], ...]
+    checks: tuple[StatusChange, ...]
     cause: str
 
 
@@ -99,7 +106,7 @@ class _Earlier:
 
 def _shift(case: Case, was: _Earlier, new_bytes: bool) -> Shift | None:
     checks = tuple(
-        (answer.check, was.statuses[answer.check], answer.status.value)
+        StatusChange(answer.check, was.statuses[answer.check], answer.status.value)
         for answer in case.judgement.answers
         if was.statuses.get(answer.check, answer.status) != answer.status
     )

@@ -14,6 +14,7 @@ from acceptance_pipeline.contract.plan import Plan, Refusal
 from acceptance_pipeline.evaluation.check_stage import Progress
 from acceptance_pipeline.evaluation.engine import Evaluation
 from acceptance_pipeline.evaluation.requests import planner_for, request_for
+from acceptance_pipeline.evaluation.revision import Failure
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.evaluation.versions import dependency_versions, source_digest
 from acceptance_pipeline.lanes.concluding import failures_of
@@ -82,7 +83,8 @@ def judge_members(
 
     due = [group for group in by_member if any(each.digest not in known for each in group)]
     stages_run = 0
-    for done, future in enumerate(as_completed([threads.submit(answer, each) for each in due]), 1):
+    futures = [threads.submit(answer, group) for group in due]
+    for done, future in enumerate(as_completed(futures), start=1):
         stages_run += future.result()
         progress(f"judged {done:,} of {len(due):,} members")
     cases = [Case(each.member, each.contract, each.point, known[each.digest]) for each in questions]
@@ -141,9 +143,10 @@ def _require_sweep_to_matter(design: Design, questions: Sequence[_Question]) -> 
 
 def _evaluate(home: Home, question: _Question) -> tuple[Judgement, Counter[str]]:
     ledger = question.member.ledger
-    failures = [
-        found for each in question.failures if ledger for found in failures_of(ledger, each)
-    ]
+    failures: list[Failure] = []
+    if ledger:
+        for answered in question.failures:
+            failures += failures_of(ledger, answered)
     circumstances = Circumstances("study", failures=tuple(failures))
     with Evaluation(home.store, _request(home, question), home.settings.limits) as evaluation:
         result = decide(evaluation, circumstances)

@@ -64,9 +64,9 @@ def _of_lane(home: Home, study: Study, lane: str) -> Iterator[Member]:
         if not _is_wanted(study, ledger.name):
             continue
         revisions = ledger.entries(Received)
-        for received in (
-            revisions if study.definition.members.revisions == "all" else revisions[-1:]
-        ):
+        if study.definition.members.revisions == "latest":
+            revisions = revisions[-1:]
+        for received in revisions:
             own = _delivered_under(ledger, received.revision)
             yield Member(ledger.name, received.snapshot, received.revision, ledger, own)
 

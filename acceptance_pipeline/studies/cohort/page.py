@@ -14,7 +14,14 @@ from acceptance_pipeline.studies.cohort.design import Design
 from acceptance_pipeline.studies.cohort.judging import Case
 from acceptance_pipeline.studies.cohort.patterns import Attribution, Standing
 from acceptance_pipeline.studies.cohort.record import RunRecord
-from acceptance_pipeline.studies.cohort.tallies import VERDICT, Group, Tally, groups_of, in_order
+from acceptance_pipeline.studies.cohort.tallies import (
+    VERDICT,
+    Group,
+    Tally,
+    counted_in,
+    groups_of,
+    in_order,
+)
 
 _TEMPLATES = Path(__file__).resolve().parent.parent / "templates"
 _MOST_LISTED = 200
@@ -106,7 +113,7 @@ def _standings(
     shown: list[Group | None] = [None, *(in_order(groups) if design.labels.group_by else ())]
     counts = {(point.texts, each): Counter[Standing]() for point in design.points for each in shown}
     for each in attributions:
-        for group in (None, groups[each.case.member.name]) if design.labels.group_by else (None,):
+        for group in counted_in(groups[each.case.member.name]):
             counts[each.case.point.texts, group][each.standing] += 1
     return [(point, group, count) for (point, group), count in counts.items()]
 

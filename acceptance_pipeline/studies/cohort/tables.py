@@ -49,9 +49,10 @@ def _summary_row(design: Design, tally: Tally, changes: Changes | None) -> list[
     row: list[object] = [tally.contract, *tally.point, *group, tally.check, tally.total]
     row += [*(tally.statuses[status] for status in _STATUSES), tally.not_assessed]
     for rate in map(tally.rate, _RATED):
-        row += (
-            [round(each, 6) for each in (rate.share, rate.low, rate.high)] if rate else [None] * 3
-        )
+        if rate:
+            row += [round(each, 6) for each in (rate.share, rate.low, rate.high)]
+        else:
+            row += [None] * 3
     before = changes.pass_rate_before(design, tally) if changes else None
     row.append(None if before is None else round(before, 6))
     if spreads := tally.spreads():

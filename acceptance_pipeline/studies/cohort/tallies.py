@@ -87,6 +87,11 @@ def groups_of(design: Design, cases: Iterable[Case]) -> dict[str, Group]:
     return {name: design.labels.of(name, design.labels.group_by) for name in names}
 
 
+def counted_in(group: Group) -> tuple[Group | None, ...]:
+    """A member counts among all members, and in its own group if the study has any."""
+    return (None, group) if group else (None,)
+
+
 def in_order(groups: Mapping[str, Group]) -> list[Group]:
     """As people sort them: 2 before 10, and the unlabelled last."""
 
@@ -104,7 +109,7 @@ def tallies_of(design: Design, cases: Sequence[Case]) -> list[Tally]:
     groups = groups_of(design, cases)
     tallies: dict[tuple[str, str, tuple[str, ...], Group | None], Tally] = {}
     for case in cases:
-        for group in (None, groups[case.member.name]) if design.labels.group_by else (None,):
+        for group in counted_in(groups[case.member.name]):
             for check, status, unit, observed in _entries(case):
                 key = (case.contract, check, case.point.texts, group)
                 if key not in tallies:
