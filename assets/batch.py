@@ -12,7 +12,7 @@ from acceptance_pipeline.assets.home import HomeResource
 from acceptance_pipeline.assets.metadata import Showing, show_stage, show_verdict
 from acceptance_pipeline.assets.stages import CODE_VERSION, PRESENTATIONS
 from acceptance_pipeline.contract.declaration import Stage
-from acceptance_pipeline.evaluation.engine import PARENTS
+from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, PARENTS
 from acceptance_pipeline.lanes.batches import Member, evaluate_batch
 from acceptance_pipeline.store.home import Home
 
@@ -95,12 +95,8 @@ def _events(context: dg.OpExecutionContext, home: Home, members: list[Member]) -
 def _showings(home: Home, member: Member) -> dict[Stage, Showing]:
     if member.evaluation is None or member.conclusion is None:
         return {}
-    return {
-        stage: show_verdict(home, member.conclusion)
-        if stage is Stage.VERDICT
-        else show_stage(member.evaluation, stage)
-        for stage in Stage
-    }
+    showings = {stage: show_stage(member.evaluation, stage) for stage in MEASURING_STAGES}
+    return {**showings, Stage.VERDICT: show_verdict(home, member.conclusion)}
 
 
 def _lineage(

@@ -13,9 +13,9 @@ from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.home import Home
 
 
-def liveness_file(home: Home, run_id: str) -> Path:
-    """Locked for as long as the run's process lives, which Dagster's launcher cannot tell."""
-    return home.store.state / "runs" / run_id
+def liveness_folder(home: Home) -> Path:
+    """A file per run, locked for as long as its process lives: Dagster's launcher cannot tell."""
+    return home.store.state / "runs"
 
 
 class HomeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -31,7 +31,7 @@ class HomeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
         self._evaluations = {}
         with ExitStack() as self._cleanup:
             if context.run:
-                sign_of_life = liveness_file(self._home, context.run.run_id)
+                sign_of_life = liveness_folder(self._home) / context.run.run_id
                 self._cleanup.enter_context(locked(sign_of_life, shared=True))
                 self._cleanup.callback(sign_of_life.touch)
             yield self

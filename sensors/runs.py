@@ -6,7 +6,7 @@ from contextlib import suppress
 import dagster as dg
 
 from acceptance_pipeline.assets import tags
-from acceptance_pipeline.assets.home import liveness_file
+from acceptance_pipeline.assets.home import liveness_folder
 from acceptance_pipeline.lanes.tickets import Fate
 from acceptance_pipeline.store.atomic import is_locked
 from acceptance_pipeline.store.home import Home
@@ -25,10 +25,11 @@ _STORE_RETRY_S = 30
 
 def fail_lost_runs(home: Home, instance: dg.DagsterInstance) -> None:
     """After a `kill -9` or a power cut, Dagster would leave them started, and their slots taken."""
-    files = visible_names(liveness_file(home, "any").parent)
+    folder = liveness_folder(home)
+    files = visible_names(folder)
     records = instance.get_run_records(dg.RunsFilter(statuses=_IN_PROGRESS))
     for record in records:
-        file = liveness_file(home, record.dagster_run.run_id)
+        file = folder / record.dagster_run.run_id
         if file.exists():
             lost = time.time() - file.stat().st_mtime > _END_GRACE_S and not is_locked(file)
         else:
@@ -38,7 +39,7 @@ def fail_lost_runs(home: Home, instance: dg.DagsterInstance) -> None:
             instance.report_run_failed(run, "The process of this run is gone.")
     for run_id in set(files) - {record.dagster_run.run_id for record in records}:
         with suppress(OSError):
-            liveness_file(home, run_id).unlink()
+            (folder / run_id).unlink()
 
 
 def fate_of(instance: dg.DagsterInstance, launch: str, has_daemon: bool) -> Fate:
