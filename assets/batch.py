@@ -95,8 +95,11 @@ def _events(context: dg.OpExecutionContext, home: Home, members: list[Member]) -
 def _showings(home: Home, member: Member) -> dict[Stage, Showing]:
     if member.evaluation is None or member.conclusion is None:
         return {}
-    showings = {stage: show_stage(member.evaluation, stage) for stage in MEASURING_STAGES}
-    return {**showings, Stage.VERDICT: show_verdict(home, member.conclusion)}
+    showings: dict[Stage, Showing] = {}
+    for stage in MEASURING_STAGES:
+        showings[stage] = show_stage(member.evaluation, stage)
+    showings[Stage.VERDICT] = show_verdict(home, member.conclusion)
+    return showings
 
 
 def _lineage(
