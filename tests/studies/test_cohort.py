@@ -13,7 +13,6 @@ from acceptance_pipeline.studies.cohort import members, running
 from acceptance_pipeline.studies.cohort.running import run_study
 from acceptance_pipeline.studies.cohort.tallies import wilson
 from tests.examples import CLOCK, FAULTS, GOOD, acting, with_packs
-from tests.office import Office
 from tests.studies.cohorts import (
     FOLLOWS,
     PANELS,
@@ -31,11 +30,6 @@ HOLDS = {
     "check": "displacement",
     "parameters": {"body": "/World/Block", "max_m": 0.01, "duration_s": 1},
 }
-
-
-@pytest.fixture
-def office(tmp_path):
-    return Office(tmp_path / "home")
 
 
 def run(office, name="panels"):
