@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.workers import Worker, warm_up
 from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES, Admission
-from acceptance_pipeline.intake.checksums import is_checksum_file, verify_checksums
+from acceptance_pipeline.intake.checksums import checksum_files, verify_checksums
 from acceptance_pipeline.intake.context import Rows
 from acceptance_pipeline.intake.copying import FileDigest
 from acceptance_pipeline.store.snapshots import Snapshot
@@ -53,7 +53,7 @@ def missing_files(admission: Admission, plan: Plan) -> dict[str, str]:
     missing = {
         dependency.path: dependency.describe_absence()
         for dependency in admission.dependencies
-        if not dependency.present
+        if dependency.is_lacking
     }
     for path in plan.evidence_sources:
         if path not in admission.files:
@@ -64,7 +64,8 @@ def missing_files(admission: Admission, plan: Plan) -> dict[str, str]:
 def input_rows(
     delivered: Mapping[str, FileDigest], named: Mapping[str, FileDigest], admission: Admission
 ) -> Rows:
-    roles = {dependency.path: dependency.kind for dependency in admission.dependencies}
+    roles = dict.fromkeys(checksum_files(delivered), "checksums")
+    roles |= {dependency.path: dependency.kind for dependency in admission.dependencies}
     files = [
         (path, roles.get(path) or _role(path, admission), file) for path, file in delivered.items()
     ]
@@ -88,8 +89,6 @@ def _looks_large(snapshot: Snapshot) -> bool:
 def _role(path: str, admission: Admission) -> str:
     if path == admission.root_layer:
         return "root_layer"
-    if is_checksum_file(path):
-        return "checksums"
     return "film" if path.lower().endswith(FILM_SUFFIXES) else "other"
 
 
@@ -99,6 +98,6 @@ def _completeness(admission: Admission, plan: Plan) -> Outcome:
     if sentences:
         more = f" In all, {len(sentences):,} files are absent." if len(sentences) > 1 else ""
         return unknown("file_absent", sentences[0] + more, subjects=subjects)
-    listed = ", as SHA256SUMS lists" if any(map(is_checksum_file, admission.files)) else ""
+    listed = ", as SHA256SUMS lists" if checksum_files(admission.files) else ""
     reason = f"{counted(subjects, 'file')} hashed{listed}; nothing that is referred to is absent."
     return passed(reason, subjects=subjects)

@@ -7,6 +7,11 @@ from acceptance_pipeline.contract.result import Inventory, Stored
 
 LAYER_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 FILM_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wav", ".m4a")
+LFS_POINTER = b"version https://git-lfs"
+
+
+def describe_lfs_pointer(path: str) -> str:
+    return f"{path} is a Git LFS pointer, not the file. Run `git lfs pull` and resend."
 
 
 class Dependency(Stored):
@@ -23,8 +28,16 @@ class Dependency(Stored):
     present: bool
     near_miss: str | None = None
     delivered_alone: bool = False
+    is_lfs_pointer: bool = False
+
+    @property
+    def is_lacking(self) -> bool:
+        """Absent, or there in name only."""
+        return self.is_lfs_pointer or not self.present
 
     def describe_absence(self) -> str:
+        if self.is_lfs_pointer:
+            return describe_lfs_pointer(self.path)
         reason = f"{self.referrer} refers to {self.authored}, which is not in the delivery."
         composed = [
             unicodedata.normalize("NFC", path) for path in (self.path, self.near_miss or "")

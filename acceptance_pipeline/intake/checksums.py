@@ -3,7 +3,7 @@
 import posixpath
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from acceptance_pipeline.contract.documents import decode, read_bytes
@@ -19,18 +19,24 @@ _LINE_FORMS = (
 )
 
 
-def is_checksum_file(path: str) -> bool:
-    return path.lower() in _NAMES
+def checksum_files(paths: Collection[str]) -> list[str]:
+    """Those at the top, or in a folder that wraps the whole delivery, as unzipping leaves one."""
+    top = posixpath.commonpath([posixpath.dirname(path) for path in paths] or [""])
+    at_top = (path for path in paths if posixpath.dirname(path) == top)
+    return [path for path in at_top if posixpath.basename(path).lower() in _NAMES]
 
 
 def verify_checksums(folder: Path, hashes: Mapping[str, str], limits: Limits) -> None:
     """Each listed file must be there, with that hash. As with `sha256sum -c`, others may be too."""
     by_spelling = {_spelling(path): sha256 for path, sha256 in hashes.items()}
-    for name in filter(is_checksum_file, hashes):
+    for name in checksum_files(hashes):
         content = read_bytes(folder / name, limits.max_table_bytes, DeliveryError)
-        for path, listed in _entries(decode(content, name, DeliveryError), name):
+        for written, listed in _entries(decode(content, name, DeliveryError), name):
+            # A list in a wrapping folder may have been made from outside it.
+            beside = _spelling(posixpath.join(posixpath.dirname(name), written))
+            path = written if written in by_spelling else beside
             # `sha256sum * > SHA256SUMS` lists the list itself, as it was while still empty.
-            if path == name or any(is_litter(part) for part in path.split("/")):
+            if path == _spelling(name) or any(is_litter(part) for part in path.split("/")):
                 continue
             if path not in by_spelling:
                 hint = suggestion(path, by_spelling)

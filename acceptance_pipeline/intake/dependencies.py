@@ -13,11 +13,14 @@ from pxr import Sdf, Tf, UsdUtils
 from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.quantities import listed
-from acceptance_pipeline.intake.admission import LAYER_SUFFIXES, Dependency
+from acceptance_pipeline.intake.admission import (
+    LAYER_SUFFIXES,
+    LFS_POINTER,
+    Dependency,
+    describe_lfs_pointer,
+)
 from acceptance_pipeline.intake.copying import ARCHIVE_FAULTS
 from acceptance_pipeline.intake.locating import Location, Locator
-
-_LFS_POINTER = b"version https://git-lfs"
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ class DependencyWalk:
                 present=bool(targets),
                 near_miss=None if targets else self._locator.near_miss(authored, layer),
                 delivered_alone=self._locator.holds_one_file and not layer.packages,
+                is_lfs_pointer=bool(targets) and self._locator.is_lfs_pointer(target),
             )
             for target in targets or [layer.sibling(authored)]
         ]
@@ -177,11 +181,8 @@ class DependencyWalk:
             head = self._locator.head(location, 64)
         except ARCHIVE_FAULTS as error:
             raise DeliveryError("layer_unreadable", f"{location} is damaged.") from error
-        if head.startswith(_LFS_POINTER):
-            raise DeliveryError(
-                "lfs_pointer",
-                f"{location} is a Git LFS pointer, not the file. Run `git lfs pull` and resend.",
-            )
+        if head.startswith(LFS_POINTER):
+            raise DeliveryError("lfs_pointer", describe_lfs_pointer(str(location)))
         if head.startswith((b"\xef\xbb\xbf", b"\xff\xfe")):
             reason = f"{location} starts with a byte-order mark. Save it as UTF-8 without one."
             raise DeliveryError("layer_unreadable", reason)

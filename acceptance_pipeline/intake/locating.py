@@ -11,6 +11,7 @@ from typing import IO
 from zipfile import ZIP_STORED, ZipFile
 
 from acceptance_pipeline.contract.errors import DeliveryError
+from acceptance_pipeline.intake.admission import LFS_POINTER
 from acceptance_pipeline.intake.copying import ARCHIVE_FAULTS
 
 _SCHEME_OR_DRIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
@@ -65,6 +66,10 @@ class Locator:
     def head(self, location: Location, size: int) -> bytes:
         with self._open(location) as file:
             return file.read(size)
+
+    def is_lfs_pointer(self, location: Location) -> bool:
+        """Git replaces whole files, so a package's members are not looked at."""
+        return not location.packages and self.head(location, len(LFS_POINTER)) == LFS_POINTER
 
     def require_inside(self, authored: str, referrer: Location) -> None:
         """Refuse what could make OpenUSD open, or list, anything but the delivery."""

@@ -19,7 +19,7 @@ def audit_files(context: CheckContext, parameters: Files) -> Outcome:
     assets = referenced_assets(context)
     mdl_is_required = parameters.runtime_libraries == "require_local"
     findings = [
-        absence_finding(_RULE, asset, mdl_is_required) for asset in assets if not asset.present
+        absence_finding(_RULE, asset, mdl_is_required) for asset in assets if asset.is_lacking
     ]
     all_well = f"The delivery holds the {counted(len(assets), 'asset file')} that the scene names."
     nothing = "Nothing to assess: the scene names no asset files."
@@ -39,6 +39,8 @@ def absence_finding(
     rule: str, file: Dependency, mdl_is_required: bool = False, prim: str = ""
 ) -> Finding:
     """An absent MDL module may be one that the renderer brings, such as `OmniPBR.mdl`."""
+    if file.is_lfs_pointer:
+        return Finding(rule, Severity.FAILURE, "lfs_pointer", file.describe_absence(), prim)
     if suffix_of(file) == "mdl" and not mdl_is_required:
         message = f"{file.describe_absence()} Deliver this MDL module; a renderer may not have it."
         return Finding(rule, Severity.UNKNOWN, "mdl_unbundled", message, prim)
@@ -88,6 +90,7 @@ def _locate(context: CheckContext, authored: str, referrer: Location) -> list[De
             referrer=str(referrer),
             present=bool(targets),
             near_miss=None if targets else locator.near_miss(authored, referrer),
+            is_lfs_pointer=bool(targets) and locator.is_lfs_pointer(target),
         )
         for target in targets or [referrer.sibling(authored)]
     ]

@@ -10,6 +10,7 @@ from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceErro
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, listed, number
 from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.rules.materials import is_overridden
 from acceptance_pipeline.rules.parameters import AttributeValue, Children, Metadata
 from acceptance_pipeline.rules.sampling import require_time_queries_end
 from acceptance_pipeline.scene.stage import Scene
@@ -95,6 +96,12 @@ def _authored_value(scene: Scene, name: str, time_code: float) -> Any:
     value = attribute.Get(time) if is_authored else None
     if value is None:
         raise MissingEvidenceError("value_missing", f"{name} has no authored value. Author one.")
+    if is_overridden(attribute):
+        reason = (
+            f"{name} is connected to {attribute.GetConnections()[0]}, so its own value is not "
+            "used. Disconnect it, or ask for the value there."
+        )
+        raise MissingEvidenceError("value_overridden", reason)
     return value
 
 

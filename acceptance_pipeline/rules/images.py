@@ -8,6 +8,7 @@ from PIL import Image, UnidentifiedImageError
 from pxr import Ar
 
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError, ToolError
+from acceptance_pipeline.intake.admission import LFS_POINTER, describe_lfs_pointer
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules.parameters import ImageBudget
 
@@ -24,9 +25,8 @@ def decode(context: CheckContext, path: str, budget: ImageBudget) -> tuple[int, 
     if path.rstrip("]").rpartition(".")[2].lower() in UNDECODED_SUFFIXES:
         raise _unsupported(path)
     content = _read(context, path, budget)
-    if content.startswith(b"version https://git-lfs"):
-        reason = f"{path} is a Git LFS pointer, not the image. Run `git lfs pull` and resend."
-        raise DefectError("lfs_pointer", reason)
+    if content.startswith(LFS_POINTER):
+        raise DefectError("lfs_pointer", describe_lfs_pointer(path))
     try:
         with _without_pillows_pixel_cap(), Image.open(io.BytesIO(content)) as image:
             if image.format not in ("PNG", "JPEG") or getattr(image, "n_frames", 1) != 1:

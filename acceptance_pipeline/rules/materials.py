@@ -96,9 +96,9 @@ def _network_findings(context: CheckContext, material: UsdShade.Material) -> Ite
             pending += [(source, False) for source in sources]
             for target in absent:
                 yield _untraceable(path, f"is connected to {target}, which is not in the scene")
-            if attribute.GetTypeName() in _ASSET_TYPES and not _is_overridden(attribute):
+            if attribute.GetTypeName() in _ASSET_TYPES and not is_overridden(attribute):
                 for file in files_named_by(context, attribute):
-                    if not file.present:
+                    if file.is_lacking:
                         yield absence_finding(_RULE, file, prim=str(path))
 
 
@@ -128,7 +128,7 @@ def _shader_settings(shader: Usd.Prim) -> list[Usd.Attribute]:
     return [attribute for attribute in attributes if not UsdShade.Output.IsOutput(attribute)]
 
 
-def _is_overridden(attribute: Usd.Attribute) -> bool:
+def is_overridden(attribute: Usd.Attribute) -> bool:
     """A connection that yields a value wins over the input's own."""
     if not (attribute.HasAuthoredConnections() and UsdShade.Input.IsInput(attribute)):
         return False

@@ -152,3 +152,11 @@ def test_checksums_read_as_people_save_them(judge, text):
 def test_faulty_checksums_name_the_cause(judge, text, named):
     evidence = judge({"scene.usda": GOOD, "SHA256SUMS": text}, CLOCK_CONTRACT)
     assert named in evidence.result.check("core.input").reason
+
+
+@pytest.mark.parametrize("listed", ["scene.usda", "door/scene.usda"])
+def test_checksums_in_a_wrapping_folder_are_checked(judge, listed):
+    files = {"door/scene.usda": GOOD, "door/SHA256SUMS": f"{DIGEST}  {listed}\n"}
+    assert "as SHA256SUMS lists" in judge(files, CLOCK_CONTRACT).result.checks[0].reason
+    altered = judge({**files, "door/scene.usda": GOOD + "\n"}, CLOCK_CONTRACT)
+    assert "door/scene.usda does not match" in altered.result.check("core.input").reason

@@ -146,3 +146,14 @@ def test_audits_of_files(run_check, asset, check, parameters, status):
     files = {"scene.usda": painted(f"asset inputs:file = @{asset}@"), "sky.exr": b"v/1", **WOOD}
     record = run_check(files, f"scene.audit/{check}", **parameters)
     assert (record.status, record.evidence.subjects) == (status, 1)
+
+
+def test_a_git_lfs_pointer_is_not_the_file(judge, materials):
+    files = {
+        "scene.usda": painted("asset inputs:file = @./wood.tx@"),
+        "wood.tx": "version https://git-lfs.github.com/spec/v1\n",
+    }
+    result = judge(files, {"checks": [{"pack": "scene.audit", "check": "files"}]}).result
+    records = [*result.checks, materials(files)]
+    assert [record.status for record in records] == ["UNKNOWN", "FAIL", "FAIL"]
+    assert all("wood.tx is a Git LFS pointer" in record.reason for record in records)

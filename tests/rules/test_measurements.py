@@ -129,3 +129,12 @@ def test_metadata(measure, text, values, status):
 def test_attribute_value(measure, attribute, expected, options, status):
     asked = {"attribute": f"/World/{attribute}", "expected": expected, **options}
     assert measure("attribute_value", **asked, time_code=5, tolerance=1e-6).status == status
+
+
+@pytest.mark.parametrize(("interface", "status"), [(" = 0.9", "UNKNOWN"), ("", "PASS")])
+def test_a_value_that_a_connection_overrides_does_not_count(measure, interface, status):
+    wired = "float inputs:gloss = 0.25\nfloat inputs:gloss.connect = </World/Paint.inputs:gloss>"
+    shader = prim("Shader", "Surface", wired)
+    text = scene(prim("Material", "Paint", f"float inputs:gloss{interface}", shader))
+    asked = {"attribute": "/World/Paint/Surface.inputs:gloss", "expected": 0.25}
+    assert measure("attribute_value", text, **asked, time_code=0, tolerance=0).status == status

@@ -16,7 +16,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdUtils
 
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.checksums import is_checksum_file
+from acceptance_pipeline.intake.checksums import checksum_files
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.transforms import world_matrices
@@ -45,13 +45,13 @@ def write_copy(
     placed_alike = _placed_alike(scene.stage, Usd.Stage.Open(layer))
     absorbed = {each.path for each in admission.dependencies if each.kind == "layer"}
     absorbed -= {*needed, *(path for path in absorbed if _is_package(path))}
-    for path in set(admission.files) - absorbed - {scene.root_layer}:
-        if not is_checksum_file(path):
-            (target / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(scene.folder / path, target / path)
+    lists = checksum_files(admission.files)
+    for path in set(admission.files) - absorbed - {scene.root_layer, *lists}:
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(scene.folder / path, target / path)
     _write_root(layer, scene.folder / scene.root_layer, target / scene.root_layer)
     sums = "".join(f"{sha256}  {path}\n" for path, sha256 in hash_folder(target).items())
-    for path in filter(is_checksum_file, admission.files):
+    for path in lists:
         (target / path).write_text(sums, encoding="utf-8")
     return placed_alike
 
