@@ -9,6 +9,9 @@ from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.model import CheckEntry, Contract
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES
+
+_DELIVERY_SUFFIXES = (".zip", *LAYER_SUFFIXES, *FILM_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ def expand(contract: Contract, catalogue: Catalogue) -> tuple[Expanded, ...]:
     """Raises `ContractError` if the contract is invalid as a whole."""
     checks = []
     for entry, profile_name in _entries(contract, None):
+        _require_possible_names(entry)
         report_only = _is_report_only(entry, catalogue)
         advisory = any(fnmatchcase(entry.check_id, glob) for glob in contract.advisory)
         required = entry.required is not False and not advisory and not report_only
@@ -56,6 +60,26 @@ def _is_report_only(entry: CheckEntry, catalogue: Catalogue) -> bool:
         return catalogue.check(entry.pack, entry.check).report_only
     except AcceptanceError:
         return False  # It becomes that check's own ERROR.
+
+
+def _require_possible_names(entry: CheckEntry) -> None:
+    """A `when` that can match nothing would skip its check, and the others would accept."""
+    if entry.when is None:
+        return
+    globs = (entry.when.name,) if isinstance(entry.when.name, str) else entry.when.name
+    if not globs:
+        raise _invalid(f"when: {entry.check_id} lists no name, so it would never run.")
+    for glob in globs:
+        if "/" in glob or glob.lower().endswith(_DELIVERY_SUFFIXES):
+            raise _invalid(
+                f"when: {entry.check_id} is for {glob}, but a delivery's name has neither a lane "
+                "nor a file suffix. Leave that out."
+            )
+        if ", " in glob:
+            raise _invalid(
+                f"when: {entry.check_id} is for the one name {glob!r}. Put several names in [ ], "
+                "or write ? for a comma that is part of the name."
+            )
 
 
 def _require_distinct_ids(checks: list[Expanded]) -> None:

@@ -161,12 +161,27 @@ class Planner:
         """Hash the named files that are there, and keep the very bytes that were hashed."""
         hashes = {}
         for name in names:
-            if name not in self.file_contents and self._folder and (self._folder / name).is_file():
-                content = read_bytes(self._folder / name, self._limits.max_table_bytes)
-                self.file_contents[name] = content
+            if name not in self.file_contents and self._folder:
+                path = self._folder / name
+                if path.is_file():
+                    self.file_contents[name] = read_bytes(path, self._limits.max_table_bytes)
+                else:
+                    _require_no_near_miss(path, name)
             if name in self.file_contents:
                 hashes[name] = digest_of_bytes(self.file_contents[name])
         return hashes
+
+
+def _require_no_near_miss(path: Path, name: str) -> None:
+    """A slip in the name of the owner's timeline must not leave the producer's to count."""
+    if path.is_symlink():
+        raise ContractError("file_absent", f"{name}, beside the contract, is a link to no file.")
+    wanted = name_key(path.name)
+    slips = (wanted, wanted + ".txt", wanted + name_key(path.suffix))
+    for other in sorted(path.parent.glob("*")):
+        if name_key(other.name) in slips and other.is_file():
+            reason = f"{name} is not beside the contract, but {other.name} is. Rename it."
+            raise ContractError("file_absent", reason)
 
 
 def selectors_in(values: Mapping[str, Any], where: str) -> dict[str, Selector]:

@@ -1,26 +1,33 @@
 """What the owner can add to a ledger: a waiver, or a request to evaluate again."""
 
+from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import Verdict, Waiver, utc_now
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.evaluation.requests import planner_for, request_for
 from acceptance_pipeline.lanes.concluding import is_outdated
+from acceptance_pipeline.lanes.contracts import lane_contract
 from acceptance_pipeline.lanes.index import Tracked, read_index, write_index
+from acceptance_pipeline.lanes.scanning import scan_inbox
 from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Ledger, Waived, ledgers, visible_names
 from acceptance_pipeline.store.outbox import Outbox
+from acceptance_pipeline.store.snapshots import Snapshot
 
 
 def waive(home: Home, ledger: Ledger, check_id: str, by: str, reason: str) -> None:
     """Record an exception for the newest revision, and request the attempt that will show it."""
     if not by.strip() or not reason.strip():
         raise UsageError("waiver_invalid", "A waiver must say who grants it, and why.")
+    scan_inbox(home)  # With no sensor running, nobody has noticed bytes that arrived since.
     with ledger.locked():
         answer = ledger.current_answer()
         outbox = Outbox(home, ledger)
         if answer is None or outbox.is_held() or ledger.damage(answer):
             raise UsageError("waiver_invalid", f"The newest bytes of {ledger} have no verdict yet.")
+        _require_same_contract(home, ledger, answer.evaluation)
         records = {record.id: record for record in ledger.evidence(answer).result.checks}
         if check_id not in records:
             hint = suggestion(check_id, records)
@@ -37,6 +44,18 @@ def waive(home: Home, ledger: Ledger, check_id: str, by: str, reason: str) -> No
         ledger.request(answer.revision, answer.evaluation)
         ledger.append(Waived(revision=answer.revision, evaluation=answer.evaluation, waiver=waiver))
         outbox.publish()
+
+
+def _require_same_contract(home: Home, ledger: Ledger, key: str) -> None:
+    """Else the waiver would put an acceptance under an older contract into the outbox."""
+    limits, allowed_packs = home.settings.limits, home.settings.allow_packs
+    path = lane_contract(home, ledger.lane)
+    owners = Planner(path, "owner", limits, allowed_packs) if path else None
+    snapshot = Snapshot(home.store, home.store.request(key).snapshot)
+    planner = planner_for(snapshot, owners, limits, allowed_packs)
+    if request_for(snapshot, planner, ledger.name, ledger.lane).key != key:
+        reason = f"The contract has changed, and {ledger} has no verdict yet under the new one."
+        raise UsageError("waiver_invalid", reason)
 
 
 def request_again(home: Home) -> None:

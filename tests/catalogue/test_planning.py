@@ -171,3 +171,9 @@ def test_declarations_load_without_the_heavy_libraries():
         "reference_page(); print({'pxr', 'mujoco', 'numpy', 'dagster'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", [[], "props/door", ["lid", "door-*.USDZ"], "door-*, lid-*"])
+def test_a_when_that_can_match_no_name_is_refused(plan, name):
+    contract = {"checks": [CLOCK, {**CLOCK, "id": "doors", "when": {"name": name}}]}
+    assert "when: doors" in plan(contract, name="door-1").refusal.reason

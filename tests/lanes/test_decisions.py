@@ -5,7 +5,7 @@ import pytest
 from acceptance_pipeline import UsageError
 from acceptance_pipeline.lanes.decisions import request_again, waive
 from acceptance_pipeline.store.settings import Settings
-from tests.examples import BAD, FAULTS, GOOD, acting
+from tests.examples import BAD, CLOCK_CONTRACT, FAULTS, GOOD, acting
 
 
 def grant(office, check, name="panel/a"):
@@ -65,3 +65,18 @@ def test_again_redoes_only_errors_and_what_had_other_limits(office):
     request_again(office.home)
     assert office.work() == ["broken", "fine"]
     assert [row.attempt for row in office.history("panel/broken")] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("settle_s", [0, 3600])
+@pytest.mark.parametrize("changed", ["bytes", "contract"])
+def test_a_verdict_that_is_out_of_date_cannot_be_waived(office, changed, settle_s):
+    office.contract("panel")
+    office.drop("panel/a", BAD)
+    office.work()
+    office.configure(settle_s=settle_s)
+    if changed == "bytes":
+        office.drop("panel/a", BAD + "\n")
+    else:
+        office.contract("panel", CLOCK_CONTRACT)
+    with pytest.raises(UsageError, match="no verdict yet"):
+        grant(office, "positions")
