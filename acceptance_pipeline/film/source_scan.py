@@ -8,13 +8,13 @@ from fnmatch import fnmatchcase
 from acceptance_pipeline.contract.documents import decode, read_bytes
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome, judged
-from acceptance_pipeline.contract.quantities import counted
-from acceptance_pipeline.film.basis import rests_on
+from acceptance_pipeline.contract.quantities import counted, listed
+from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.parameters import SourceParameters
 from acceptance_pipeline.intake.context import CheckContext
 
 SOURCE_SUFFIXES = (
-    *(".html", ".htm", ".css", ".scss", ".svg", ".vue", ".svelte"),
+    *(".html", ".htm", ".css", ".scss", ".sass", ".less", ".svg", ".vue", ".svelte", ".astro"),
     *(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
 )
 _EXEMPTION = "preview-only"
@@ -27,9 +27,11 @@ _NAMES = "|".join(
         r"\b(?:setTimeout|setInterval|requestAnimationFrame)\b",
     )
 )
-_CALL = re.compile(rf"(?:{_NAMES})(?=\s*\()|\bnew\s+Date\s*\(\s*\)|\btransition\s*:")
+_TRANSITION = r"\btransition(?:-duration|Duration)?\s*:|\.style\.transition(?:Duration)?\s*="
+_CALL = re.compile(rf"(?:{_NAMES})(?=\s*\()|\bnew\s+Date\s*\(\s*\)|{_TRANSITION}")
+_TAKEN_APART = r"\b(?:random|now)\b[\w\s,:]{0,200}\}\s*=\s*(?:Math|Date)\b"
 # `const roll = Math.random` calls it later. A comment that only names it does not.
-_MENTION = re.compile(_NAMES)
+_MENTION = re.compile(rf"{_NAMES}|{_TAKEN_APART}|\bnew\s+Date\b(?!\s*\()")
 _COMMENT = re.compile(r"(?:^|\s)//.*|/\*.*?(?:\*/|$)|^\s*\*\s.*")
 
 
@@ -42,7 +44,7 @@ class Finding:
 
 @rests_on("supplied")
 def check_source(context: CheckContext, parameters: SourceParameters) -> Outcome:
-    names = _sources(parameters.sources, list(context.admission.files))
+    names, unread = _sources(parameters.sources, list(context.admission.files))
     offences: list[Finding] = []
     exemptions: list[Finding] = []
     for name in names:
@@ -57,6 +59,7 @@ def check_source(context: CheckContext, parameters: SourceParameters) -> Outcome
         reason += f"In all, {counted(len(offences), 'line')} can make two renders differ"
     else:
         reason = f"No line of {counted(len(names), 'source file')} uses a clock, timer or chance"
+    caveat = f" Not being web source, {listed(unread)} went unread." if unread else ""
     return judged(
         not offences,
         "source_not_deterministic",
@@ -69,18 +72,20 @@ def check_source(context: CheckContext, parameters: SourceParameters) -> Outcome
             "exempt_lines": len(exemptions),
         },
         assumptions=(Assumption(f"No render runs the {exempt}."),) if exemptions else (),
+        does_not_prove=running_check(context).does_not_prove + caveat,
     )
 
 
-def _sources(globs: Sequence[str], delivered: Sequence[str]) -> list[str]:
-    sources = [name for name in delivered if name.lower().endswith(SOURCE_SUFFIXES)]
+def _sources(globs: Sequence[str], delivered: Sequence[str]) -> tuple[list[str], list[str]]:
+    """What the globs match: the source files, and the others."""
+    sources = {name for name in delivered if name.lower().endswith(SOURCE_SUFFIXES)}
     found: set[str] = set()
     for glob in globs:
-        matching = [name for name in sources if _matches(name.split("/"), glob.split("/"))]
-        if not matching:
+        matching = [name for name in delivered if _matches(name.split("/"), glob.split("/"))]
+        if sources.isdisjoint(matching):
             raise MissingEvidenceError("file_absent", f"No delivered source file matches {glob}.")
         found.update(matching)
-    return sorted(found)
+    return sorted(found & sources), sorted(found - sources)
 
 
 def _matches(parts: Sequence[str], globs: Sequence[str]) -> bool:

@@ -70,7 +70,10 @@ class Video:
 
 @dataclass(frozen=True)
 class Audio:
-    """`full_scale` is the highest sample that the format can hold, if that is below 1."""
+    """`full_scale` is the highest sample that the format can hold, if that is below 1.
+
+    `span_s` is from its first sample to its last, on the file's own clock.
+    """
 
     source: Source
     codec: str
@@ -78,6 +81,7 @@ class Audio:
     channels: int
     layout: str | None
     full_scale: float
+    span_s: tuple[float, float] | None
     assumptions: tuple[Assumption, ...]
 
 
@@ -97,6 +101,13 @@ class Film:
             raise MissingEvidenceError("stream_absent", f"{self.name} has no audio stream.")
         return self.audio
 
+    def sound_span_s(self) -> tuple[float, float] | None:
+        """When the sound starts and ends, counted from the first frame."""
+        if self.audio is None or self.audio.span_s is None:
+            return None
+        origin_s = self.picture().origin_s
+        return self.audio.span_s[0] - origin_s, self.audio.span_s[1] - origin_s
+
 
 def open_film(path: Path, name: str, timeout_s: float) -> Film:
     output, is_clean = probe(path, name, _ENTRIES, timeout_s)
@@ -110,13 +121,14 @@ def open_film(path: Path, name: str, timeout_s: float) -> Film:
         raise DefectError("film_damaged", f"{name} is truncated or damaged: it cannot all be read.")
     # The last packet of a WAV that was written to a pipe looks corrupt, and is not.
     options = {} if found["format"]["format_name"] == "wav" else {"xerror": None}
+    packets = [packet for packet in found.get("packets", []) if not packet.is_discarded]
     video = audio = None
     if streams := _streams_of(found, "video"):
         source = Source(path, name, streams[0]["index"], timeout_s, options)
-        video = _video(source, streams[0], found.get("packets", []), _choice(name, streams))
+        video = _video(source, streams[0], packets, _choice(name, streams))
     if streams := _streams_of(found, "audio"):
         source = Source(path, name, streams[0]["index"], timeout_s, options)
-        audio = _audio(source, streams[0], _choice(name, streams))
+        audio = _audio(source, streams[0], packets, _choice(name, streams))
     return Film(name, video, audio)
 
 
@@ -162,7 +174,7 @@ def _video(
     packets: list[_Packet],
     assumptions: tuple[Assumption, ...],
 ) -> Video:
-    shown = [one for one in packets if one.stream == source.index and not one.is_discarded]
+    shown = [one for one in packets if one.stream == source.index]
     stamps = sorted((one.pts, one.duration) for one in shown if one.pts is not None)
     if not stamps or len(stamps) < len(shown) or not stream.get("width"):
         reason = f"{source.name} has a video stream with no frames, or none that can be timed."
@@ -217,7 +229,21 @@ def _sizes(stream: dict[str, Any]) -> tuple[tuple[int, int], tuple[int, int]]:
     return (displayed_width, height), (width, height)
 
 
-def _audio(source: Source, stream: dict[str, Any], assumptions: tuple[Assumption, ...]) -> Audio:
+def _span_s(stream: dict[str, Any], packets: list[_Packet]) -> tuple[float, float] | None:
+    own = (one for one in packets if one.stream == stream["index"])
+    edges = [
+        edge for one in own if one.pts is not None for edge in (one.pts, one.pts + one.duration)
+    ]
+    tick_s = _ratio(stream["time_base"])
+    return (min(edges) * tick_s, max(edges) * tick_s) if edges else None
+
+
+def _audio(
+    source: Source,
+    stream: dict[str, Any],
+    packets: list[_Packet],
+    assumptions: tuple[Assumption, ...],
+) -> Audio:
     if not stream.get("channels") or not int(stream.get("sample_rate", 0)):
         raise DefectError("film_damaged", f"{source.name} has an audio stream that is unreadable.")
     # Whole-number samples stop one step short of +1.
@@ -230,5 +256,6 @@ def _audio(source: Source, stream: dict[str, Any], assumptions: tuple[Assumption
         channels=stream["channels"],
         layout=stream.get("channel_layout"),
         full_scale=1 - 2.0 ** (1 - bits) if bits else 1.0,
+        span_s=_span_s(stream, packets),
         assumptions=assumptions,
     )

@@ -15,6 +15,7 @@ from acceptance_pipeline.intake.context import CheckContext
 
 MOST_CUES = 10_000
 SLOWEST_FPS = 24.0  # assumed of a timeline that gives no rate
+_CINEMA_FRAME_S = 1.001 / SLOWEST_FPS
 _TEXT_SETTLES_S = 1.0
 _TEXT_LEAVES_S = 0.3
 
@@ -138,10 +139,15 @@ def text_moments(timeline: SideFile) -> list[Moment]:
 
 
 def one_frame_s(timeline: SideFile, video: Video | None) -> float:
-    """The film's own frame. The timeline's stands in for none, and bounds a variable one."""
-    if video and video.is_constant_rate:
+    """The film's own frame. The timeline's stands in for none, and bounds a slow or variable one.
+
+    A draft rendered at a few frames a second must not widen its own limit.
+    """
+    if video and video.is_constant_rate and video.frame_s <= _CINEMA_FRAME_S:
         return video.frame_s
     fps = timeline.read(Rate).fps
+    if video and video.is_constant_rate:
+        return min(video.frame_s, max(1 / fps, _CINEMA_FRAME_S)) if fps else video.frame_s
     if video:
         return min(video.frame_s, 1 / (fps or SLOWEST_FPS))
     if fps is None:

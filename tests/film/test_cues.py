@@ -210,3 +210,15 @@ def test_a_result_does_not_depend_on_the_other_checks(judge):
             ):
                 assert one.tobytes() == other.tobytes()
                 assert 850 < one.width <= 900
+
+
+@pytest.mark.parametrize(("timeline_fps", "status"), [(60, "FAIL"), (5, "PASS")])
+def test_a_slow_render_does_not_widen_one_frame(run_check, timeline_fps, status):
+    files = {"film.mp4": encode(tiles(count=8), mix((0.68, 1.18)), fps=5)}
+    assert run_check(files, SOUND, {"timeline.json": timeline(fps=timeline_fps)}).status == status
+
+
+@pytest.mark.parametrize("slip", ["timeline.json.txt", "timeline.json.json", "Timeline.JSON.txt"])
+def test_a_misnamed_owners_timeline_does_not_leave_the_producers_to_count(run_check, slip):
+    record = run_check(delivery(), SYNC, {slip: timeline()})
+    assert (record.status, slip in record.reason) == ("ERROR", True)

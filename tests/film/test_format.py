@@ -126,3 +126,16 @@ def test_the_examples_get_their_verdicts(example, deliver, tmp_path):
     assert result.verdict == example.expected
     failures = [check.id for check in result.checks if check.status not in ("PASS", "REPORT")]
     assert failures == ([] if example.name == "on-time" else ["film.picture.cue_sync"])
+
+
+@pytest.mark.parametrize(("sound_s", "status"), [(5, "FAIL"), (0.5, "PASS")])
+def test_sound_that_outlasts_the_picture_makes_the_film_too_long(run_check, sound_s, status):
+    record = run_check({"a.mp4": encode(tiles(), tone(-14, sound_s))}, FORMAT, duration_s=1.5)
+    assert record.status == status
+    assert f"sound runs from 0 to {sound_s} s" in record.reason
+
+
+def test_a_size_that_the_producer_chose_is_owned_up_to(run_check):
+    files = delivery(formats=[{"name": "wide", "width": 160, "height": 96}])
+    record = run_check(files, FORMAT, format="wide")
+    assert "The producer chose the size of format wide" in record.evidence.does_not_prove

@@ -12,6 +12,10 @@ SCAN = "film.source/determinism"
         "window.setTimeout (draw, 16)",
         "t = performance?.now()",
         "seed = +new Date()",
+        "seed = +new Date;",
+        "const { floor, random, sin } = Math;",
+        "card.style.transition = 'all 1s';",
+        "a { transition-duration: 1s }",
         "<style>a { transition : all 1s }</style>",
     ],
 )
@@ -39,3 +43,8 @@ def test_every_glob_must_find_source(run_check):
     record = run_check({"film.js": "", "lib/a.png": ""}, SCAN, sources=["*.js", "lib/*"])
     assert record.status == "UNKNOWN"
     assert "lib/*" in record.reason
+
+
+def test_a_matching_file_that_was_not_read_is_named(run_check):
+    files = {"src/film.js": "", "src/render.py": "random.random()"}
+    assert "src/render.py" in run_check(files, SCAN, sources=["src/*"]).evidence.does_not_prove
