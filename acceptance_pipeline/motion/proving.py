@@ -19,7 +19,7 @@ from acceptance_pipeline.motion.proof.timeline import Spans, Window
 from acceptance_pipeline.scene.clock import Clock, describe_key_span
 from acceptance_pipeline.scene.geometry import is_skinned
 from acceptance_pipeline.scene.meshes import shape_attributes
-from acceptance_pipeline.scene.transforms import transformable
+from acceptance_pipeline.scene.transforms import transformable, varies
 
 # Limits are inclusive. A value that meets one exactly passes, despite a nanometre of rounding.
 RESOLUTION_M = 1e-9
@@ -115,7 +115,7 @@ def deformation(prim: Usd.Prim) -> str | None:
     if is_skinned(prim) and prim.IsA(UsdGeom.Gprim):
         return f"{prim.GetPath()} is skinned"
     for attribute in shape_attributes(prim):
-        if attribute.ValueMightBeTimeVarying():
+        if varies(attribute):
             return f"{attribute.GetPath()} is animated"
     return None
 

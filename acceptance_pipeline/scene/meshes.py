@@ -13,7 +13,7 @@ from acceptance_pipeline.scene.solids import (
     SOLID_KINDS,
     Indices,
     tessellate,
-    weld,
+    weld_seams,
 )
 
 _MESH_ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
@@ -31,11 +31,22 @@ class TriangleMesh:
     @cached_property
     def is_closed(self) -> bool:
         """Whether every edge is walked as often one way as the other. Seams may be unwelded."""
-        points, index = weld(self.points)
+        forward, backward = self._edges()
+        return bool(np.array_equal(np.sort(forward), np.sort(backward)))
+
+    @cached_property
+    def is_watertight(self) -> bool:
+        """Whether it has no rim, though some faces may be wound the wrong way."""
+        _, counts = np.unique(np.minimum(*self._edges()), return_counts=True)
+        return not (counts % 2).any()
+
+    def _edges(self) -> tuple[Indices, Indices]:
+        """A number for each triangle's edges, and for the same edges walked the other way."""
+        points, index = weld_seams(self.points)
         tails = index[self.triangles]
         heads = np.roll(tails, -1, axis=1)
-        forward = np.sort(tails * len(points) + heads, axis=None)
-        return bool(np.array_equal(forward, np.sort(heads * len(points) + tails, axis=None)))
+        tails, heads = tails[tails != heads], heads[tails != heads]
+        return tails * len(points) + heads, heads * len(points) + tails
 
 
 def shape_attributes(prim: Usd.Prim) -> list[Usd.Attribute]:

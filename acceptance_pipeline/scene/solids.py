@@ -18,6 +18,7 @@ SIZE_ATTRIBUTES = ("size", "radius", "radiusTop", "radiusBottom", "height", "wid
 _FEWEST_SEGMENTS = 16
 _MOST_BALL_SEGMENTS = 320
 _MOST_SEGMENTS = 2048
+_SEAM_SHARE = 1e-9
 
 BOX_CORNERS = np.array([(x, y, z) for x in (-1.0, 1.0) for y in (-1.0, 1.0) for z in (-1.0, 1.0)])
 _BOX_FACES = np.array(
@@ -114,6 +115,16 @@ def weld(points: Array) -> tuple[Array, Indices]:
     index = np.empty(len(points), dtype=np.int64)
     index[order] = np.cumsum(is_new) - 1
     return ordered[is_new], index
+
+
+def weld_seams(points: Array) -> tuple[Array, Indices]:
+    """As `weld`, for points that differ by rounding alone, as sin 0 and sin 2π do."""
+    cell = _SEAM_SHARE * float(np.ptp(points, axis=0).max()) or 1.0
+    # The offset keeps round coordinates away from the edges of the cells.
+    cells, index = weld(np.floor(points / cell + 0.382))
+    kept = np.empty_like(cells)
+    kept[index] = points
+    return kept, index
 
 
 def _split_quads(quads: Indices) -> Indices:

@@ -42,6 +42,17 @@ def attribute_key_codes(attribute: Usd.Attribute) -> list[float]:
     return codes
 
 
+def varies(attribute: Usd.Attribute) -> bool:
+    """Exporters key values that never change."""
+    if attribute.HasSpline():
+        return True
+    keys = attribute.GetTimeSamples()
+    if not keys:
+        return bool(attribute.ValueMightBeTimeVarying())
+    first = attribute.Get(keys[0])
+    return any(attribute.Get(key) != first for key in keys[1:])
+
+
 def own_key_codes(xformable: UsdGeom.Xformable) -> Array:
     """The keys of one prim's own transform, in rising order."""
     ops = xformable.GetOrderedXformOps()

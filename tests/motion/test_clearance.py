@@ -235,3 +235,55 @@ def test_parts_that_move_as_one_may_touch_even_when_keyed_apart(all_pairs):
 
 def test_all_pairs_with_nothing_moving_is_unknown(all_pairs):
     assert all_pairs(cube("A"), cube("B", at(3))).status == "UNKNOWN"
+
+
+@pytest.mark.parametrize(("x", "status"), [(0, "FAIL"), (0.9, "PASS")])
+def test_a_solid_with_a_flipped_face_still_holds_a_part(all_pairs, x, status):
+    """The part that passes lies within the turned solid's own bounds, but outside it."""
+    diamond = [(x + y, x - y, z) for x, y, z in BOX_POINTS]
+    solid = mesh("A", diamond, [BOX_FACES[0][::-1], *BOX_FACES[1:]])
+    part = cube("B", moves({0: (x, x, 0), 2: (x, x, 0.1)}), size=0.1)
+    assert all_pairs(solid, part).status == status
+
+
+def test_a_seam_that_differs_by_rounding_is_closed(sweep):
+    points = [(x, y, z + 0.5) for x, y, z in BOX_POINTS]
+    points.append((-0.5, -0.5, math.sin(math.tau)))
+    faces = [(8, *BOX_FACES[0][1:]), *BOX_FACES[1:]]
+    assert sweep(mesh("A", points, faces), cube("B", at(3))).status == "PASS"
+
+
+def test_points_keyed_to_one_shape_are_rigid(sweep):
+    keys = f"point3f[] points.timeSamples = {{0: {BOX_POINTS}, 2: {BOX_POINTS}}}"
+    assert sweep(mesh("A", BOX_POINTS, BOX_FACES, keys), cube("B", at(3))).status == "PASS"
+
+
+def test_parts_keyed_apart_in_single_precision_move_as_one(all_pairs):
+    parts = [
+        cube(name, keyed("translate", {i / 8: (x + 0.137 * i, 0, 0) for i in range(17)}, "float3"))
+        for name, x in (("A", 20), ("B", 20.9))
+    ]
+    assert all_pairs(*parts, cube("C", at(0, 5))).status == "PASS"
+
+
+@pytest.mark.parametrize("lean_deg", [0, 0.3, 20])
+@pytest.mark.parametrize("side", ["floor", "wall"])
+def test_a_door_eased_by_quaternions_against_a_scan(sweep, lean_deg, side):
+    """OpenUSD misreads such keys near the identity, but only ever about the hinge."""
+    halves = {i / 24: math.pi / 8 * (1 - math.cos(math.pi * i / 48)) for i in range(49)}
+    swing = {code: (math.cos(half), 0, 0, math.sin(half)) for code, half in halves.items()}
+    leaf = cube("Leaf", at(0.5), "double3 xformOp:scale = (1, 0.04, 2)")
+    lean = f"double xformOp:rotateX = {lean_deg}"
+    door = prim("A", lean, keyed("orient", swing, "quatf"), leaf)
+    axis = {"floor": 2, "wall": 1}[side]
+    obstacle = cube("B", at(*(-6.5 * np.eye(3)[axis]).tolist()), size=10)
+    layer = Sdf.Layer.CreateAnonymous(".usda")
+    layer.ImportFromString(scene(door))
+    stage = Usd.Stage.Open(layer)
+    to_world = UsdGeom.Xformable(stage.GetPrimAtPath("/World/A/Leaf")).ComputeLocalToWorldTransform
+    matrices = np.array([to_world(code) for code in np.linspace(0, 2, 2001).tolist()])
+    least_m = 1.5 + (BOX_POINTS @ matrices[:, :3, :3] + matrices[:, 3:, :3])[..., axis].min()
+    slack_m = 0.001 if side == "floor" and lean_deg < 1 else 0.02
+    record = sweep(door, obstacle, minimum_m=float(least_m - slack_m), max_evaluations=2000)
+    assert record.status == "PASS"
+    assert record.evidence.measure.observed <= least_m

@@ -8,6 +8,7 @@ from pxr import UsdGeom
 from acceptance_pipeline.motion.clearance.parts import Part
 from acceptance_pipeline.motion.clearance.surfaces import Separation, Surface, separation
 from acceptance_pipeline.motion.proof.chains import Chain
+from acceptance_pipeline.motion.proof.directional import error_along, hinge_axis
 from acceptance_pipeline.motion.proof.envelope import Envelope
 from acceptance_pipeline.motion.proof.ops import is_affine
 from acceptance_pipeline.motion.proof.points import confirmed
@@ -32,6 +33,8 @@ class Nearness:
         self._prims = [a.prim, b.prim, *(link.prim for link in frame.links[:1])]
         # A unit of the frame is between these many metres.
         self._least_m, self._most_m = least * meters, most * meters
+        # Going into the frame rounds at the size of the world's coordinates.
+        self._frame_noise = 1e-10 / self._least_m if len(self._prims) == 3 else 0.0
         self._cache = UsdGeom.XformCache()
 
     def sample(self, codes: Array) -> Array:
@@ -62,9 +65,10 @@ class Nearness:
         by_speed = (at_ends - travel) / 2 - 2 * between.rounding
         slabs = [
             np.minimum(self._slab(first, direction), self._slab(last, direction))
+            - 2 * self._error_along(direction, spans, between)
             for direction in (first[:, _DIRECTION], last[:, _DIRECTION])
         ]
-        by_plane = np.maximum(*slabs) - between.acceleration * width**2 / 8 - 2 * between.error
+        by_plane = np.maximum(*slabs) - between.acceleration * width**2 / 8
         least = np.maximum(np.fmax(by_speed, by_plane), 0)
         return worse_end(spans, first, last, -least * self._least_m)
 
@@ -76,8 +80,8 @@ class Nearness:
         if abs(found.distance - minimum) < minimum / 50:
             found = separation(a, at_a, b, at_b, minimum * 1e-9)
         if self._solid and found.distance > 0:
-            inside = self.a.is_closed and _holds(a, at_a, b, at_b)
-            if inside or (self.b.is_closed and _holds(b, at_b, a, at_a)):
+            inside = self.a.is_watertight and _holds(a, at_a, b, at_b)
+            if inside or (self.b.is_watertight and _holds(b, at_b, a, at_a)):
                 return replace(found, distance=0.0)
         return found
 
@@ -91,8 +95,7 @@ class Nearness:
             - placed(matrices[:, 1], self.b.corners.mean(axis=0))
             for matrices in (_matrices(first), _matrices(last))
         )
-        # Going into the frame rounds at the size of the world's coordinates.
-        noise = 1e-10 / self._least_m if len(self._prims) == 3 else 0.0
+        noise = self._frame_noise
         between = replace(
             between,
             radius=between.radius + noise,
@@ -100,6 +103,16 @@ class Nearness:
             rounding=between.rounding + noise,
         )
         return confirmed(between, spans, opening, closing)
+
+    def _error_along(self, directions: Array, spans: Spans, between: Envelope) -> Array:
+        """Quaternion keys are misread by millimetres a metre, but a door stays off its floor."""
+        if all(hinge_axis(op) is None for op in (*self._own_a.ops, *self._own_b.ops)):
+            return between.error
+        along = self._frame_noise + sum(
+            error_along((*own.ops, *self._common.ops), part.corners, spans, directions)
+            for own, part in ((self._own_a, self.a), (self._own_b, self.b))
+        )
+        return np.where(along < between.error, along, between.error)
 
     def _slab(self, samples: Array, directions: Array) -> Array:
         """The thickness of the empty slab between the parts, square to each direction."""

@@ -20,6 +20,8 @@ _POLISH_FAIL = 5_000
 # A part that deforms is rebuilt for each query, so its search is counted in triangles.
 _DEFORMING_TRIANGLES = 500_000
 _TOGETHER_M = 1e-6
+# Single-precision keys scatter each part by about this share of its coordinates.
+_FLOAT_SCATTER = 4e-7
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,7 @@ def move_as_one(setting: Setting, a: Part, b: Part) -> bool:
             return False
         carried = matrices[0, 0] @ np.linalg.inv(matrices[0, 1]) @ matrices[:, 1]
         slips = [placed(matrices[:, 0], at) - placed(carried, at) for at in a.corners]
-        if not np.abs(slips).max() * setting.meters <= _TOGETHER_M:
+        scatter = _FLOAT_SCATTER * np.abs(matrices[..., 3, :3]).max()
+        if not (np.abs(slips).max() - scatter) * setting.meters <= _TOGETHER_M:
             return False
     return True

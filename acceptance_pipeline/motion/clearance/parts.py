@@ -38,6 +38,10 @@ class Part:
         return self.is_round or self._coarse.is_closed
 
     @property
+    def is_watertight(self) -> bool:
+        return self.is_closed or self._coarse.is_watertight
+
+    @property
     def triangle_count(self) -> int:
         return len(self._coarse.triangles)
 

@@ -11,6 +11,8 @@ from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.meshes import TriangleMesh
 
 _PRODUCTS_PER_BATCH = 4_000_000
+# Along no edge that anyone models.
+_RAY = np.array([0.5377, 0.3188, 0.7806])
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,21 @@ class Surface:
                 shells = shells[shells]
 
     def holds_any(self, points: Array, matrix: Array) -> bool:
-        """Whether the closed surface, placed by `matrix`, winds around one of the points."""
+        """Whether the watertight surface, placed by `matrix`, encloses one of the points."""
         if np.linalg.det(matrix[:3, :3]) == 0:
             return False
         local = (points - matrix[3, :3]) @ np.linalg.inv(matrix[:3, :3])
         boxed = local[((local >= self._low) & (local <= self._high)).all(axis=1)]
+        if len(boxed) and not self.mesh.is_closed:
+            return any(self._crossings(point) % 2 for point in boxed)
         return any(abs(self._winding(point)) > 0.5 for point in boxed)
+
+    def _crossings(self, point: Array) -> int:
+        """The triangles that a ray from the point passes through, however each is wound."""
+        a, b, c = (self.mesh.points - point)[self.mesh.triangles.T]
+        sides = np.sign([np.cross(*edge) @ _RAY for edge in ((a, b), (b, c), (c, a))])
+        ahead = np.sign(np.sum(a * np.cross(b, c), axis=1))
+        return int(np.count_nonzero((sides == ahead).all(axis=0) & (ahead != 0)))
 
     def _winding(self, point: Array) -> float:
         """The solid angles of the triangles, in whole spheres (Van Oosterom and Strackee)."""

@@ -140,6 +140,14 @@ class Animated:
         return bool(self.op.GetPrecision() == UsdGeom.XformOp.PrecisionHalf)
 
     @property
+    def is_translation(self) -> bool:
+        return _kind(self.op).startswith("translate")
+
+    @property
+    def is_scale(self) -> bool:
+        return _kind(self.op).startswith("scale")
+
+    @property
     def keys(self) -> Array:
         return self.movement.pieces.edges
 

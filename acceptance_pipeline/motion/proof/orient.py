@@ -40,6 +40,9 @@ class Orientation:
         self._is_held = np.asarray((first == last).all(axis=1))
         # With no imaginary part, any blend reads as the identity.
         self._is_identity = length(first[:, :3]) + length(last[:, :3]) == 0
+        # A component that is zero in every key is exactly zero in every blend.
+        used = np.vstack([first, last])[:, :3].any(axis=0)
+        self.coordinate_axis: Array | None = used.astype(float) if used.sum() == 1 else None
 
         roundoff = reader.roundoff
         off_unit = np.abs([length(first) - 1, length(last) - 1])
