@@ -58,9 +58,15 @@ def judge_runs(
     statuses = {reading.status for reading in readings.values()}
     if len(statuses) > 1:
         return _disagreement(readings, deciding, fields)
-    if statuses == {Status.PASS}:
-        return passed(deciding.sentence, **fields)
-    return failed(deciding.code, deciding.sentence, **fields)
+    if statuses == {Status.FAIL}:
+        return failed(deciding.code, deciding.sentence, **fields)
+    if breach := next((run.trace.breach for run in runs if run.trace.breach), None):
+        reason = (
+            f"The runs pass, but {breach}. Limit the drive's maxForce, part what overlaps, or "
+            "stiffen the contract's solver.solref."
+        )
+        return unknown("constraint_breached", reason, **fields)
+    return passed(deciding.sentence, **fields)
 
 
 def _disagreement(

@@ -43,6 +43,11 @@ def changes_between(before: Readback, after: Readback) -> list[Change]:
         changes += [Change(prim, what, "present", "absent", True) for prim in sorted(old - new)]
     added = {change.prim for change in changes}
     earlier = {_identity(value): value for value in before.values}
+    # The owner's rows are in stage units, so they vouch for no change that other units make.
+    same_units = (before.meters_per_unit, before.kilograms_per_unit) == (
+        after.meters_per_unit,
+        after.kilograms_per_unit,
+    )
     for value in after.values:
         was = earlier.get(_identity(value))
         if (was is None and value.prim in added) or _same(was, value):
@@ -54,9 +59,16 @@ def changes_between(before: Readback, after: Readback) -> list[Change]:
                 before=_spoken(was),
                 after=_spoken(value),
                 needs_approval=value.quantity in _WORLD_QUANTITIES,
-                attributes=value.attributes if value.authored else (),
+                attributes=value.attributes if value.authored and same_units else (),
             )
         )
+    later = set(map(_identity, after.values))
+    for identity, was in earlier.items():
+        # A density drops out when a mass is authored, and that mass is compared.
+        is_gone = identity not in later and was.prim not in added and was.quantity != "density"
+        if is_gone and was.quantity in _WORLD_QUANTITIES and any(_components(was)):
+            what = was.quantity.replace("_", " ")
+            changes.append(Change(was.prim, what, _spoken(was), "unstated", True))
     return changes
 
 

@@ -33,6 +33,8 @@ class Readback(Stored):
     mujoco_version: str = ""
     timestep_s: float = 0
     steps: int = 0
+    meters_per_unit: float = 1
+    kilograms_per_unit: float = 1
     solver: dict[str, Any] = {}
     loads: tuple[Load, ...] = ()
     run_friction: dict[str, float] = {}

@@ -31,6 +31,8 @@ def _record(context: CheckContext, run: Run) -> None:
         mujoco_version=mujoco.__version__,
         timestep_s=plan.timestep_s,
         steps=plan.steps,
+        meters_per_unit=world.source.meters,
+        kilograms_per_unit=world.source.kilograms,
         solver=solver_of(run),
         loads=plan.settings.loads,
         run_friction={path: plan.friction.of(found) for path, found in plan.rig.colliders.items()},

@@ -155,5 +155,7 @@ def _named(
         details.append(f"friction {plan.friction.unauthored:g} on {listed(bare, 1)}")
         text = f"Friction is not authored on {listed(bare)}, so both 0 and 1 were run."
         assumptions.append(Assumption(text))
+    if trace.breach:
+        assumptions.append(Assumption(f"At {milliseconds} ms, {trace.breach}."))
     label = f"{milliseconds} ms" + (f" with {' and '.join(details)}" if details else "")
     return Run(name, label, plan, model.xml, trace, tuple(assumptions))

@@ -22,6 +22,7 @@ from acceptance_pipeline.fixtures.rigid_parts import (
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.engine.rig import rig_of
+from acceptance_pipeline.physics.world.exact_parts import exact_parts
 from acceptance_pipeline.scene.stage import Scene
 from tests.physics.scenes import LINK, SURFACE, G, assumed, edited, mesh, on_a_table, prism
 
@@ -115,20 +116,63 @@ def test_an_authored_hull_is_used_and_says_so(simulated):
     assert "collides as its convex hull" in assumed(record)
 
 
-@pytest.mark.parametrize(
-    "scene",
-    [over_the_step(None), stage(body("Step", mesh("Cup", SQUARE[0], SQUARE[1][1:]), mass=1))],
-    ids=["step", "open box"],
-)
-def test_without_coacd_a_concave_mesh_is_unknown(deliver, monkeypatch, scene):
+def test_without_coacd_a_concave_mesh_is_unknown(deliver, monkeypatch):
     monkeypatch.setitem(sys.modules, "coacd", None)
-    folder = deliver(scene)
+    folder = deliver(over_the_step(None))
     opened = Scene(folder, "scene.usda")
     context = CheckContext(
         folder, Admission(files={}), folder, frozenset(), "owner", Limits(), lambda: opened
     )
     with pytest.raises(MissingEvidenceError, match=r"/World/Step.* concave .* not installed"):
         rig_of(context, None, ())
+
+
+def test_an_open_box_is_neither_filled_nor_swollen(simulated):
+    top = next(face for face in SQUARE[1] if all(SQUARE[0][index][2] > 0 for index in face))
+    faces = [face for face in SQUARE[1] if face != top]
+    tray = mesh("Tray", SQUARE[0], faces, surface=SURFACE)
+    scene = stage(material("Surface", 0.5), tray, body("Link", BLOCK, at=(0, 0, -0.04)))
+    task = {"body": LINK, "world_m": [0, 0, -0.05], "tolerance_m": 0.0015, "duration_s": 0.5}
+    assert simulated(scene, "final_position", **task).status == "PASS"
+
+
+def test_solids_joined_into_one_mesh_keep_the_gap_between_them(simulated):
+    points = [(x + side, y, z) for side in (-0.152, 0.152) for x, y, z in SQUARE[0]]
+    faces = SQUARE[1] + [[index + 8 for index in face] for face in SQUARE[1]]
+    scene = stage(material("Surface", 0.5), mesh("Jaws", points, faces), body("Link", BLOCK))
+    task = {"body": LINK, "world_m": [0, 0, -G / 8], "tolerance_m": 0.005, "duration_s": 0.5}
+    record = simulated(scene, "final_position", **task)
+    assert record.status == "PASS"
+    assert "its 2 solids" in assumed(record)
+
+
+def test_a_cavity_is_not_taken_for_a_solid(world_of):
+    points = [*SQUARE[0], *((x / 2, y / 2, z / 2) for x, y, z in SQUARE[0])]
+    faces = SQUARE[1] + [[index + 8 for index in face[::-1]] for face in SQUARE[1]]
+    [hollow] = world_of(stage(mesh("Hollow", points, faces))).colliders
+    assert exact_parts(hollow.shape.mesh) is None
+
+
+def test_a_cone_weighs_what_a_round_one_does(run_check):
+    scene = stage(body("Link", solid("Cone", "double radius = 0.15\ndouble height = 0.5")))
+    total_kg = 1000 * math.pi * 0.15**2 * 0.5 / 3
+    record = run_check(scene, "physics.model/mass", total_kg=total_kg, tolerance_kg=1e-6)
+    assert record.status == "PASS"
+
+
+@pytest.mark.parametrize(("mass", "status"), [(None, "UNKNOWN"), (8, "PASS")])
+def test_an_open_box_is_not_weighed_as_a_full_one(run_check, mass, status):
+    scene = stage(body("Link", mesh("Cup", SQUARE[0], SQUARE[1][1:]), mass=mass))
+    assert run_check(scene, "physics.model/mass", total_kg=8, tolerance_kg=0.1).status == status
+
+
+def test_a_joint_on_an_animated_prim_is_not_held_still(simulated):
+    slide = keys("double3 xformOp:translate", {0: "(0, 0, 0)", 1: "(1, 0, 0)"})
+    hook = prim("Xform", "Hook", slide, 'uniform token[] xformOpOrder = ["xformOp:translate"]')
+    hinge = joint("Revolute", "Joint", ("/World/Hook", LINK), axis="Y")
+    scene = stage(material("Surface", 0.5), hook, body("Link", BLOCK), hinge, duration_s=1)
+    record = simulated(scene, "displacement", body=LINK, max_m=0.01, duration_s=1)
+    assert (record.status, record.evidence.code) == ("UNKNOWN", "physics_untranslated")
 
 
 def group(name, member, *lines):

@@ -12,7 +12,9 @@ from acceptance_pipeline.fixtures.rigid_parts import (
     gravity,
     joint,
     material,
+    placed,
     prim,
+    shape,
     stage,
 )
 from tests.physics.scenes import (
@@ -133,6 +135,51 @@ def test_a_prop_that_tips_over_fails(simulated):
     assert (record.status, record.evidence.code) == ("FAIL", "tipped")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "point3f physics:centerOfMass = (0, 0, -5)",
+        "float3 physics:diagonalInertia = (5e3, 5e3, 5e3)",
+    ],
+)
+def test_an_impossible_mass_does_not_keep_a_prop_up(simulated, line):
+    scene = edited(props.lamp(reach_m=0.35), "float physics:mass", f"{line}\nfloat physics:mass")
+    record = simulated(scene, "rests", **RESTS)
+    assert (record.status, record.evidence.code) == ("UNKNOWN", "mass_invalid")
+
+
+@pytest.mark.parametrize(
+    ("kind", "up_axis", "code"),
+    [
+        ("Capsule", "Z", "balance_unstable"),
+        ("Capsule", "Y", None),
+        ("Sphere", "Z", None),
+        ("Cylinder", "Z", None),
+    ],
+)
+def test_balancing_on_a_point_is_not_resting(simulated, kind, up_axis, code):
+    sizes = "double radius = 0.03\ndouble height = 0.3"
+    bottle = body("Link", shape(kind, "Shape", sizes, surface=SURFACE))
+    record = simulated(stage(material("Surface", 0.6), bottle, up_axis=up_axis), "rests", **RESTS)
+    assert (record.status, record.evidence.code) == ("UNKNOWN" if code else "PASS", code)
+
+
+@pytest.mark.parametrize(
+    ("collider", "status"),
+    [
+        (box("Solid", (0.01, 0.01, 0.01), at=(0, 0, 1)), "FAIL"),
+        (shape("Plane", "Solid"), "FAIL"),
+        (box("Solid", (1, 1, 1), at=(0, 0, 1)), "PASS"),
+        (shape("Plane", "Solid", placed(at=(0, 0, 1.5))), "PASS"),
+    ],
+    ids=["speck", "distant plane", "box", "plane on top"],
+)
+def test_what_belongs_to_no_body_needs_a_collider_of_its_own(run_check, collider, status):
+    shelf = box("Shelf", (1, 1, 1), at=(0, 0, 1), collides=False)
+    scene = with_prim(props.crate(), f"{shelf}\n{collider}")
+    assert run_check(scene, SANITY, max_collider_gap_m=0.01).status == status
+
+
 def test_a_hidden_support_does_not_pass(simulated):
     hidden = 'token visibility = "invisible"'
     post = box("Post", (0.1, 0.1, 0.44), hidden, at=(0.35, 0, 0.22), surface="/Lamp/Steel")
@@ -196,14 +243,15 @@ def test_a_driven_joint_has_only_its_own_drive(simulated, torque, status):
     assert simulated(scene, "joint_sweep", **SWEEP, max_effort=1000).status == status
 
 
-def test_a_floating_arm_is_not_swept_in_free_fall(simulated):
+@pytest.mark.parametrize("world", [{}, {"environment": {"gravity_m_s2": G}}])
+def test_a_floating_arm_is_not_swept_in_free_fall(simulated, world):
     scene = hinged(
         "rel physics:body0 = </World/Base>",
         limits=(-60, 60),
         drive={"stiffness": 20, "damping": 1, "maxForce": 3},
         others=[body("Base", mass=50)],
     )
-    record = simulated(scene, "joint_sweep", **SWEEP)
+    record = simulated(scene, "joint_sweep", **SWEEP, **world)
     assert record.status == "FAIL"
     assert "fixes /World/Base" in assumed(record)
 

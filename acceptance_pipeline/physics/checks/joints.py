@@ -10,6 +10,7 @@ from acceptance_pipeline.physics.agreement import Reading, judge_runs
 from acceptance_pipeline.physics.parameters import JointFinal, JointParameters, Stroke
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
 from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.scene.geometry import Array
 
 
 def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
@@ -19,7 +20,7 @@ def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
     target, limit = quantity(expected, joint.unit), quantity(tolerance, joint.unit)
 
     def read(run: Run) -> Reading:
-        positions = run.trace.joint_positions[joint.path] * joint.per_si
+        positions = _positions(run, joint)
         errors, end_s = np.abs(positions - expected), round(float(run.trace.times_s[-1]), 12)
         measure = Measure(float(errors[-1]), tolerance, joint.unit, at_s=end_s, subject=joint.path)
         sentence = (
@@ -42,7 +43,7 @@ def stroke(context: CheckContext, parameters: Stroke) -> Outcome:
         raise MissingEvidenceError("joint_outside_limits", reason)
 
     def read(run: Run) -> Reading:
-        positions = run.trace.joint_positions[joint.path] * joint.per_si
+        positions = _positions(run, joint)
         travels = np.maximum.accumulate(positions) - np.minimum.accumulate(positions)
         measure = Measure(float(travels[-1]), least, joint.unit, "at_least", subject=joint.path)
         travel = quantity(measure.observed, joint.unit)
@@ -51,6 +52,12 @@ def stroke(context: CheckContext, parameters: Stroke) -> Outcome:
 
     claim = f"{joint.path} travels at least {minimum}"
     return judge_runs(context, shared_runs(context, rig, parameters), read, claim)
+
+
+def _positions(run: Run, joint: Joint) -> Array:
+    """A limit yields a little under a blow or a stiff drive, which is no travel."""
+    positions = run.trace.joint_positions[joint.path]
+    return (positions if joint.overshoot else positions.clip(*joint.limits)) * joint.per_si
 
 
 def _given(parameters: JointParameters, stem: str, joint: Joint) -> float:

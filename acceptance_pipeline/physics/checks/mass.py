@@ -19,6 +19,13 @@ def mass(context: CheckContext, parameters: Mass) -> Outcome:
     for obstacle in world.obstacles:
         if {"physics:mass", "physics:density", "PointInstancer"} & set(obstacle.names):
             raise MissingEvidenceError("mass_invalid", f"{obstacle.prim} {obstacle.problem}")
+    by_density = {value.prim for value in world.values if value.quantity == "density"}
+    for collider in world.colliders:
+        if collider.path in by_density and collider.is_open:
+            reason = (
+                f"{collider.path} is not a closed, consistently wound mesh, so it has no volume."
+            )
+            raise MissingEvidenceError("mass_invalid", f"{reason} Author a mass.")
     masses_kg = {path: body.mass.kg for path, body in world.bodies.items()}
     total_kg = sum(masses_kg.values())
     if total_kg == 0:

@@ -1,5 +1,6 @@
 """Whether a prop comes to rest on the owner's floor."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +10,14 @@ from acceptance_pipeline.contract.outcome import Action, Outcome, Status
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.agreement import Reading, judge_runs
+from acceptance_pipeline.physics.checks.balance import impossible_mass, is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
 from acceptance_pipeline.physics.distances import largest
 from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, Rig
 from acceptance_pipeline.physics.parameters import Rests
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
 from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
-from acceptance_pipeline.physics.world.pose import Pose, rotate, rotation_of
+from acceptance_pipeline.physics.world.pose import Pose, rotate
 from acceptance_pipeline.physics.world.shapes import CUBE_CORNERS
 from acceptance_pipeline.scene.geometry import Array
 
@@ -41,17 +43,30 @@ def rests(context: CheckContext, parameters: Rests) -> Outcome:
 
     window = quantity(parameters.window_s, "s")
     outcome = judge_runs(context, runs, read, f"{body} rests on the floor in the last {window}")
-    props = [
-        path
-        for path in sorted(frozenset().union(*(run.trace.touched for run in runs)))
-        if rig.mechanism.is_anchored(rig.colliders[path].body)
-        and rig.colliders[path].body not in assembly
-    ]
-    if props and outcome.status is Status.PASS:
-        reason = f"The delivered {props[0]} cannot move and is touched, so it may hold {body} up."
-        outcome = replace(outcome, status=Status.UNKNOWN, reason=reason)
-        return replace(outcome, code="body_supported", action=Action.SUPPLY)
+    if outcome.status is Status.PASS and (doubt := _doubt(runs, assembly, parameters)):
+        code, reason = doubt
+        return replace(
+            outcome, status=Status.UNKNOWN, reason=reason, code=code, action=Action.SUPPLY
+        )
     return outcome
+
+
+def _doubt(runs: Sequence[Run], assembly: list[str], parameters: Rests) -> tuple[str, str] | None:
+    """A code and a reason, where standing still in the runs shows nothing."""
+    rig, body = runs[0].plan.rig, parameters.body
+    for path in sorted(frozenset().union(*(run.trace.touched for run in runs))):
+        owner = rig.colliders[path].body
+        if rig.mechanism.is_anchored(owner) and owner not in assembly:
+            reason = f"The delivered {path} cannot move and is touched, so it may hold {body} up."
+            return "body_supported", reason
+    if parameters.max_tilt_deg is None or any(map(rig.mechanism.is_anchored, assembly)):
+        return None
+    if fault := impossible_mass(rig.world, assembly):
+        return "mass_invalid", f"{fault}, which may be all that keeps it upright. Correct it."
+    if is_poised(runs[0], assembly, parameters.max_tilt_deg):
+        reason = f"{body} is balanced on a point or an edge, and the least touch would tip it."
+        return "balance_unstable", f"{reason} Give its collider a flat base."
+    return None
 
 
 def _require_standing_alone(rig: Rig, assembly: list[str]) -> None:
@@ -108,9 +123,7 @@ def _sink(run: Run, parameters: Rests, assembly: list[str]) -> Reading:
 def _lowest_m(run: Run, assembly: list[str], row: int) -> float:
     world, heights_m = run.plan.rig.world, []
     for member in assembly:
-        pose = run.trace.poses[member][row]
-        motion = Pose(pose[:3], rotation_of(pose[3:])) @ world.bodies[member].pose.inverse()
-        if box := visible_bounds(world, member, motion):
+        if box := visible_bounds(world, member, motion_at(run, member, row)):
             heights_m.append(float(box.low[world.source.up_axis]))
     return min(heights_m)
 

@@ -11,7 +11,12 @@ from acceptance_pipeline.contract.quantities import counted, quantity
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.parameters import Sanity
 from acceptance_pipeline.physics.world.bodies import Body
-from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
+from acceptance_pipeline.physics.world.extents import (
+    collider_bounds,
+    enclosing,
+    prim_bounds,
+    visible_bounds,
+)
 from acceptance_pipeline.physics.world.findings import UNTRANSLATED
 from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.physics.world.reading import World, world_of
@@ -74,12 +79,8 @@ def _faults(world: World, parameters: Sanity) -> Iterator[_Fault]:
         if parameters.max_collider_gap_m is not None:
             yield from _gap_faults(world, body, parameters.max_collider_gap_m)
         yield from _mass_faults(world, body, parameters)
-    if parameters.max_collider_gap_m is not None and None not in world.colliders_of:
-        for prim in world.visible.get(None, ())[:1]:
-            reason = (
-                f"{prim.GetPath()} is visible, but is part of no rigid body and has no collider."
-            )
-            yield _Fault("collider_gap", reason)
+    if parameters.max_collider_gap_m is not None:
+        yield from _loose_geometry_faults(world, parameters.max_collider_gap_m)
 
 
 def _require_all_assessed(world: World, parameters: Sanity) -> None:
@@ -155,6 +156,26 @@ def _gap_faults(world: World, body: Body, limit_m: float) -> Iterator[_Fault]:
     elif seen or solid:
         lack = "is visible but has no collider" if seen else "has a collider but nothing visible"
         yield _Fault("collider_gap", f"{body.path} {lack}.")
+
+
+def _loose_geometry_faults(world: World, limit_m: float) -> Iterator[_Fault]:
+    """What is seen and belongs to no body must lie within the static colliders, or on a plane."""
+    shapes = [found.shape for found in world.colliders_of.get(None, ())]
+    if None in shapes:
+        return
+    planes = [shape.pose for shape in shapes if shape and shape.kind == "plane"]
+    solid = collider_bounds(world, None, Pose())
+    for prim in world.visible.get(None, ()):
+        if shapes and prim.GetTypeName() == "Plane":
+            continue
+        if solid and (seen := prim_bounds(world, prim, Pose())):
+            outside_m = np.max([solid.low - seen.low, seen.high - solid.high])
+            if outside_m <= limit_m + _ROUNDING * (seen.high - seen.low).max():
+                continue
+        if any(abs(prim_bounds(world, prim, on.inverse()).high[2]) <= limit_m for on in planes):
+            continue
+        reason = f"{prim.GetPath()} is visible, but is part of no rigid body and has no collider."
+        yield _Fault("collider_gap", reason)
 
 
 def _mass_faults(world: World, body: Body, parameters: Sanity) -> Iterator[_Fault]:

@@ -48,9 +48,11 @@ def _eased(shares: Array) -> Array:
 
 def joint_sweep(context: CheckContext, parameters: JointSweep) -> Outcome:
     rig = rig_for(context, parameters, parameters.joint)
-    if parameters.environment is None and _is_floating(rig, parameters.joint):
+    environment = parameters.environment or Environment()
+    if environment.ground is None and _is_floating(rig, parameters.joint):
         # In free fall nothing has weight, and the weakest drive would pass.
-        parameters = parameters.model_copy(update={"environment": Environment(fix_base=True)})
+        mounted = environment.model_copy(update={"fix_base": True})
+        parameters = parameters.model_copy(update={"environment": mounted})
         rig = rig_for(context, parameters, parameters.joint)
     joint = rig.movable_joint(parameters.joint)
     route = _route(joint, parameters)

@@ -20,6 +20,7 @@ from acceptance_pipeline.physics.world.source import Signal
 from acceptance_pipeline.scene.geometry import Array
 
 _MOST_STIFFNESS_PER_S2 = 5e8
+_AS_GOOD_AS_INSTANT_PER_S2 = 1e5
 _EFFORT_MARGIN = 3
 # Of a sweep's span: the error at which a servo gives all that it has.
 _SATURATING_ERROR = 0.002
@@ -175,6 +176,10 @@ def _add_drive(
         text = f"The drive of {joint} is too stiff for a timestep, which damps its vibration."
         actuation.assumptions.append(Assumption(text))
     most = max(drive.max_effort, 1e-12)
+    # MuJoCo solves limits and contacts without the inertia that implicit damping adds, so a
+    # heavily damped drive would coast through them. As armature it is seen, for one step's lag.
+    unseen = (damping + stiffness * lead_s) * timestep_s - inertia
+    spec.joint(joint).armature += np.clip(unseen, 0, most / _AS_GOOD_AS_INSTANT_PER_S2)
     force_range = (-most, most) if math.isfinite(most) else None
     gain = stiffness or damping or 1.0
     bias = (0.0, -stiffness, -damping - stiffness * lead_s)

@@ -10,6 +10,7 @@ import numpy as np
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.physics.engine.actuation import add_actuation
+from acceptance_pipeline.physics.engine.breaches import add_breach_sensors
 from acceptance_pipeline.physics.engine.contacts import add_colliders, geom_names
 from acceptance_pipeline.physics.engine.linkage import Linkage, weigh_cones
 from acceptance_pipeline.physics.engine.plan import Plan
@@ -22,8 +23,9 @@ from acceptance_pipeline.scene.geometry import Array
 class Model:
     """All that stepping needs.
 
-    The sensors are each watched body's pose, each watched joint's position, and then a contact
-    count for each entry of `sensed_colliders`. `controls` has a signal for each actuator.
+    The sensors are each watched body's pose, each watched joint's position, a contact count for
+    each entry of `sensed_colliders`, and then those for breaches. `controls` has a signal for each
+    actuator.
     """
 
     plan: Plan
@@ -43,6 +45,7 @@ def build_model(plan: Plan, max_friction_pairs: int) -> Model:
     linkage = Linkage(spec, plan.rig)
     add_colliders(spec, linkage, plan, max_friction_pairs)
     sensed_colliders = _add_sensors(spec, plan)
+    add_breach_sensors(spec, plan)
     try:
         actuation = add_actuation(spec, plan)
         compiled = spec.compile()

@@ -16,15 +16,18 @@ from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roo
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import Environment, Ground
 from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.exact_parts import exact_parts
 from acceptance_pipeline.physics.world.findings import Findings, Obstacle
 from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M
 from acceptance_pipeline.physics.world.pose import Pose, rotation_onto
 from acceptance_pipeline.physics.world.reading import World, read_gravity, world_of
-from acceptance_pipeline.physics.world.shapes import Shape
+from acceptance_pipeline.physics.world.shapes import Shape, hull_of
 from acceptance_pipeline.scene.geometry import Array
 
 FLOOR = "floor"
 ENVIRONMENT = "environment"
+_GROUND_DEPTH_M = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +103,10 @@ def _rig(context: CheckContext, environment: Environment | None, ignore: tuple[s
         for path, collider in colliders.items()
         if collider.shape
     }
+    for path, collider in colliders.items():
+        if collider.body is None and (ground := _as_ground(world, collider)):
+            solids[path] = [ground]
+            findings.assume(f"Nothing lies beneath the flat {path}, so it is solid ground.")
     computed = (
         value for value in world.values if value.quantity == "inertia" and not value.authored
     )
@@ -136,6 +143,21 @@ def _floor(world: World, ground: Ground, drop_height_m: float, findings: Finding
     return Collider(FLOOR, None, plane, ground.friction, ground.friction)
 
 
+def _as_ground(world: World, collider: Collider) -> Shape | None:
+    """Contacts are soft, so a small object would fall through a ground that is one thin sheet."""
+    sheet = collider.shape.sheet if collider.shape else None
+    if sheet is None or abs(sheet.normal() @ world.up) < 0.5:
+        return None
+    normal = sheet.normal() * np.sign(sheet.normal() @ world.up)
+    along = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
+    along /= np.linalg.norm(along)
+    frame = Pose(sheet.points_m[0], np.column_stack([along, np.cross(normal, along), normal]))
+    others = (other.shape for other in world.colliders if other is not collider)
+    if any(shape.bounds(frame).high[2] < -SHEET_THICKNESS_M for shape in others if shape):
+        return None
+    return hull_of(np.vstack([sheet.points_m, sheet.points_m - _GROUND_DEPTH_M * normal]))
+
+
 def _note_unusable_bodies(world: World, mechanism: Mechanism, findings: Findings) -> None:
     """A link may be massless, so long as it is fixed to one that is not."""
     heavy = Counter(
@@ -168,6 +190,9 @@ def _convex_parts(
 ) -> list[Shape]:
     if shape.kind != "concave" or shape.mesh is None:
         return [shape]
+    if exact := exact_parts(shape.mesh):
+        findings.assume(f"{path} is concave, and collides as its {len(exact)} solids or walls.")
+        return [Shape("convex", mesh=part) for part in exact]
     parts = context.shared(("convex parts", path), shape.mesh.convex_parts)
     if not parts:
         cause = "CoACD finds no solid in it" if parts == [] else "the coacd extra is not installed"

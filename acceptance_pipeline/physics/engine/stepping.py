@@ -15,6 +15,7 @@ from mujoco.rollout import Rollout
 
 from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.contract.quantities import number, quantity
+from acceptance_pipeline.physics.engine.breaches import BreachWatch
 from acceptance_pipeline.physics.engine.model import Model
 from acceptance_pipeline.scene.geometry import Array
 
@@ -32,6 +33,7 @@ class Trace:
     poses: Mapping[str, Array]
     joint_positions: Mapping[str, Array]
     touched: frozenset[str]
+    breach: str | None
 
 
 def run_model(model: Model, deadline: float) -> Trace:
@@ -46,7 +48,7 @@ def run_model(model: Model, deadline: float) -> Trace:
         # Sensors are read before a step moves anything, so row k is the state after k steps.
         sensed = stepper.advance(first, min(stepper.batch, rows - first))
         kept[first : first + len(sensed)] = sensed[:, : kept.shape[1]]
-        touches |= sensed[:, kept.shape[1] :].any(axis=0)
+        touches |= sensed[:, kept.shape[1] : kept.shape[1] + len(touches)].any(axis=0)
         if time.monotonic() > deadline:
             allowed = quantity(plan.settings.timeout_s or 0, "s")
             raise ToolError(
@@ -58,6 +60,7 @@ def run_model(model: Model, deadline: float) -> Trace:
         {body: kept[:, 7 * index : 7 * index + 7] for index, body in enumerate(bodies)},
         {joint: kept[:, 7 * len(bodies) + index] for index, joint in enumerate(joints)},
         frozenset(path for path, hit in zip(model.sensed_colliders, touches, strict=True) if hit),
+        stepper.breaches.found,
     )
 
 
@@ -65,6 +68,7 @@ class _Stepper:
     def __init__(self, model: Model) -> None:
         compiled = model.compiled
         self._model = model
+        self.breaches = BreachWatch(model.plan, compiled)
         self._data = mujoco.MjData(compiled)
         self._data.qvel = model.start_velocity
         self._rollout = Rollout(nthread=0)
@@ -108,6 +112,7 @@ class _Stepper:
         for playback in self._model.playbacks:
             playback.require_on_course(data.qpos, first + count)
         readings: Array = sensed[0]
+        self.breaches.look(readings, self._state[0], states[0])
         return readings
 
     def _inputs_for(self, first: int, count: int) -> Array:

@@ -78,6 +78,11 @@ def _body(
         findings.untranslated(path, "is kinematic but has a velocity", "physics:velocity")
 
     pose = placement.pose()
+    moves = np.array([velocity_m_s, spin_rad_s])
+    if not np.allclose(moves @ axes @ pose.rotation.T, moves, atol=1e-6):
+        findings.assume(
+            f"The velocity of {path} is in its parent's axes; some engines use its own."
+        )
     findings.value(path, "position", pose.position_m, "m", authored=True)
     findings.value(path, "orientation", pose.quaternion(), "", authored=True)
     findings.value(path, "velocity", velocity_m_s, "m/s", authored_paths(prim, "physics:velocity"))

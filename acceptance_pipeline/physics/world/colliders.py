@@ -10,7 +10,8 @@ from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.physics.world.findings import Findings, authored_paths
 from acceptance_pipeline.physics.world.shape_reading import read_shape
 from acceptance_pipeline.physics.world.shapes import Shape
-from acceptance_pipeline.physics.world.source import Source, varies
+from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.scene.transforms import varies
 
 _SIZE_ATTRIBUTES = ("size", "radius", "height", "radiusTop", "radiusBottom", "points")
 
@@ -30,6 +31,11 @@ class Collider:
     @property
     def has_friction(self) -> bool:
         return self.static_friction is not None and self.dynamic_friction is not None
+
+    @property
+    def is_open(self) -> bool:
+        """A concave mesh that encloses no volume."""
+        return bool(self.shape and self.shape.mesh and not self.shape.mesh.is_closed())
 
 
 def read_colliders(source: Source, findings: Findings) -> list[Collider]:

@@ -10,7 +10,8 @@ from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.physics.world.findings import Findings, authored_paths
-from acceptance_pipeline.physics.world.source import Signal, Source, varies
+from acceptance_pipeline.physics.world.source import Signal, Source
+from acceptance_pipeline.scene.transforms import varies
 
 # Exporters write the largest float, or thereabouts, for "no limit".
 UNLIMITED = 1e30

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from functools import reduce
 
+from pxr import Usd
+
 from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.physics.world.reading import World
 from acceptance_pipeline.scene.geometry import Box, bounds
@@ -10,12 +12,15 @@ from acceptance_pipeline.scene.geometry import Box, bounds
 
 def visible_bounds(world: World, body: str | None, motion: Pose) -> Box | None:
     """Of the body's visible geometry, once `motion` has moved it from its start."""
-    source = world.source
     return enclosing(
-        bounds(prim, source.placement(prim).moved(motion).matrix(), source.time)
+        prim_bounds(world, prim, motion)
         for prim in world.visible.get(body, ())
         if prim.GetTypeName() != "Plane"
     )
+
+
+def prim_bounds(world: World, prim: Usd.Prim, motion: Pose) -> Box:
+    return bounds(prim, world.source.placement(prim).moved(motion).matrix(), world.source.time)
 
 
 def collider_bounds(world: World, body: str | None, frame: Pose) -> Box | None:

@@ -126,6 +126,10 @@ def _joint(
         return None
     if min(parsed.breakForce, parsed.breakTorque) < UNLIMITED:
         findings.untranslated(path, "can break", "physics:breakForce", "physics:breakTorque")
+    for end in ends:
+        if str(end.GetPath()) not in source.body_paths and source.is_animated(end):
+            what = f"hangs on {end.GetPath()}, animated but no kinematic body"
+            findings.untranslated(path, what, "xformOp")
     joint = Joint(
         path,
         kind,

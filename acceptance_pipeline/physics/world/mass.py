@@ -119,6 +119,8 @@ def _collider_mass(
         if decides:
             attributes = [basis.attribute] if basis.attribute else []
             findings.value(collider.path, "density", density, "kg/m³", attributes)
+            if collider.is_open:
+                findings.assume(f"{collider.path} is not closed, and is weighed as its hull.")
     mass = Mass(kg, centre_m, inertia * (kg / volume if volume else 0.0), (basis,))
     return mass if prim == body else _with_stated_distribution(source, prim, mass, findings)
 

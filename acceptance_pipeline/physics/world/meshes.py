@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.solids import weld_seams
 
 Triangles = NDArray[np.int64]
 
@@ -31,14 +32,19 @@ class Mesh:
         within = np.arange(fans.sum()) - np.repeat(np.cumsum(fans) - fans, fans)
         corners = indices[np.stack([first, first + within + 1, first + within + 2], axis=1)]
         used, corners = np.unique(corners, return_inverse=True)
-        merged, renumbered = np.unique(points_m[used], axis=0, return_inverse=True)
-        return cls(merged, renumbered.ravel()[corners].reshape(-1, 3))
+        merged, renumbered = weld_seams(points_m[used])
+        return cls(merged, renumbered[corners].reshape(-1, 3))
 
     @cached_property
     def _qhull(self) -> Any:
         from scipy.spatial import ConvexHull
 
         return ConvexHull(self.points_m)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Mesh":
+        """Some of the triangles, and their points."""
+        used, triangles = np.unique(self.triangles[kept], return_inverse=True)
+        return Mesh(self.points_m[used], triangles.reshape(-1, 3))
 
     def hull(self) -> "Mesh":
         """The convex hull, wound outwards."""
@@ -58,12 +64,16 @@ class Mesh:
         spreads = np.linalg.svd(self.points_m - self.points_m.mean(axis=0), compute_uv=False)
         return int((spreads > 1e-6 * spreads[0]).sum())
 
+    def normal(self) -> Array:
+        """Of a flat sheet's front face."""
+        areas = self.areas()
+        largest: Array = areas[np.linalg.norm(areas, axis=1).argmax()]
+        return largest / np.linalg.norm(largest)
+
     def thickened(self) -> "Mesh":
         """A flat sheet as a closed slab, which lies behind its front face."""
-        areas = self.areas()
-        normal = areas[np.linalg.norm(areas, axis=1).argmax()]
         count = len(self.points_m)
-        behind = self.points_m - SHEET_THICKNESS_M * normal / np.linalg.norm(normal)
+        behind = self.points_m - SHEET_THICKNESS_M * self.normal()
         start, end = self._open_edges().T
         rim = [(end, start, start + count), (end, start + count, end + count)]
         faces = [self.triangles, self.triangles[:, ::-1] + count, *map(np.column_stack, rim)]
@@ -75,10 +85,12 @@ class Mesh:
 
     def is_convex(self) -> bool:
         """Whether it is its own hull. A box without a lid is not: things can fall into it."""
+        is_covered = np.linalg.norm(self.areas(), axis=1).sum() >= self._qhull.area * (1 - 1e-4)
+        return bool(is_covered) and self.lies_on_its_hull()
+
+    def lies_on_its_hull(self) -> bool:
         from scipy.spatial import KDTree
 
-        if np.linalg.norm(self.areas(), axis=1).sum() < self._qhull.area * (1 - 1e-4):
-            return False
         tolerance_m = min(_DENT_M, _DENT_SHARE * float(np.ptp(self.points_m, axis=0).max()))
         planes = np.unique(self._qhull.equations, axis=0)
         centres = self.points_m[self.triangles].mean(axis=1)

@@ -1,6 +1,7 @@
 """From a geometry prim to the solid that collides."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
@@ -106,7 +107,12 @@ def _round(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode, findings: F
             return Shape("sphere", placement.pose(), size_m[:1])
         return Shape("capsule" if capped else "cylinder", placement.pose(), size_m)
     findings.assume(f"{path} collides as a solid with {_SIDES} sides.")
-    return hull_of(placement.apply(_lathe(bottom, top, half, capped)))
+    shape = hull_of(placement.apply(_lathe(bottom, top, half, capped)))
+    if capped and top != bottom:
+        return shape
+    volume = 2 * half * math.pi * (bottom**2 + bottom * top + top**2) / 3
+    volume += 4 / 3 * math.pi * bottom**3 if capped else 0.0
+    return replace(shape, volume_m3=volume * abs(float(np.linalg.det(placement.linear))))
 
 
 def _lathe(bottom: float, top: float, half: float, capped: bool) -> Array:
@@ -143,7 +149,8 @@ def _mesh_shape(prim: Usd.Prim, mesh: Mesh, placement: Placement, findings: Find
     approximation = "none"
     if prim.HasAPI(UsdPhysics.MeshCollisionAPI):
         approximation = UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get()
-    if mesh.dimensions() == 2:
+    sheet = mesh if mesh.dimensions() == 2 else None
+    if sheet:
         findings.assume(f"{path} is flat, and is made {quantity(SHEET_THICKNESS_M, 'm')} thick.")
         mesh = mesh.thickened()
     if approximation in ("boundingCube", "boundingSphere"):
@@ -159,4 +166,4 @@ def _mesh_shape(prim: Usd.Prim, mesh: Mesh, placement: Placement, findings: Find
         if approximation != "convexHull":
             return Shape("concave", mesh=mesh)
         findings.assume(f"{path} is concave, and collides as its convex hull, as authored.")
-    return Shape("convex", mesh=mesh.hull())
+    return Shape("convex", mesh=mesh.hull(), sheet=sheet)

@@ -19,13 +19,16 @@ CUBE_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 class Shape:
     """`size_m` is MuJoCo's: half extents, or a radius and a half height along Z.
 
-    A mesh's points are in world coordinates, and its `pose` is the identity.
+    A mesh's points are in world coordinates, and its `pose` is the identity. `sheet` is the flat
+    mesh that it was thickened from, and `volume_m3` that of the round solid that it stands for.
     """
 
     kind: Kind
     pose: Pose = field(default_factory=Pose)
     size_m: tuple[float, ...] = ()
     mesh: Mesh | None = None
+    sheet: Mesh | None = None
+    volume_m3: float | None = None
 
     def bounds(self, frame: Pose) -> Box:
         """The tight box along the axes of `frame`. A plane has none, and gives its origin."""
@@ -49,7 +52,11 @@ class Shape:
     def moments(self) -> tuple[float, Array, Array]:
         """Volume, world centroid, and inertia about it in world axes at unit density."""
         if self.mesh is not None:
-            return (self.mesh if self.mesh.is_closed() else self.mesh.hull()).moments()
+            solid = self.mesh if self.mesh.is_closed() else self.mesh.hull()
+            volume, centre_m, inertia = solid.moments()
+            if self.volume_m3:
+                return self.volume_m3, centre_m, inertia * self.volume_m3 / volume
+            return volume, centre_m, inertia
         volume, principal = self._primitive_moments()
         rotation = self.pose.rotation
         return volume, self.pose.position_m, rotation @ np.diag(principal) @ rotation.T

@@ -14,6 +14,7 @@ from acceptance_pipeline.physics.world.pose import Placement
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
+from acceptance_pipeline.scene.transforms import varies
 
 Signal = Callable[[Array], Array]
 """A value at each of many elapsed seconds."""
@@ -127,15 +128,6 @@ def _has_moving_ops(prim: Usd.Prim) -> bool:
 
 def _resets_the_stack(prim: Usd.Prim) -> bool:
     return bool(prim.IsA(UsdGeom.Xformable) and UsdGeom.Xformable(prim).GetResetXformStack())
-
-
-def varies(attribute: Usd.Attribute) -> bool:
-    """Exporters key values that never change."""
-    if attribute.HasSpline():
-        return True
-    keys = attribute.GetTimeSamples()
-    first = attribute.Get(keys[0]) if keys else None
-    return any(attribute.Get(key) != first for key in keys[1:])
 
 
 def parse(stage: Usd.Stage) -> list[tuple[str, Any]]:
