@@ -1,12 +1,12 @@
 """A contract's checks after `include` and `advisory`, and the rules that they obey together."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
 
 from acceptance_pipeline.catalogue.profile import profile
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.model import CheckEntry, Contract
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES
@@ -28,7 +28,7 @@ def expand(contract: Contract, catalogue: Catalogue) -> tuple[Expanded, ...]:
     for entry, profile_name in _entries(contract, None):
         _require_possible_names(entry)
         report_only = _is_report_only(entry, catalogue)
-        advisory = any(fnmatchcase(entry.check_id, glob) for glob in contract.advisory)
+        advisory = matches(entry.check_id, contract.advisory)
         required = entry.required is not False and not advisory and not report_only
         checks.append(Expanded(entry, required, report_only, profile_name))
     _require_distinct_ids(checks)

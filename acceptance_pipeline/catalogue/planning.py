@@ -1,7 +1,6 @@
 """From an owner's contract to the plan for one delivery."""
 
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,9 @@ from acceptance_pipeline.contract.declaration import Check
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.documents import parse_document, read_bytes, validate
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.limits import Limits
-from acceptance_pipeline.contract.model import SELECTABLE, Contract, Globs, Selector, contract_from
+from acceptance_pipeline.contract.model import SELECTABLE, Contract, Selector, contract_from
 from acceptance_pipeline.contract.parameters import Parameters
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck, Refusal
 from acceptance_pipeline.contract.result import ContractSource
@@ -93,7 +93,7 @@ class Planner:
         applying, skipped = [], []
         for check in self._checks:
             when = check.entry.when
-            if when is None or matches(name_key(name), when.name, fold=True):
+            if when is None or matches_name(name, when.name):
                 applying.append(self._planned(check, name))
             else:
                 skipped.append(check.entry.check_id)
@@ -198,6 +198,7 @@ def parameters_of(check: Check, values: Mapping[str, Any], where: str) -> Parame
     return validate(check.parameters, {**values, **stand_ins}, where)
 
 
-def matches(text: str, globs: Globs, fold: bool = False) -> bool:
-    patterns = (globs,) if isinstance(globs, str) else globs
-    return any(fnmatchcase(text, name_key(glob) if fold else glob) for glob in patterns)
+def matches_name(name: str, globs: str | Iterable[str]) -> bool:
+    """A delivery's name is matched as tables match it, through `name_key`."""
+    folded = name_key(globs) if isinstance(globs, str) else map(name_key, globs)
+    return matches(name_key(name), folded)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
-from acceptance_pipeline.catalogue.planning import matches, parameters_of, selectors_in
+from acceptance_pipeline.catalogue.planning import parameters_of, selectors_in
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.model import Selector
 from acceptance_pipeline.contract.outcome import Outcome, worst
 from acceptance_pipeline.contract.plan import PlannedCheck

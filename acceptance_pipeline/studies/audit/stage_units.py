@@ -1,9 +1,9 @@
 """Which values are in stage units, in a scene and in a contract."""
 
-from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 
 # Globs on an attribute's name, by the power of length in its unit.
@@ -33,10 +33,10 @@ def length_power(attribute_name: str, prim_type: str = "", is_force_drive: bool 
     """0 for a value that does not depend on the unit of length."""
     if attribute_name in ("physics:lowerLimit", "physics:upperLimit"):
         return int(prim_type == "PhysicsPrismaticJoint")
-    if any(fnmatchcase(attribute_name, glob) for glob in _ANGULAR_GAINS):
+    if matches(attribute_name, _ANGULAR_GAINS):
         return 2 if is_force_drive else 0
     for power, globs in _POWERS.items():
-        if any(fnmatchcase(attribute_name, glob) for glob in globs.split()):
+        if matches(attribute_name, globs.split()):
             return power
     return 0
 

@@ -6,10 +6,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 
-from acceptance_pipeline.catalogue.planning import matches
+from acceptance_pipeline.catalogue.planning import matches_name
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.contract.typed_table import name_key
 from acceptance_pipeline.evaluation.standalone import take_snapshot
 from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES
 from acceptance_pipeline.intake.survey import delivery_name, survey
@@ -52,7 +51,7 @@ def freeze_members(home: Home, study: Study, memory: Memory, threads: Executor) 
 
 
 def _is_wanted(study: Study, name: str) -> bool:
-    return matches(name_key(name), tuple(study.definition.members.match), fold=True)
+    return matches_name(name, study.definition.members.match)
 
 
 def _of_lane(home: Home, study: Study, lane: str) -> Iterator[Member]:
