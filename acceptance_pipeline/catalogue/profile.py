@@ -1,6 +1,6 @@
 """Built-in profiles: contracts that ship with the product, for `include` and as defaults."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from acceptance_pipeline.contract.documents import parse_document
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.model import Contract, contract_from
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES
+from acceptance_pipeline.intake.admission import is_film, is_layer
 
 BASELINE = "usd-delivery-baseline"
 FILM_DELIVERY = "film-delivery"
@@ -29,9 +29,8 @@ def profile(name: str) -> Contract:
     return contract_from(parse_document(path.read_bytes(), path.name), path.name)
 
 
-def default_profile(delivered_paths: Iterable[str]) -> str:
+def default_profile(delivered_paths: Collection[str]) -> str:
     """The profile for a delivery that has no contract."""
-    names = [path.lower() for path in delivered_paths]
-    has_scene = any(name.endswith(LAYER_SUFFIXES) for name in names)
-    has_film = any(name.endswith(FILM_SUFFIXES) for name in names)
+    has_scene = any(map(is_layer, delivered_paths))
+    has_film = any(map(is_film, delivered_paths))
     return FILM_DELIVERY if has_film and not has_scene else BASELINE

@@ -10,7 +10,11 @@ from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknow
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.contract.result import Audit, AuditRow, CheckRecord, Coverage
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES, Admission
+from acceptance_pipeline.intake.admission import (
+    Admission,
+    is_film,
+    is_layer,
+)
 
 _MEASURED = (Status.PASS, Status.FAIL, Status.REPORT)
 _SOUND_ONLY_SUFFIXES = (".wav", ".m4a")
@@ -74,10 +78,10 @@ def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:
             bodies = counted(inventory.rigid_bodies, "rigid body", "rigid bodies")
             sentences.append(f"No check measured how the scene's {bodies} would behave.")
     used = admission.scene_files()
-    layers = [path for path in admission.files if path.lower().endswith(LAYER_SUFFIXES)]
+    layers = [path for path in admission.files if is_layer(path)]
     if unused := [path for path in layers if path not in used]:
         sentences.append(f"No check read {listed(unused)}.")
-    films = [path for path in admission.files if path.lower().endswith(FILM_SUFFIXES)]
+    films = [path for path in admission.files if is_film(path)]
     pictures = [path for path in films if not path.lower().endswith(_SOUND_ONLY_SUFFIXES)]
     if pictures and Aspect.PICTURE not in read:
         sentences.append(f"No check looked at the picture of {listed(pictures)}.")

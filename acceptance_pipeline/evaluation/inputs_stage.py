@@ -11,7 +11,11 @@ from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.workers import Worker, warm_up
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES, Admission
+from acceptance_pipeline.intake.admission import (
+    Admission,
+    is_film,
+    is_layer,
+)
 from acceptance_pipeline.intake.checksums import checksum_files, verify_checksums
 from acceptance_pipeline.intake.context import Rows
 from acceptance_pipeline.intake.copying import FileDigest
@@ -81,15 +85,13 @@ def input_rows(
 
 def _looks_large(snapshot: Snapshot) -> bool:
     files = snapshot.listing.files.items()
-    return (
-        sum(file.bytes for path, file in files if path.lower().endswith(LAYER_SUFFIXES)) > MIB // 4
-    )
+    return sum(file.bytes for path, file in files if is_layer(path)) > MIB // 4
 
 
 def _role(path: str, admission: Admission) -> str:
     if path == admission.root_layer:
         return "root_layer"
-    return "film" if path.lower().endswith(FILM_SUFFIXES) else "other"
+    return "film" if is_film(path) else "other"
 
 
 def _completeness(admission: Admission, plan: Plan) -> Outcome:

@@ -4,7 +4,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.film.parameters import DeterminismParameters, FilmParameters
 from acceptance_pipeline.film.streams import Film, open_film
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES
+from acceptance_pipeline.intake.admission import is_film
 from acceptance_pipeline.intake.context import CheckContext
 
 
@@ -21,7 +21,7 @@ def film_named(context: CheckContext, name: str) -> Film:
 def film_name(context: CheckContext, parameters: FilmParameters) -> str:
     if parameters.film is not None:
         return parameters.film
-    films = sorted(name for name in context.admission.files if name.lower().endswith(FILM_SUFFIXES))
+    films = sorted(name for name in context.admission.files if is_film(name))
     at_top = [name for name in films if "/" not in name]
     if isinstance(parameters, DeterminismParameters):
         # The renders do not compete with the film, though one of them may be it.

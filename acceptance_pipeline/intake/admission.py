@@ -14,6 +14,18 @@ def describe_lfs_pointer(path: str) -> str:
     return f"{path} is a Git LFS pointer, not the file. Run `git lfs pull` and resend."
 
 
+def is_layer(path: str) -> bool:
+    return path.lower().endswith(LAYER_SUFFIXES)
+
+
+def is_package(path: str) -> bool:
+    return path.lower().endswith(".usdz")
+
+
+def is_film(path: str) -> bool:
+    return path.lower().endswith(FILM_SUFFIXES)
+
+
 class Dependency(Stored):
     """A file that a layer refers to, in any variant.
 

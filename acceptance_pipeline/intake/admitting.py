@@ -8,8 +8,8 @@ from pxr import Pcp, Tf
 from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.dependencies import DependencyWalk, is_layer
+from acceptance_pipeline.intake.admission import Admission, is_layer
+from acceptance_pipeline.intake.dependencies import DependencyWalk
 from acceptance_pipeline.intake.locating import Locator
 from acceptance_pipeline.scene.inventory import take_inventory
 from acceptance_pipeline.scene.stage import Scene

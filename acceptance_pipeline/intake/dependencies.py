@@ -14,10 +14,10 @@ from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceEr
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.intake.admission import (
-    LAYER_SUFFIXES,
     LFS_POINTER,
     Dependency,
     describe_lfs_pointer,
+    is_layer,
 )
 from acceptance_pipeline.intake.copying import ARCHIVE_FAULTS
 from acceptance_pipeline.intake.locating import Location, Locator
@@ -188,10 +188,6 @@ class DependencyWalk:
             raise DeliveryError("layer_unreadable", reason)
         if not head:
             raise DeliveryError("layer_unreadable", f"{location} is empty.")
-
-
-def is_layer(path: str) -> bool:
-    return path.lower().endswith(LAYER_SUFFIXES)
 
 
 def _is_hidden(path: str) -> bool:

@@ -11,7 +11,7 @@ from typing import IO
 from zipfile import ZIP_STORED, ZipFile
 
 from acceptance_pipeline.contract.errors import DeliveryError
-from acceptance_pipeline.intake.admission import LFS_POINTER
+from acceptance_pipeline.intake.admission import LFS_POINTER, is_package
 from acceptance_pipeline.intake.copying import ARCHIVE_FAULTS
 
 _SCHEME_OR_DRIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
@@ -31,7 +31,7 @@ class Location:
 
     @property
     def is_package(self) -> bool:
-        return self.path.lower().endswith(".usdz")
+        return is_package(self.path)
 
     def member(self, path: str) -> "Location":
         return Location(path, (*self.packages, self.path))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pxr import Tf, Usd
 
 from acceptance_pipeline.contract.quantities import counted, listed
+from acceptance_pipeline.intake.admission import is_package
 from acceptance_pipeline.intake.context import CheckContext
 
 
@@ -78,7 +79,7 @@ def _count_layers(context: CheckContext) -> int:
 
 
 def _count_packages(context: CheckContext) -> int:
-    return sum(path.lower().endswith(".usdz") for path in context.admission.scene_files())
+    return sum(is_package(path) for path in context.admission.scene_files())
 
 
 STAGE = Subjects("stage", "stages", lambda _: 1)

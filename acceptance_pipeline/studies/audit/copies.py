@@ -15,7 +15,7 @@ from zipfile import ZipFile
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdUtils
 
-from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.admission import Admission, is_package
 from acceptance_pipeline.intake.checksums import checksum_files
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
@@ -44,7 +44,7 @@ def write_copy(
     layer = getattr(alterations, alteration)(flat, *arguments)
     placed_alike = _placed_alike(scene.stage, Usd.Stage.Open(layer))
     absorbed = {each.path for each in admission.dependencies if each.kind == "layer"}
-    absorbed -= {*needed, *(path for path in absorbed if _is_package(path))}
+    absorbed -= {*needed, *(path for path in absorbed if is_package(path))}
     lists = checksum_files(admission.files)
     for path in set(admission.files) - absorbed - {scene.root_layer, *lists}:
         (target / path).parent.mkdir(parents=True, exist_ok=True)
@@ -56,13 +56,9 @@ def write_copy(
     return placed_alike
 
 
-def _is_package(path: str) -> bool:
-    return path.lower().endswith(".usdz")
-
-
 def _write_root(layer: Sdf.Layer, original: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    if not _is_package(original.name):
+    if not is_package(original.name):
         _export(layer, target, lambda path: _relative(path, str(original.parent)))
         return
     with tempfile.TemporaryDirectory() as scratch, ZipFile(original) as package:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from acceptance_pipeline.contract.result import CheckRecord
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES
+from acceptance_pipeline.intake.admission import is_film
 from acceptance_pipeline.studies.draft.clauses import Clause
 from acceptance_pipeline.studies.proposals import entry
 from acceptance_pipeline.studies.specimen import Specimen
@@ -16,7 +16,7 @@ _USUAL_PEAK_DBTP = -1.0
 
 def film_clauses(specimen: Specimen) -> Iterator[Clause]:
     """A lone film at the top is not named, so that the next delivery may call it otherwise."""
-    films = [path for path in specimen.snapshot.listing.files if _is_film(path)]
+    films = [path for path in specimen.snapshot.listing.files if is_film(path)]
     at_top = [path for path in films if not PurePosixPath(path).parent.name]
     for path in at_top or films:
         which = {} if len(at_top) == 1 else {"film": path}
@@ -27,10 +27,6 @@ def film_clauses(specimen: Specimen) -> Iterator[Clause]:
         result = specimen.judge_by(probes)
         yield _format(result.check("format"), path, which)
         yield from _level(result.check("loudness"), path, which)
-
-
-def _is_film(path: str) -> bool:
-    return path.lower().endswith(FILM_SUFFIXES)
 
 
 def _format(probe: CheckRecord, path: str, which: dict[str, str]) -> Clause:
