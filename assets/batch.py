@@ -34,7 +34,7 @@ def evaluate_members(
         yield from _events(context, home.home, members)
         for member in members:
             if member.conclusion:
-                outcomes.append(tags.outcome_of(member.conclusion.evidence.result))
+                outcomes.append(member.conclusion.evidence.result.outcome)
             elif member.error:
                 context.log.error("%s has no verdict yet: %r", member.key, member.error)
                 errors.append(member.error)

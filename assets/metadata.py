@@ -9,7 +9,6 @@ from typing import Any
 
 import dagster as dg
 
-from acceptance_pipeline.assets.tags import outcome_of
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.result import CheckRecord
@@ -88,7 +87,7 @@ def show_verdict(home: Home, conclusion: Conclusion) -> Showing:
         metadata["decision"] = result.decision
     if result.waivers:
         metadata["waivers"] = dg.MetadataValue.json([each.model_dump() for each in result.waivers])
-    reason = f"{outcome_of(result)}: {answer.reason}"
+    reason = f"{result.outcome}: {answer.reason}"
     return Showing(digest_of_data(result.reproducible()), metadata, result.accepted, reason)
 
 

@@ -75,7 +75,7 @@ def _show(context: dg.AssetExecutionContext, home: HomeResource, stage: Stage) -
     run_tags = {
         tags.LANE: evaluation.request.lane or "",
         tags.NAME: evaluation.request.name,
-        tags.VERDICT: tags.outcome_of(conclusion.evidence.result),
+        tags.VERDICT: conclusion.evidence.result.outcome,
     }
     context.instance.add_run_tags(context.run.run_id, run_tags)
     return show_verdict(home.home, conclusion)

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from acceptance_pipeline.contract.result import Result
-
 LANE = "acceptance/lane"
 NAME = "acceptance/name"
 VERDICT = "acceptance/verdict"
@@ -17,10 +15,6 @@ STORE_FAILED = "acceptance/store_failed"
 def shared_value(values: Iterable[str]) -> str:
     distinct = set(values)
     return distinct.pop() if len(distinct) == 1 else "(several)"
-
-
-def outcome_of(result: Result) -> str:
-    return result.decision or result.verdict.value
 
 
 @contextmanager

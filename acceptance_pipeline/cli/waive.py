@@ -33,4 +33,4 @@ def waive(
     terminal.say(f"Waived {check} for revision {result.runtime.origin.revision} of {ledger}.")
     if left:
         terminal.say(f"Still in the way: {', '.join(left)}.")
-    terminal.say(result.decision or result.verdict)
+    terminal.say(result.outcome)

@@ -14,6 +14,9 @@ class Status(StrEnum):
     REPORT = "REPORT"
 
 
+MEASURED = (Status.PASS, Status.FAIL, Status.REPORT)
+
+
 class Action(StrEnum):
     """The next step after anything but a pass."""
 

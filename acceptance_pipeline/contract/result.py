@@ -190,6 +190,11 @@ class Result(Stored):
         return {record.id: record for record in self.checks}[check_id]
 
     @property
+    def outcome(self) -> str:
+        """The decision if there is one, else the verdict."""
+        return self.decision or self.verdict.value
+
+    @property
     def accepted(self) -> bool:
         """By measurement, or with the owner's waiver."""
         return self.verdict is Verdict.ACCEPT or self.decision == ACCEPTED_WITH_WAIVER

@@ -30,7 +30,7 @@ class Comparison:
 def compare(before: Evidence, after: Evidence) -> Comparison:
     old, new = before.result, after.result
     return Comparison(
-        verdict=Difference("verdict", old.decision or old.verdict, new.decision or new.verdict),
+        verdict=Difference("verdict", old.outcome, new.outcome),
         files=_differences(_files(before), _files(after)),
         contract=_differences(_asked(before), _asked(after)),
         physics=_physics(before, after),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from acceptance_pipeline.catalogue.profile import BASELINE
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.declaration import Aspect, Check
-from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
+from acceptance_pipeline.contract.outcome import MEASURED, Action, Outcome, unknown
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.contract.result import Audit, AuditRow, CheckRecord, Coverage
@@ -16,7 +16,6 @@ from acceptance_pipeline.intake.admission import (
     is_layer,
 )
 
-_MEASURED = (Status.PASS, Status.FAIL, Status.REPORT)
 _SOUND_ONLY_SUFFIXES = (".wav", ".m4a")
 
 
@@ -38,7 +37,7 @@ def coverage_of(plan: Plan, records: Sequence[CheckRecord], admission: Admission
     by_pack: dict[str, Counter[str]] = defaultdict(Counter)
     for record in records:
         by_pack[record.evidence.pack][record.status] += 1
-    measured = {record.id for record in records if record.status in _MEASURED}
+    measured = {record.id for record in records if record.status in MEASURED}
     checked = [check for check in plan.checks if check.id in measured]
     rows = (
         AuditRow(

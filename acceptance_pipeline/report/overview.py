@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from acceptance_pipeline.contract.outcome import Status
+from acceptance_pipeline.contract.outcome import MEASURED, Status
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.contract.result import CheckRecord, Result, Verdict, Waiver
 from acceptance_pipeline.report import wording
 
 _RULE_PACKS = ("openusd", "nvidia.asset-validator", "scene.audit")
 _HELD_BACK = ("prerequisite_not_passed", "not_admitted")
-_MEASURED = (Status.PASS, Status.FAIL, Status.REPORT)
 _GRAVEST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS, Status.REPORT)
 _SOURCE_CAVEATS = {
     "delivery": "The contract came with the delivery, so the producer chose the checks and limits.",
@@ -29,11 +28,6 @@ def is_rule(record: CheckRecord) -> bool:
 @dataclass(frozen=True)
 class Overview:
     result: Result
-
-    @property
-    def standing(self) -> str:
-        """The decision if there is one, else the verdict."""
-        return self.result.decision or self.result.verdict
 
     @property
     def title(self) -> str:
@@ -157,7 +151,7 @@ class Overview:
         return _ids_by_sentence(
             (record.evidence.does_not_prove, record)
             for record in self.assessed
-            if (record.status in _MEASURED or record.evidence.measure)
+            if (record.status in MEASURED or record.evidence.measure)
             and record.evidence.pack != "core"
             and is_rule(record) == of_rules
         )

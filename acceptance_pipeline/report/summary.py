@@ -23,7 +23,7 @@ def summary_md(overview: Overview) -> str:
         f"{count:,} {wording.label(status).lower()}" for status, count in overview.tally.items()
     )
     blocks = [
-        f"## {wording.label(overview.standing)}: {_text(overview.title)}",
+        f"## {wording.label(result.outcome)}: {_text(overview.title)}",
         f"{overview.explanation} Checks: {', '.join(tally)}.",
     ]
     changes = [f"{heading}: {_ids(ids)}" for heading, ids in overview.changes.items()]
@@ -40,7 +40,7 @@ def summary_md(overview: Overview) -> str:
                 lines.append(f"- and {len(items) - _MOST_ITEMS:,} more, in `report.html`")
             blocks += f"### {heading}", "\n".join(lines)
     blocks.append(
-        f"`{overview.standing}`, delivery `{result.identity.delivery_sha256[:12]}`, "
+        f"`{result.outcome}`, delivery `{result.identity.delivery_sha256[:12]}`, "
         f"acceptance-pipeline {result.checker_version}. `report.html` has the rest."
     )
     return "\n\n".join(blocks) + "\n"
