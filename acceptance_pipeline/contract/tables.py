@@ -19,14 +19,12 @@ class Table:
     columns: Mapping[str, ColumnType]
 
 
-_POSITION: Mapping[str, ColumnType] = {"x_m": "float", "y_m": "float", "z_m": "float"}
-_POSE: Mapping[str, ColumnType] = {
-    **_POSITION,
-    "qw": "float",
-    "qx": "float",
-    "qy": "float",
-    "qz": "float",
-}
+POSITION_COLUMNS = ("x_m", "y_m", "z_m")
+POSE_COLUMNS = (*POSITION_COLUMNS, "qw", "qx", "qy", "qz")
+SEGMENT_COLUMNS = ("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m")
+
+_POSITION: Mapping[str, ColumnType] = dict.fromkeys(POSITION_COLUMNS, "float")
+_POSE: Mapping[str, ColumnType] = dict.fromkeys(POSE_COLUMNS, "float")
 _STEP: Mapping[str, ColumnType] = {
     "run": "string",
     "timestep_s": "float",
@@ -133,7 +131,7 @@ _ALL = (
         {
             "prim": "string",
             "frame": "string",
-            **dict.fromkeys(("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m"), "float"),
+            **dict.fromkeys(SEGMENT_COLUMNS, "float"),
         },
     ),
     Table(

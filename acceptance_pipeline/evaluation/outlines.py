@@ -11,6 +11,7 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from acceptance_pipeline.contract.outcome import Outcome
+from acceptance_pipeline.contract.tables import POSITION_COLUMNS, SEGMENT_COLUMNS
 from acceptance_pipeline.intake.context import CheckContext, Rows
 from acceptance_pipeline.scene.geometry import Array, is_visible
 from acceptance_pipeline.scene.outlines import NO_SEGMENTS, box_outline, shape_outline, simplified
@@ -60,8 +61,7 @@ class _Sketch:
         segments_m = simplified(segments_m, _MOST_SEGMENTS)
         if len(segments_m):
             path = str(prim.GetPath())
-            names = ("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m")
-            ends = dict(zip(names, segments_m.reshape(-1, 6).T.tolist(), strict=True))
+            ends = dict(zip(SEGMENT_COLUMNS, segments_m.reshape(-1, 6).T.tolist(), strict=True))
             self.context.record("outlines", f"{frame} {path}", prim=path, frame=frame, **ends)
         return segments_m
 
@@ -95,7 +95,7 @@ def _watched_places(recorded: Sequence[Rows]) -> dict[str, Array]:
     places = {}
     for rows in (rows for rows in recorded if rows.table in _PRIM_COLUMNS):
         names = rows.columns[_PRIM_COLUMNS[rows.table]]
-        origins = np.column_stack([rows.columns[axis] for axis in ("x_m", "y_m", "z_m")])
+        origins = np.column_stack([rows.columns[axis] for axis in POSITION_COLUMNS])
         box = np.stack([np.fmin.reduce(origins), np.fmax.reduce(origins)])
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             places[str(name)] = box

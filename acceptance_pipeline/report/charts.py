@@ -7,10 +7,10 @@ import polars as pl
 
 from acceptance_pipeline.contract.outcome import Measure
 from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.contract.tables import POSITION_COLUMNS
 from acceptance_pipeline.report import wording
 
 REQUIRED = "required"
-POSITION = ("x_m", "y_m", "z_m")
 _MOST_SERIES = 6
 _LARGEST = 1e100
 # A path narrower than this share of its length is shown against time only.
@@ -111,11 +111,11 @@ def curve_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
 def path_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
     """The coordinate that strays most against time, and a map unless the path is a line."""
     measure = record.evidence.measure
-    spans = {axis: _span(rows[axis]) for axis in POSITION}
-    widest, second, _ = sorted(POSITION, key=lambda axis: -spans[axis])
+    spans = {axis: _span(rows[axis]) for axis in POSITION_COLUMNS}
+    widest, second, _ = sorted(POSITION_COLUMNS, key=lambda axis: -spans[axis])
     strays = widest
     if measure and (error := _error_m(measure)) and any(error):
-        strays = max(zip(error, POSITION, strict=True))[1]
+        strays = max(zip(error, POSITION_COLUMNS, strict=True))[1]
     charts = [_path_chart(record, rows, "time_s", strays)]
     if spans[second] > _FLAT * spans[widest]:
         charts.append(_path_chart(record, rows, *sorted((widest, second))))
@@ -183,15 +183,18 @@ def _curve_witness(measure: Measure | None) -> Mark | None:
 
 
 def _path_witness(measure: Measure, across: str, up: str) -> Mark | None:
-    if measure.at_s is None or len(measure.actual_m or ()) != len(POSITION):
+    if measure.at_s is None or len(measure.actual_m or ()) != len(POSITION_COLUMNS):
         return None
-    place = {"time_s": measure.at_s, **dict(zip(POSITION, measure.actual_m or (), strict=True))}
+    place = {
+        "time_s": measure.at_s,
+        **dict(zip(POSITION_COLUMNS, measure.actual_m or (), strict=True)),
+    }
     word = "off" if measure.expected_m else ""
     return Mark(place[across], place[up], wording.witness(measure, word))
 
 
 def _error_m(measure: Measure) -> list[float] | None:
     actual, expected = measure.actual_m or (), measure.expected_m or ()
-    if not len(actual) == len(expected) == len(POSITION):
+    if not len(actual) == len(expected) == len(POSITION_COLUMNS):
         return None
     return [abs(found - wanted) for found, wanted in zip(actual, expected, strict=True)]

@@ -12,16 +12,15 @@ import polars as pl
 
 from acceptance_pipeline.contract.outcome import Measure, Status
 from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.contract.tables import POSE_COLUMNS, POSITION_COLUMNS, SEGMENT_COLUMNS
 from acceptance_pipeline.report import wording
-from acceptance_pipeline.report.charts import POSITION, REQUIRED, drawable, is_sampled, thinned_rows
+from acceptance_pipeline.report.charts import REQUIRED, drawable, is_sampled, thinned_rows
 from acceptance_pipeline.report.plots import RowsByCheck
 from acceptance_pipeline.report.readbacks import floor_height_m
 from acceptance_pipeline.store.evidence import Evidence
 
 Json = dict[str, Any]
 
-_POSE = (*POSITION, "qw", "qx", "qy", "qz")
-_ENDS = ("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m")
 _MOST_CLIPS = 4
 _MOST_PARTS = 32
 _MOST_FRAMES = 180
@@ -44,7 +43,7 @@ def replay_of(
     outlines: dict[str, dict[str, list[float]]] = {"own": {}, "world": {}}
     stored = drawable(evidence.table("outlines")).unique(maintain_order=True)
     for (frame, prim), rows in stored.partition_by("frame", "prim", as_dict=True).items():
-        outlines[str(frame)][str(prim)] = _flat(rows, _ENDS)
+        outlines[str(frame)][str(prim)] = _flat(rows, SEGMENT_COLUMNS)
     shown = {part["prim"] for clip in clips for part in clip["parts"]}
     inventory = evidence.result.coverage.inventory
     return {
@@ -70,7 +69,7 @@ def _watched(
             rows = traces.filter(pl.col("run") == run).rename({"body": "prim"})
         else:
             continue
-        poses = drawable(rows.select("prim", "time_s", *_POSE).collect())
+        poses = drawable(rows.select("prim", "time_s", *POSE_COLUMNS).collect())
         if poses.height and poses["time_s"][0] < poses["time_s"][-1]:
             yield record, run, poses
 
@@ -133,7 +132,9 @@ def _frame_times(
 def _poses_at(track: pl.DataFrame, times_s: list[float]) -> list[float]:
     """A part that has no pose at one of the times keeps the one before."""
     stored_s = track["time_s"].to_list()
-    return _flat(track[[max(bisect_right(stored_s, time_s) - 1, 0) for time_s in times_s]], _POSE)
+    return _flat(
+        track[[max(bisect_right(stored_s, time_s) - 1, 0) for time_s in times_s]], POSE_COLUMNS
+    )
 
 
 def _witness(measure: Measure | None) -> Json | None:
@@ -150,7 +151,9 @@ def _paths(subject: str, paths: pl.DataFrame | None) -> Json:
     for rows in sorted(curves, key=lambda rows: not wording.mentions(rows["curve"][0], subject)):
         role = "required" if rows["curve"][0] == REQUIRED else "observed"
         if not found[role]:
-            found[role] = _flat(rows[thinned_rows(rows.height, _MOST_PATH_POINTS)], POSITION)
+            found[role] = _flat(
+                rows[thinned_rows(rows.height, _MOST_PATH_POINTS)], POSITION_COLUMNS
+            )
     return found
 
 
