@@ -9,8 +9,8 @@ from acceptance_pipeline.assets import tags
 from acceptance_pipeline.assets.home import liveness_folder
 from acceptance_pipeline.lanes.tickets import Fate
 from acceptance_pipeline.store.atomic import is_locked
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import visible_names
 
 _IN_PROGRESS = [
     dg.DagsterRunStatus.STARTING,

@@ -5,9 +5,10 @@ from collections import Counter
 from acceptance_pipeline.cli import terminal
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.lanes.arrivals import paths_by_name
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.history import HistoryRow, history_of
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Ledger, visible_names
+from acceptance_pipeline.store.ledger import Ledger
 from acceptance_pipeline.store.outbox import Outbox
 
 _MOST_ROWS = 60

@@ -15,8 +15,8 @@ from acceptance_pipeline.intake.survey import (
     survey,
 )
 from acceptance_pipeline.store.atomic import replace_file
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import visible_names
 from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery
 
 _DESKTOP_FILES = ("thumbs.db", "desktop.ini")

@@ -8,8 +8,8 @@ from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.typed_table import name_key
 from acceptance_pipeline.store.atomic import create_file
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import visible_names
 
 CONTRACT_SUFFIXES = (".json", ".yaml", ".yml")
 

@@ -11,8 +11,9 @@ from acceptance_pipeline.lanes.contracts import lane_contract
 from acceptance_pipeline.lanes.index import Tracked, read_index, write_index
 from acceptance_pipeline.lanes.scanning import scan_inbox
 from acceptance_pipeline.store.atomic import locked
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Ledger, Waived, ledgers, visible_names
+from acceptance_pipeline.store.ledger import Ledger, Waived, ledgers
 from acceptance_pipeline.store.outbox import Outbox
 from acceptance_pipeline.store.snapshots import Snapshot
 

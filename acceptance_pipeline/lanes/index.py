@@ -4,8 +4,8 @@ from pydantic import ValidationError
 
 from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.store.atomic import replace_file
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import visible_names
 
 
 class Tracked(Stored):

@@ -10,9 +10,10 @@ from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.contract.typed_table import name_key
 from acceptance_pipeline.lanes.contracts import CONTRACT_SUFFIXES, lane_contract
 from acceptance_pipeline.store.evidence import Evidence
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.history import NOT_DELIVERED, HistoryRow, history_of
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Answered, Ledger, ledgers, visible_names
+from acceptance_pipeline.store.ledger import Answered, Ledger, ledgers
 from acceptance_pipeline.store.request import KEY_PATTERN
 
 

@@ -20,8 +20,9 @@ from acceptance_pipeline.lanes.contracts import contracts_stamp, lane_contract
 from acceptance_pipeline.lanes.index import Tracked, read_index, write_index
 from acceptance_pipeline.lanes.tickets import Ticket
 from acceptance_pipeline.store.atomic import locked, replace_file
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Ledger, Received, visible_names
+from acceptance_pipeline.store.ledger import Ledger, Received
 from acceptance_pipeline.store.outbox import Outbox
 from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery, snapshot_listing
 

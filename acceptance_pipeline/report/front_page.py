@@ -12,9 +12,10 @@ from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.result import ACCEPTED_WITH_WAIVER, Verdict
 from acceptance_pipeline.report.pages import render
 from acceptance_pipeline.report.served_files import NotServedError, study_runs
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.history import PENDING, HistoryRow, history_of
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Ledger, ledgers, visible_names
+from acceptance_pipeline.store.ledger import Ledger, ledgers
 from acceptance_pipeline.store.outbox import Outbox
 
 _OUTCOMES = (

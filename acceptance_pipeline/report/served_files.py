@@ -9,8 +9,8 @@ from typing import BinaryIO
 from pydantic import ValidationError
 
 from acceptance_pipeline.contract.errors import UsageError
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import visible_names
 from acceptance_pipeline.store.manifest import MANIFEST, Manifest
 from acceptance_pipeline.store.request import KEY_PATTERN
 

@@ -15,6 +15,7 @@ from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.contract.result import Stored, Verdict, Waiver, utc_now
 from acceptance_pipeline.store.atomic import create_file, locked
 from acceptance_pipeline.store.evidence import Evidence
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.manifest import MANIFEST
 from acceptance_pipeline.store.store import Store
 
@@ -177,11 +178,6 @@ class Ledger:
                 raise ToolError("store_altered", reason)
             pages.append(page)
         return pages
-
-
-def visible_names(folder: Path) -> list[str]:
-    names = [path.name for path in folder.iterdir()] if folder.is_dir() else []
-    return sorted(name for name in names if not name.startswith("."))
 
 
 def ledgers(store: Store, lane: str | None = None, name: str | None = None) -> Iterator[Ledger]:

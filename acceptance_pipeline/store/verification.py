@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from acceptance_pipeline.contract.errors import AcceptanceError
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Answered, Ledger, Received, ledgers, visible_names
+from acceptance_pipeline.store.ledger import Answered, Ledger, Received, ledgers
 from acceptance_pipeline.store.manifest import MANIFEST, damage_in
 from acceptance_pipeline.store.snapshots import Snapshot
 

@@ -15,8 +15,8 @@ from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.model import Text
 from acceptance_pipeline.contract.parameters import Parameters
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import visible_names
 from acceptance_pipeline.store.request import slug
 
 STUDY_FILE = "study.yaml"

@@ -13,8 +13,9 @@ from acceptance_pipeline.evaluation.standalone import take_snapshot
 from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES
 from acceptance_pipeline.intake.survey import delivery_name, survey
 from acceptance_pipeline.lanes.arrivals import entries_in
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Ledger, Received, Requested, ledgers, visible_names
+from acceptance_pipeline.store.ledger import Ledger, Received, Requested, ledgers
 from acceptance_pipeline.store.request import Request
 from acceptance_pipeline.store.snapshots import Snapshot
 from acceptance_pipeline.studies.cohort.definition import Study

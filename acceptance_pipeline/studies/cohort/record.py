@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from acceptance_pipeline.contract.result import Stored
-from acceptance_pipeline.store.ledger import visible_names
+from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.studies.cohort.definition import Study
 
 RECORD = "run.json"
