@@ -22,9 +22,7 @@ def audit(
     contract: options.ContractOption = None,
     as_json: options.JsonOption = False,
     candidate: options.CandidateOption = None,
-    name: Annotated[
-        str | None, typer.Option(help="The name for the contract's `table` and `when`.")
-    ] = None,
+    name: options.NameOption = None,
     parts: Annotated[int, typer.Option(min=1, help="How many moving parts to alter.")] = 8,
     keep: Annotated[Path | None, typer.Option(help="A new folder for the altered copies.")] = None,
     allow_pack: options.AllowPackOption = None,

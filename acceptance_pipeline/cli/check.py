@@ -22,9 +22,7 @@ def check(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="A new folder for the evidence.")] = None,
     as_json: options.JsonOption = False,
-    name: Annotated[
-        str | None, typer.Option(help="The name for the contract's `table` and `when`.")
-    ] = None,
+    name: options.NameOption = None,
     allow_pack: options.AllowPackOption = None,
     limit: options.LimitOption = None,
 ) -> None:

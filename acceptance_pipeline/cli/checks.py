@@ -45,7 +45,8 @@ def checks(
         terminal.say(f"\nProfiles: {', '.join(profile_names())}")
     else:
         for pack, check in chosen:
-            terminal.say(f"{pack.name}/{check.name}{' (report only)' * check.report_only}")
+            note = " (report only)" if check.report_only else ""
+            terminal.say(f"{pack.name}/{check.name}{note}")
             terminal.console().print(terminal.text(f"Proves: {check.proves}"))
             terminal.console().print(terminal.text(f"Does not prove: {check.does_not_prove}\n"))
             parameters = (

@@ -22,6 +22,9 @@ ContractOption = Annotated[
 CandidateOption = Annotated[
     str | None, typer.Option("--candidate", help="The root layer, relative to the delivery.")
 ]
+NameOption = Annotated[
+    str | None, typer.Option("--name", help="The name for the contract's `table` and `when`.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AllowPackOption = Annotated[
     list[str] | None,

@@ -59,5 +59,7 @@ def run(
         FailOn.UNRESOLVED: [Verdict.REJECT, Verdict.ERROR, Verdict.INSUFFICIENT],
         None: [],
     }
-    codes = [verdict.exit_code for verdict in failing[fail_on] if verdict in outcomes]
-    raise typer.Exit(codes[0] if codes else EXIT_ERROR if problems else 0)
+    for verdict in failing[fail_on]:
+        if verdict in outcomes:
+            raise typer.Exit(verdict.exit_code)
+    raise typer.Exit(EXIT_ERROR if problems else 0)

@@ -89,10 +89,14 @@ def changes_since(previous: Result, records: Sequence[CheckRecord]) -> Changes:
     regressed: list[str] = []
     still_failing: list[str] = []
     for record in records:
-        if record.status not in fine:
-            (regressed if was_fine.get(record.id, True) else still_failing).append(record.id)
-        elif not was_fine.get(record.id, True):
-            fixed.append(record.id)
+        failed_before = not was_fine.get(record.id, True)
+        if record.status in fine:
+            if failed_before:
+                fixed.append(record.id)
+        elif failed_before:
+            still_failing.append(record.id)
+        else:
+            regressed.append(record.id)
     return Changes(
         fixed=tuple(fixed), regressed=tuple(regressed), still_failing=tuple(still_failing)
     )

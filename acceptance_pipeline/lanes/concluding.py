@@ -66,11 +66,11 @@ def is_outdated(home: Home, ledger: Ledger, answer: Answered) -> bool:
         return True
     evidence = ledger.evidence(answer)
     result = evidence.result
+    libraries = versions.dependency_versions(evidence.request.plan.checks)
     return (
         any(record.status is Status.ERROR for record in result.checks)
         or result.identity.checker_sha256 != versions.source_digest()
-        or result.identity.runtime_dependencies
-        != versions.dependency_versions(evidence.request.plan.checks)
+        or result.identity.runtime_dependencies != libraries
         or result.runtime.admission_limits != home.settings.limits.model_dump()
     )
 
@@ -98,7 +98,8 @@ def _request_to_answer(ledger: Ledger, key: str) -> Requested:
     requests = [request for request in ledger.entries(Requested) if request.evaluation == key]
     if not requests:
         raise UsageError("evaluation_unknown", f"The ledger of {ledger} never asked for {key}.")
-    return ([request for request in requests if ledger.answer_to(request)] or requests)[-1]
+    answered = [request for request in requests if ledger.answer_to(request)]
+    return (answered or requests)[-1]
 
 
 def failures_of(ledger: Ledger, answer: Answered) -> list[Failure]:

@@ -55,7 +55,9 @@ def history_of(ledger: Ledger) -> list[HistoryRow]:
             rows.append(row)
         elif not ledger.answer_to(requests[-1]):
             rows.append(row.model_copy(update={"evaluation": requests[-1].evaluation}))
-    return [*rows[:-1], *(row.model_copy(update={"current": True}) for row in rows[-1:])]
+    if rows:
+        rows[-1] = rows[-1].model_copy(update={"current": True})
+    return rows
 
 
 def _answered(row: HistoryRow, answer: Answered, ledger: Ledger) -> HistoryRow:
