@@ -31,8 +31,9 @@ def referenced_assets(context: CheckContext) -> list[Dependency]:
     return [file for file in context.admission.dependencies if file.kind == "asset"]
 
 
-def suffix_of(file: Dependency) -> str:
-    return file.path.rstrip("]").rpartition(".")[2].lower()
+def suffix_of(path: str) -> str:
+    """Of a file, or of a member of a package."""
+    return path.rstrip("]").rpartition(".")[2].lower()
 
 
 def absence_finding(
@@ -41,7 +42,7 @@ def absence_finding(
     """An absent MDL module may be one that the renderer brings, such as `OmniPBR.mdl`."""
     if file.is_lfs_pointer:
         return Finding(rule, Severity.FAILURE, "lfs_pointer", file.describe_absence(), prim)
-    if suffix_of(file) == "mdl" and not mdl_is_required:
+    if suffix_of(file.path) == "mdl" and not mdl_is_required:
         message = f"{file.describe_absence()} Deliver this MDL module; a renderer may not have it."
         return Finding(rule, Severity.UNKNOWN, "mdl_unbundled", message, prim)
     return Finding(rule, Severity.FAILURE, "file_absent", file.describe_absence(), prim)

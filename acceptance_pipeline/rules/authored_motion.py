@@ -15,6 +15,7 @@ from acceptance_pipeline.rules.parameters import AuthoredMotion
 from acceptance_pipeline.rules.sampling import require_time_queries_end
 from acceptance_pipeline.rules.subjects import all_prims
 from acceptance_pipeline.scene.clock import Clock
+from acceptance_pipeline.scene.transforms import attribute_key_codes
 
 _RULE = "authored_motion"
 _ZERO = Gf.Matrix4d(0)
@@ -64,19 +65,11 @@ def _survey(prims: Sequence[Usd.Prim]) -> Survey:
         ops = xformable.GetOrderedXformOps()
         if len(ops) != len(order):
             survey.findings.extend(_absent_ops(prim, order))
-        if keys := [key for op in ops for key in _keys_of(op.GetAttr())]:
+        if keys := [key for op in ops for key in attribute_key_codes(op.GetAttr())]:
             survey.keys[prim.GetPath()] = keys
         elif not _is_finite(xformable.GetLocalTransformation(ops, Usd.TimeCode.Default())):
             survey.findings.append(_not_finite(prim, ""))
     return survey
-
-
-def _keys_of(attribute: Usd.Attribute) -> list[float]:
-    """A spline's knots are not among the time samples."""
-    keys: list[float] = attribute.GetTimeSamples()
-    if not keys and attribute.HasSpline():
-        return list(attribute.GetSpline().GetKnots().keys())
-    return keys
 
 
 def _absent_ops(prim: Usd.Prim, order: Sequence[str]) -> Iterator[Finding]:

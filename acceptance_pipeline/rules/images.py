@@ -10,6 +10,7 @@ from pxr import Ar
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError, ToolError
 from acceptance_pipeline.intake.admission import LFS_POINTER, describe_lfs_pointer
 from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.rules.asset_files import suffix_of
 from acceptance_pipeline.rules.parameters import ImageBudget
 
 UNDECODED_SUFFIXES = (
@@ -22,7 +23,7 @@ _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError)
 
 def decode(context: CheckContext, path: str, budget: ImageBudget) -> tuple[int, int]:
     """The width and height of an admitted file, once all its pixels have been decoded."""
-    if path.rstrip("]").rpartition(".")[2].lower() in UNDECODED_SUFFIXES:
+    if suffix_of(path) in UNDECODED_SUFFIXES:
         raise _unsupported(path)
     content = _read(context, path, budget)
     if content.startswith(LFS_POINTER):

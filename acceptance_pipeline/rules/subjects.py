@@ -66,6 +66,7 @@ def _has(prim: Usd.Prim, schema: Tf.Type) -> bool:
 def _with_property(noun: str, prefix: str) -> Subjects:
     def count_once(context: CheckContext) -> int:
         names = (prim.GetAuthoredPropertyNames() for prim in all_prims(context))
+        # One search of each prim's joined names, which is quicker than a test of each name.
         return sum(f" {prefix}" in " " + " ".join(group) for group in names)
 
     def count(context: CheckContext) -> int:
@@ -95,7 +96,6 @@ MESHES = of_schemas("mesh", "UsdGeomMesh", plural="meshes")
 BOUNDABLES = of_schemas("boundable prim", "UsdGeomBoundable")
 SUBSETS = of_schemas("geometry subset", "UsdGeomSubset")
 SHADERS = of_schemas("shader", "UsdShadeShader")
-MATERIALS = of_schemas("material", "UsdShadeMaterial")
 SHADING_NODES = of_schemas("shading node", "UsdShadeShader", "UsdShadeNodeGraph")
 LIGHTS = of_schemas("light", "UsdLuxLightAPI", "UsdLuxLightFilter")
 RIGID_BODIES = of_schemas("rigid body", "UsdPhysicsRigidBodyAPI", plural="rigid bodies")

@@ -20,7 +20,7 @@ from acceptance_pipeline.rules.sampling import require_time_queries_end
 
 def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
     suffixes = DECODED_SUFFIXES + UNDECODED_SUFFIXES
-    images = [file for file in referenced_assets(context) if suffix_of(file) in suffixes]
+    images = [file for file in referenced_assets(context) if suffix_of(file.path) in suffixes]
     findings = [absence_finding("textures", file) for file in images if not file.present]
     for path in (file.path for file in images if file.present):
         try:

@@ -9,8 +9,8 @@ from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judge
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.parameters import LoopStateParameters
+from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
-from acceptance_pipeline.film.tracks.spring import Floats
 from acceptance_pipeline.intake.context import CheckContext
 
 _FEWEST_ROWS = 5

@@ -6,7 +6,7 @@ import numpy as np
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.typed_table import read_table
-from acceptance_pipeline.film.tracks.spring import Floats
+from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.intake.context import CheckContext
 
 _TIME = "elapsed_s"

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from acceptance_pipeline.film.streams import Floats
 
 _CRITICAL_WITHIN = 1e-6
 _SETTLED_WITHIN = 0.02

@@ -8,8 +8,9 @@ from acceptance_pipeline.contract.outcome import Measure, Outcome, judged, unkno
 from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.parameters import SpringParameters
+from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
-from acceptance_pipeline.film.tracks.spring import Floats, Spring
+from acceptance_pipeline.film.tracks.spring import Spring
 from acceptance_pipeline.intake.context import CheckContext
 
 _MOST_CURVE_POINTS = 2000
