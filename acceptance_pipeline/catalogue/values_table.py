@@ -28,7 +28,7 @@ class ValuesTable:
         row = self._rows.get(name_key(name))
         if row is None:
             raise MissingEvidenceError(
-                "row_missing", f"{table.name} has no row named {name}. The owner must add one."
+                "row_absent", f"{table.name} has no row named {name}. The owner must add one."
             )
         cell = row.cells[column]
         if not cell:

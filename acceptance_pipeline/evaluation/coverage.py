@@ -29,7 +29,7 @@ def empty_pass(plan: Plan, admission: Admission) -> Outcome | None:
     has_baseline = any(check.profile == BASELINE for check in gating)
     if only_rules and has_baseline and admission.inventory and not admission.inventory.geometry:
         reason = f"{admission.root_layer} has no geometry, so the baseline had nothing to accept."
-        return unknown("no_geometry", reason, subjects=0)
+        return unknown("geometry_absent", reason, subjects=0)
     return None
 
 

@@ -89,13 +89,13 @@ def _authored_value(scene: Scene, name: str, time_code: float) -> Any:
     try:
         attribute = scene.prim(str(path.GetPrimPath())).GetAttribute(path.name)
     except DefectError as error:
-        raise MissingEvidenceError("value_missing", f"{name} has no value: {error}") from error
+        raise MissingEvidenceError("value_absent", f"{name} has no value: {error}") from error
     require_time_queries_end(scene)
     time = Usd.TimeCode(time_code)
     is_authored = attribute and attribute.GetResolveInfo(time).HasAuthoredValue()
     value = attribute.Get(time) if is_authored else None
     if value is None:
-        raise MissingEvidenceError("value_missing", f"{name} has no authored value. Author one.")
+        raise MissingEvidenceError("value_absent", f"{name} has no authored value. Author one.")
     if is_overridden(attribute):
         reason = (
             f"{name} is connected to {attribute.GetConnections()[0]}, so its own value is not "

@@ -51,7 +51,7 @@ def decode_image(context: CheckContext, parameters: TextureImage) -> Outcome:
     all_well = f"All {len(files):,} tiles of {name} decode."
     if len(decoded) == 1:
         all_well = "{file} decodes to {width_px} × {height_px} pixels.".format(**decoded[0])
-    return conclude(context, findings, len(files), all_well, images=decoded)
+    return conclude(context, findings, len(files), all_well, decoded=decoded)
 
 
 def _file_input(context: CheckContext, name: str) -> Usd.Attribute:

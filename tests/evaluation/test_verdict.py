@@ -87,7 +87,7 @@ def test_the_baseline_is_the_default_and_says_what_it_left_unread(deliver):
 def test_the_baseline_alone_does_not_accept_a_scene_with_no_geometry(deliver, body):
     result = evaluate(deliver(scene(body))).result
     assert result.verdict == "INSUFFICIENT_EVIDENCE"
-    assert result.check("core.coverage").evidence.code == "no_geometry"
+    assert result.check("core.coverage").evidence.code == "geometry_absent"
 
 
 def test_a_delivery_that_no_gating_check_applies_to_is_not_accepted(judge):
