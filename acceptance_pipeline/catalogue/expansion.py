@@ -6,12 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 from acceptance_pipeline.catalogue.profile import profile
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
-from acceptance_pipeline.contract.globs import matches
+from acceptance_pipeline.contract.globs import each_glob, matches
 from acceptance_pipeline.contract.model import CheckEntry, Contract
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES
-
-_DELIVERY_SUFFIXES = (".zip", *LAYER_SUFFIXES, *FILM_SUFFIXES)
+from acceptance_pipeline.intake.admission import DELIVERY_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -66,11 +64,11 @@ def _require_possible_names(entry: CheckEntry) -> None:
     """A `when` that can match nothing would skip its check, and the others would accept."""
     if entry.when is None:
         return
-    globs = (entry.when.name,) if isinstance(entry.when.name, str) else entry.when.name
+    globs = each_glob(entry.when.name)
     if not globs:
         raise _invalid(f"when: {entry.check_id} lists no name, so it would never run.")
     for glob in globs:
-        if "/" in glob or glob.lower().endswith(_DELIVERY_SUFFIXES):
+        if "/" in glob or glob.lower().endswith(DELIVERY_SUFFIXES):
             raise _invalid(
                 f"when: {entry.check_id} is for {glob}, but a delivery's name has neither a lane "
                 "nor a file suffix. Leave that out."

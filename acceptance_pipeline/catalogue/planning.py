@@ -13,7 +13,7 @@ from acceptance_pipeline.contract.declaration import Check
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.documents import parse_document, read_bytes, validate
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
-from acceptance_pipeline.contract.globs import matches
+from acceptance_pipeline.contract.globs import each_glob, matches
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.model import SELECTABLE, Contract, Selector, contract_from
 from acceptance_pipeline.contract.parameters import Parameters
@@ -200,5 +200,4 @@ def parameters_of(check: Check, values: Mapping[str, Any], where: str) -> Parame
 
 def matches_name(name: str, globs: str | Iterable[str]) -> bool:
     """A delivery's name is matched as tables match it, through `name_key`."""
-    folded = name_key(globs) if isinstance(globs, str) else map(name_key, globs)
-    return matches(name_key(name), folded)
+    return matches(name_key(name), map(name_key, each_glob(globs)))

@@ -7,6 +7,7 @@ from acceptance_pipeline.contract.result import Inventory, Stored
 
 LAYER_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 FILM_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wav", ".m4a")
+DELIVERY_SUFFIXES = (".zip", *LAYER_SUFFIXES, *FILM_SUFFIXES)
 LFS_POINTER = b"version https://git-lfs"
 
 

@@ -10,7 +10,7 @@ from acceptance_pipeline.catalogue.planning import matches_name
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.evaluation.standalone import take_snapshot
-from acceptance_pipeline.intake.admission import FILM_SUFFIXES, LAYER_SUFFIXES
+from acceptance_pipeline.intake.admission import DELIVERY_SUFFIXES
 from acceptance_pipeline.intake.survey import delivery_name, survey
 from acceptance_pipeline.lanes.arrivals import entries_in
 from acceptance_pipeline.store.folders import visible_names
@@ -21,7 +21,6 @@ from acceptance_pipeline.store.snapshots import Snapshot
 from acceptance_pipeline.studies.cohort.definition import Study
 from acceptance_pipeline.studies.cohort.memory import Memory
 
-_DELIVERY_SUFFIXES = (".zip", *LAYER_SUFFIXES, *FILM_SUFFIXES)
 # File times are coarse: what changed this lately could change again and keep its signature.
 SETTLED_S = 2
 
@@ -91,7 +90,7 @@ def _of_folder(home: Home, study: Study, memory: Memory, threads: Executor) -> l
     runs = study.runs.resolve()
     for path in entries_in(folder):
         name = delivery_name(path)
-        is_delivery = path.suffix.lower() in _DELIVERY_SUFFIXES or path.is_dir()
+        is_delivery = path.suffix.lower() in DELIVERY_SUFFIXES or path.is_dir()
         if not is_delivery or path == runs or not _is_wanted(study, name):
             continue
         if name in paths:
