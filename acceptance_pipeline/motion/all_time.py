@@ -30,7 +30,6 @@ from acceptance_pipeline.motion.recording import (
     record_curve,
     record_path,
     record_poses,
-    seconds,
 )
 from acceptance_pipeline.scene.geometry import Array
 
@@ -163,7 +162,7 @@ def _record_gap(setting: Setting, gap: Gap, finding: Finding, here: str, there: 
     codes, order = np.unique(np.append(finding.codes, frames), return_index=True)
     with np.errstate(all="ignore"):
         samples = np.concatenate([finding.samples, gap.sample(frames)])[order]
-    times_s, witness = seconds(setting.clock, codes), int(np.searchsorted(codes, finding.at))
+    times_s, witness = setting.clock.elapsed_s(codes), int(np.searchsorted(codes, finding.at))
     record_curve(setting.context, here, times_s, samples[:, AT_LEAST], "m")
     record_path(setting.context, here, times_s, samples[:, HERE] * setting.meters, witness)
     record_path(setting.context, there, times_s, samples[:, THERE] * setting.meters, witness)
@@ -172,7 +171,7 @@ def _record_gap(setting: Setting, gap: Gap, finding: Finding, here: str, there: 
 def _record_speed(setting: Setting, point: Point, finding: Finding) -> None:
     """Mean speeds between frames, and the witness. Over shorter spans rounding would show."""
     codes = np.union1d(_frames_inside(setting), [setting.window.start, setting.window.end])
-    path, times_s = str(point.prim.GetPath()), seconds(setting.clock, codes)
+    path, times_s = str(point.prim.GetPath()), setting.clock.elapsed_s(codes)
     positions_m = point.positions(codes) * setting.meters
     with np.errstate(all="ignore"):
         speeds_m_s = length(np.diff(positions_m, axis=0)) / np.diff(times_s)

@@ -14,7 +14,7 @@ from acceptance_pipeline.motion.proof.points import SMALLEST_STEP_M, Gap, Point,
 from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, search
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.motion.proving import RESOLUTION_M, Setting, unless_deforming
-from acceptance_pipeline.motion.recording import frame_codes, record_path, record_poses, seconds
+from acceptance_pipeline.motion.recording import frame_codes, record_path, record_poses
 from acceptance_pipeline.scene.geometry import Array
 
 # An exporter's float32 arithmetic scatters a resting point by about this share of its coordinates.
@@ -162,4 +162,4 @@ def _record(setting: Setting, point: Point, codes: list[float]) -> None:
     record_poses(context, clock, [point.prim], codes)
     shown = np.union1d(frame_codes(context.scene.stage, clock), codes)
     positions_m = point.positions(shown) * setting.meters
-    record_path(context, str(point.prim.GetPath()), seconds(clock, shown), positions_m)
+    record_path(context, str(point.prim.GetPath()), clock.elapsed_s(shown), positions_m)

@@ -16,7 +16,8 @@ from acceptance_pipeline.motion.proof.chains import Chain, Rig, unexplained_op
 from acceptance_pipeline.motion.proof.points import Point
 from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, Finding
 from acceptance_pipeline.motion.proof.timeline import Spans, Window
-from acceptance_pipeline.scene.clock import Clock, describe_key_span
+from acceptance_pipeline.scene.authored_time import describe_key_span
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import is_skinned
 from acceptance_pipeline.scene.meshes import shape_attributes
 from acceptance_pipeline.scene.transforms import transformable, varies

@@ -69,7 +69,7 @@ def _record_group(
 ) -> None:
     matrices = world_matrices(prims, codes)
     meters = context.scene.meters_per_unit()
-    elapsed_s = seconds(clock, codes)
+    elapsed_s = clock.elapsed_s(codes)
     for index, prim in enumerate(prims):
         own = np.ascontiguousarray(matrices[:, index])
         x_m, y_m, z_m = own[:, 3, :3].T * meters
@@ -81,10 +81,6 @@ def _record_group(
             time_code=codes,
             **{"x_m": x_m, "y_m": y_m, "z_m": z_m, "qw": qw, "qx": qx, "qy": qy, "qz": qz},
         )
-
-
-def seconds(clock: Clock, codes: Array) -> Array:
-    return (codes - clock.start_code) / clock.codes_per_s
 
 
 def record_curve(

@@ -17,7 +17,7 @@ from acceptance_pipeline.motion.proof.ops import Fixed
 from acceptance_pipeline.motion.proof.points import Point
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.motion.proving import Setting, unless_deforming
-from acceptance_pipeline.motion.recording import record_curve, record_poses, seconds
+from acceptance_pipeline.motion.recording import record_curve, record_poses
 from acceptance_pipeline.motion.sampled import require_rising, worst_sample
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import (
@@ -87,7 +87,9 @@ def turns(context: CheckContext, parameters: TurnsParameters) -> Outcome:
             break
         coarse_deg = turned_deg[-1]
     record_poses(context, setting.clock, [frame.point.prim], [codes[0], codes[-1]])
-    record_curve(context, parameters.path, seconds(setting.clock, codes), turned_deg / 360, "turns")
+    record_curve(
+        context, parameters.path, setting.clock.elapsed_s(codes), turned_deg / 360, "turns"
+    )
     observed = float(turned_deg[-1] / 360)
     found = (
         f"{parameters.path} turns {quantity(round(observed * 360, 6), 'deg')} about "

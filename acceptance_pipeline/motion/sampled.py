@@ -17,8 +17,9 @@ from acceptance_pipeline.motion.parameters import (
     TimeCodePositions,
     TimedPositions,
 )
-from acceptance_pipeline.motion.recording import record_curve, record_path, record_poses, seconds
-from acceptance_pipeline.scene.clock import Clock, authored_rate, describe_key_span
+from acceptance_pipeline.motion.recording import record_curve, record_path, record_poses
+from acceptance_pipeline.scene.authored_time import authored_rate, describe_key_span
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import key_codes, placed, transformable, world_matrices
 
@@ -110,7 +111,7 @@ def _positions(
     actual_m = world_matrices([prim], codes)[:, 0, 3, :3] * context.scene.meters_per_unit()
     errors_m = np.abs(actual_m - expected).max(axis=1)
     worst = worst_sample(errors_m, tolerance_m, path, moments)
-    times_s = seconds(playback, np.array(codes))
+    times_s = playback.elapsed_s(np.array(codes))
     record_poses(context, playback, [prim], codes)
     record_curve(context, path, times_s, errors_m, "m")
     record_path(context, path, times_s, actual_m)
@@ -163,7 +164,7 @@ def gap(context: CheckContext, parameters: SampledGapParameters) -> Outcome:
     a_m = placed(matrices[:, 0], a.local_point) * meters
     b_m = placed(matrices[:, 1], b.local_point) * meters
     gaps_m = np.linalg.norm(a_m - b_m, axis=1)
-    times_s = seconds(found, codes)
+    times_s = found.elapsed_s(codes)
     moments = [quantity(time_s, "s") for time_s in times_s]
     worst = worst_sample(gaps_m, parameters.max_gap_m, f"{a.path} or {b.path}", moments)
     record_poses(context, found, prims, [codes[worst]])

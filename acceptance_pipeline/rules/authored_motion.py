@@ -14,8 +14,8 @@ from acceptance_pipeline.rules.findings import Finding, Severity, conclude
 from acceptance_pipeline.rules.parameters import AuthoredMotion
 from acceptance_pipeline.rules.sampling import require_time_queries_end
 from acceptance_pipeline.rules.subjects import all_prims
+from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.clock import Clock
-from acceptance_pipeline.scene.transforms import attribute_key_codes
 
 _RULE = "authored_motion"
 _ZERO = Gf.Matrix4d(0)

@@ -2,7 +2,7 @@
 
 import math
 
-from acceptance_pipeline.scene.clock import authored_rate
+from acceptance_pipeline.scene.authored_time import authored_rate
 from acceptance_pipeline.scene.stage import Scene
 
 

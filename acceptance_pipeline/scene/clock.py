@@ -1,12 +1,16 @@
-"""From time codes to elapsed seconds."""
+"""From time codes to elapsed seconds. This loads without OpenUSD, for a command's own process."""
 
 import math
 from dataclasses import dataclass
-
-from pxr import Sdf, Usd
+from typing import TYPE_CHECKING, TypeVar
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import number
+
+if TYPE_CHECKING:
+    from acceptance_pipeline.scene.geometry import Array
+
+Times = TypeVar("Times", float, "Array")
 
 
 @dataclass(frozen=True)
@@ -21,12 +25,16 @@ class Clock:
     def duration_s(self) -> float:
         return self.elapsed_s(self.end_code)
 
-    def elapsed_s(self, time_code: float) -> float:
+    def elapsed_s(self, time_code: Times) -> Times:
         return (time_code - self.start_code) / self.codes_per_s
+
+    def unchecked_code(self, elapsed_s: Times) -> Times:
+        """The time code of a moment, whether or not it lies in the range."""
+        return self.start_code + elapsed_s * self.codes_per_s
 
     def time_code(self, elapsed_s: float) -> float:
         """The time code of a moment, which must lie in the range, give or take two ULPs."""
-        code = self.start_code + elapsed_s * self.codes_per_s
+        code = self.unchecked_code(elapsed_s)
         slack = 2 * math.ulp(max(abs(self.start_code), abs(self.end_code)))
         if not self.start_code - slack <= code <= self.end_code + slack:
             raise MissingEvidenceError(
@@ -35,47 +43,3 @@ class Clock:
                 f"{number(self.duration_s, 12)} s. Supply a range that covers it.",
             )
         return min(max(code, self.start_code), self.end_code)
-
-
-def authored_rate(layer: Sdf.Layer) -> tuple[str, float] | None:
-    """The field that sets a layer's rate, and its value."""
-    if layer.HasTimeCodesPerSecond():
-        return "timeCodesPerSecond", layer.timeCodesPerSecond
-    if layer.HasFramesPerSecond():
-        return "framesPerSecond", layer.framesPerSecond
-    return None
-
-
-def authored_range(stage: Usd.Stage) -> tuple[float, float]:
-    """The first and last time code."""
-    layer = stage.GetRootLayer()
-    if not (layer.HasStartTimeCode() and layer.HasEndTimeCode()):
-        raise MissingEvidenceError(
-            "range_missing",
-            "The root layer has no time range. Author startTimeCode and endTimeCode."
-            + describe_key_span(stage),
-        )
-    start, end = layer.startTimeCode, layer.endTimeCode
-    if not (math.isfinite(start) and math.isfinite(end) and start <= end):
-        raise MissingEvidenceError(
-            "range_invalid",
-            f"The time range runs from {number(start)} to {number(end)}. Author a finite "
-            "endTimeCode that is not before startTimeCode." + describe_key_span(stage),
-        )
-    return start, end
-
-
-def describe_key_span(stage: Usd.Stage) -> str:
-    """A sentence on where the transform keys lie, or nothing. Rates must be known to be usable."""
-    codes: list[float] = []
-    for prim in stage.Traverse(Usd.TraverseInstanceProxies()):
-        for attribute in prim.GetAuthoredPropertiesInNamespace("xformOp"):
-            if not isinstance(attribute, Usd.Attribute):
-                continue
-            keys = attribute.GetTimeSamples()
-            if not keys and attribute.HasSpline():
-                keys = sorted(attribute.GetSpline().GetKnots().keys())
-            codes += keys[:1] + keys[-1:]
-    if not codes:
-        return ""
-    return f" Its keys span time codes {number(min(codes))} to {number(max(codes))}."

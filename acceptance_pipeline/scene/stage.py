@@ -10,7 +10,8 @@ from pxr import Sdf, Usd, UsdGeom
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.scene.clock import Clock, authored_range, authored_rate
+from acceptance_pipeline.scene.authored_time import authored_range, authored_rate
+from acceptance_pipeline.scene.clock import Clock
 
 
 class Scene:

@@ -9,6 +9,7 @@ import numpy as np
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import DefectError
+from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 
@@ -32,14 +33,6 @@ def transform_chain(prim: Usd.Prim) -> list[UsdGeom.Xformable]:
                 break
         prim = prim.GetParent()
     return chain
-
-
-def attribute_key_codes(attribute: Usd.Attribute) -> list[float]:
-    """The time codes of an attribute's samples or, failing those, of its spline's knots."""
-    codes: list[float] = attribute.GetTimeSamples()
-    if not codes and attribute.HasSpline():
-        return sorted(attribute.GetSpline().GetKnots().keys())
-    return codes
 
 
 def varies(attribute: Usd.Attribute) -> bool:

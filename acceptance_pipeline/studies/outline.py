@@ -3,30 +3,12 @@
 from dataclasses import dataclass
 
 from acceptance_pipeline.contract.parameters import Vec3
+from acceptance_pipeline.scene.clock import Clock
 
 MEASURE = "acceptance_pipeline.studies.outlining:outline_of"
 
 Moment = tuple[float, Vec3]
 """Elapsed seconds, and a world position in metres."""
-
-
-@dataclass(frozen=True)
-class Timing:
-    """A `Clock` for the command's own process, which never loads OpenUSD."""
-
-    start_code: float
-    end_code: float
-    codes_per_s: float
-
-    @property
-    def duration_s(self) -> float:
-        return self.elapsed_s(self.end_code)
-
-    def elapsed_s(self, time_code: float) -> float:
-        return (time_code - self.start_code) / self.codes_per_s
-
-    def time_code(self, elapsed_s: float) -> float:
-        return self.start_code + elapsed_s * self.codes_per_s
 
 
 @dataclass(frozen=True)
@@ -95,7 +77,7 @@ class Outline:
     the scene has one: we do not know the units of those.
     """
 
-    timing: Timing | None
+    clock: Clock | None
     meters_per_unit: float | None
     lacks: tuple[str, ...]
     moving_prims: int

@@ -10,7 +10,7 @@ from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.geometry import bounds
 from acceptance_pipeline.scene.stage import Scene
-from acceptance_pipeline.studies.outline import Outline, PhysicalValue, Solid, Timing
+from acceptance_pipeline.studies.outline import Outline, PhysicalValue, Solid
 from acceptance_pipeline.studies.tracing import moving_prims, trace_part, vec3
 
 _MATERIAL_VALUES = ("staticFriction", "dynamicFriction", "restitution", "density")
@@ -20,10 +20,9 @@ _MOST_SOLIDS = 200
 
 def outline_of(scene: Scene, most_parts: int, named: Collection[str] = ()) -> Outline:
     """Of too many parts, half the places go to the `named` ones, and the rest by travel."""
-    lacks, timing, meters = [], None, None
+    lacks, clock, meters = [], None, None
     try:
         clock = scene.clock()
-        timing = Timing(clock.start_code, clock.end_code, clock.codes_per_s)
     except MissingEvidenceError as error:
         lacks.append(error.reason)
     try:
@@ -31,14 +30,14 @@ def outline_of(scene: Scene, most_parts: int, named: Collection[str] = ()) -> Ou
     except MissingEvidenceError as error:
         lacks.append(error.reason)
     moving, parts = [], []
-    if timing and meters and timing.duration_s > 0:
-        moving = moving_prims(scene, timing)
+    if clock and meters and clock.duration_s > 0:
+        moving = moving_prims(scene, clock)
         first = [prim for prim in moving if str(prim.GetPath()) in named][: most_parts // 2]
         chosen = list(dict.fromkeys(first + moving))[:most_parts]
-        traced = (trace_part(prim, timing, meters) for prim in chosen)
+        traced = (trace_part(prim, clock, meters) for prim in chosen)
         parts = sorted(filter(None, traced), key=lambda part: part.path)
     return Outline(
-        timing=timing,
+        clock=clock,
         meters_per_unit=meters,
         lacks=tuple(lacks),
         moving_prims=len(moving),

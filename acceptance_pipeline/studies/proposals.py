@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from acceptance_pipeline.contract.parameters import Vec3
-from acceptance_pipeline.studies.outline import Part, PhysicalValue, Solid, Timing
+from acceptance_pipeline.scene.clock import Clock
+from acceptance_pipeline.studies.outline import Part, PhysicalValue, Solid
 from acceptance_pipeline.studies.specimen import Entry
 
 
@@ -16,8 +17,8 @@ def entry(check_id: str, name: str, **parameters: Any) -> Entry:
     return {"id": check_id, "pack": pack, "check": check, "parameters": parameters}
 
 
-def clock(timing: Timing) -> Entry:
-    duration_s = round(timing.duration_s, 9)
+def duration(clock: Clock) -> Entry:
+    duration_s = round(clock.duration_s, 9)
     return entry("clock", "motion.timing/clock", duration_s=duration_s, tolerance_s=0.001)
 
 

@@ -9,6 +9,7 @@ from pxr import Usd, UsdGeom
 from scipy.spatial.transform import Rotation
 
 from acceptance_pipeline.contract.parameters import Vec3
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.transforms import (
@@ -18,7 +19,7 @@ from acceptance_pipeline.scene.transforms import (
     rotations,
     world_matrices,
 )
-from acceptance_pipeline.studies.outline import Angle, Moment, Orientation, Part, Timing
+from acceptance_pipeline.studies.outline import Angle, Moment, Orientation, Part
 
 MOST_WAYPOINTS = 500
 _MOST_SAMPLES = 20_000
@@ -35,14 +36,14 @@ def vec3(values: Iterable[float]) -> Vec3:
     return x, y, z
 
 
-def moving_prims(scene: Scene, timing: Timing) -> list[Usd.Prim]:
+def moving_prims(scene: Scene, clock: Clock) -> list[Usd.Prim]:
     """Those whose own transform changes within the range, the greatest change first."""
     changes = {}
     for prim in scene.prims():
         xformable = UsdGeom.Xformable(prim)
         if xformable and xformable.TransformMightBeTimeVarying():
             keys = own_key_codes(xformable)
-            codes = _codes(timing, keys[:: len(keys) // 64 + 1], _UNEVEN_FRACTIONS[:8])
+            codes = _codes(clock, keys[:: len(keys) // 64 + 1], _UNEVEN_FRACTIONS[:8])
             matrices = np.array([xformable.GetLocalTransformation(code) for code in codes])
             change = np.ptp(matrices, axis=0).max()
             if np.isfinite(change) and change > 1e-6:
@@ -50,15 +51,15 @@ def moving_prims(scene: Scene, timing: Timing) -> list[Usd.Prim]:
     return sorted(changes, key=lambda prim: -changes[prim])
 
 
-def trace_part(prim: Usd.Prim, timing: Timing, meters: float) -> Part | None:
+def trace_part(prim: Usd.Prim, clock: Clock, meters: float) -> Part | None:
     """None if its transform is not finite throughout."""
     keys = key_codes(prim)
-    codes = _codes(timing, keys[:: len(keys) // _MOST_SAMPLES + 1], _UNEVEN_FRACTIONS)
+    codes = _codes(clock, keys[:: len(keys) // _MOST_SAMPLES + 1], _UNEVEN_FRACTIONS)
     matrices = _matrices(prim, codes)
     if not np.isfinite(matrices).all():
         return None
     origins_m = placed(matrices, _ORIGIN) * meters
-    tip = _tip(prim, timing, matrices, meters)
+    tip = _tip(prim, clock, matrices, meters)
     tips_m = placed(matrices, tip) * meters
     reach_m = float(np.linalg.norm(tips_m - origins_m, axis=1).max())
     travel_m = max(_span(origins_m), _span(tips_m))
@@ -66,7 +67,7 @@ def trace_part(prim: Usd.Prim, timing: Timing, meters: float) -> Part | None:
     floor_m = 1e-5 * max(np.abs(tips_m).max(), 0.1)
     tolerance_m = round_tolerance(max(min(travel_m / 100, reach_m / 10), floor_m))
     turns = _span(tips_m - origins_m) > tolerance_m
-    even_codes = _codes(timing, np.empty(0), _EVEN_FRACTIONS)
+    even_codes = _codes(clock, np.empty(0), _EVEN_FRACTIONS)
     even = _matrices(prim, even_codes)
     return Part(
         path=str(prim.GetPath()),
@@ -76,11 +77,11 @@ def trace_part(prim: Usd.Prim, timing: Timing, meters: float) -> Part | None:
         turns=turns,
         tip=tip,
         sideways=vec3(np.eye(3)[np.argmin(np.ptp(origins_m, axis=0))]),
-        origin_path=_path(prim, _ORIGIN, codes, timing, meters, tolerance_m),
-        tip_path=_path(prim, tip, codes, timing, meters, tolerance_m),
-        checkpoints=_moments(timing, even_codes, placed(even, _ORIGIN) * meters),
-        orientations=_orientations(timing, even_codes[::5], even[::5]),
-        angle=_angle(prim, timing),
+        origin_path=_path(prim, _ORIGIN, codes, clock, meters, tolerance_m),
+        tip_path=_path(prim, tip, codes, clock, meters, tolerance_m),
+        checkpoints=_moments(clock, even_codes, placed(even, _ORIGIN) * meters),
+        orientations=_orientations(clock, even_codes[::5], even[::5]),
+        angle=_angle(prim, clock),
     )
 
 
@@ -90,8 +91,8 @@ def round_tolerance(value: float) -> float:
     return float(f"{max(step for step in (1, 2, 5) if step <= float(mantissa))}e{exponent}")
 
 
-def _codes(timing: Timing, keys: Array, fractions: Array) -> Array:
-    start, end = timing.start_code, timing.end_code
+def _codes(clock: Clock, keys: Array, fractions: Array) -> Array:
+    start, end = clock.start_code, clock.end_code
     codes = np.concatenate([keys, start + fractions[fractions < 1] * (end - start), [start, end]])
     return np.unique(codes[(codes >= start) & (codes <= end)])
 
@@ -104,10 +105,10 @@ def _span(points: Array) -> float:
     return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
-def _tip(prim: Usd.Prim, timing: Timing, matrices: Array, meters: float) -> Vec3:
+def _tip(prim: Usd.Prim, clock: Clock, matrices: Array, meters: float) -> Vec3:
     """The corner of the prim's box that swings furthest about its origin, or lies furthest out."""
     purposes = UsdGeom.Imageable.GetOrderedPurposeTokens()
-    boxes = UsdGeom.BBoxCache(timing.start_code, purposes, False, True)
+    boxes = UsdGeom.BBoxCache(clock.start_code, purposes, False, True)
     box = boxes.ComputeUntransformedBound(prim).ComputeAlignedRange()
     corners = np.array([box.GetCorner(index) for index in range(8)])
     if box.IsEmpty() or not np.isfinite(corners).all() or not corners.any():
@@ -121,7 +122,7 @@ def _tip(prim: Usd.Prim, timing: Timing, matrices: Array, meters: float) -> Vec3
 
 
 def _path(
-    prim: Usd.Prim, point: Vec3, codes: Array, timing: Timing, meters: float, tolerance_m: float
+    prim: Usd.Prim, point: Vec3, codes: Array, clock: Clock, meters: float, tolerance_m: float
 ) -> tuple[Moment, ...]:
     """Sample until the motion is straight between samples, then keep the few that matter."""
     allowed_m = tolerance_m * _CHORD_SHARE
@@ -136,7 +137,7 @@ def _path(
         codes = np.insert(codes, bowed + 1, middles[bowed])
         points_m = np.insert(points_m, bowed + 1, middles_m[bowed], axis=0)
     kept = _corners(codes, points_m, allowed_m)
-    return _moments(timing, codes[kept], points_m[kept]) if len(kept) <= MOST_WAYPOINTS else ()
+    return _moments(clock, codes[kept], points_m[kept]) if len(kept) <= MOST_WAYPOINTS else ()
 
 
 def _corners(codes: Array, points: Array, allowed: float) -> list[int]:
@@ -155,11 +156,11 @@ def _corners(codes: Array, points: Array, allowed: float) -> list[int]:
     return sorted(kept)
 
 
-def _moments(timing: Timing, codes: Array, points_m: Array) -> tuple[Moment, ...]:
-    return tuple(zip(map(timing.elapsed_s, codes.tolist()), map(vec3, points_m), strict=True))
+def _moments(clock: Clock, codes: Array, points_m: Array) -> tuple[Moment, ...]:
+    return tuple(zip(map(clock.elapsed_s, codes.tolist()), map(vec3, points_m), strict=True))
 
 
-def _orientations(timing: Timing, codes: Array, matrices: Array) -> tuple[Orientation, ...]:
+def _orientations(clock: Clock, codes: Array, matrices: Array) -> tuple[Orientation, ...]:
     rows = rotations(matrices)
     if not np.isfinite(rows).all():
         return ()
@@ -168,21 +169,21 @@ def _orientations(timing: Timing, codes: Array, matrices: Array) -> tuple[Orient
     for code, vector in zip(codes.tolist(), vectors, strict=True):
         angle_deg = float(np.linalg.norm(vector))
         axis = vec3(vector / angle_deg) if angle_deg > 1e-6 else (0.0, 0.0, 1.0)
-        found.append(Orientation(timing.elapsed_s(code), axis, angle_deg))
+        found.append(Orientation(clock.elapsed_s(code), axis, angle_deg))
     return tuple(found)
 
 
-def _angle(prim: Usd.Prim, timing: Timing) -> Angle | None:
+def _angle(prim: Usd.Prim, clock: Clock) -> Angle | None:
     for op in UsdGeom.Xformable(prim).GetOrderedXformOps():
         attribute = op.GetAttr()
         if not attribute.GetName().startswith("xformOp:rotate") or op.IsInverseOp():
             continue
-        keys = [(timing.elapsed_s(code), op.Get(code)) for code in attribute.GetTimeSamples()]
+        keys = [(clock.elapsed_s(code), op.Get(code)) for code in attribute.GetTimeSamples()]
         steps_s = tuple(
             (from_s, to_s)
             for (from_s, before), (to_s, after) in pairwise(keys)
             if None not in (before, after) and before != after
-            if from_s >= 0 and to_s <= timing.duration_s
+            if from_s >= 0 and to_s <= clock.duration_s
         )
         if steps_s:
             return Angle(str(attribute.GetPath()), steps_s)

@@ -12,7 +12,7 @@ from acceptance_pipeline.motion.clearance.nearness import DISTANCE_M
 from acceptance_pipeline.motion.clearance.pairs import Approach, Clearance, Requirement
 from acceptance_pipeline.motion.clearance.parts import Part
 from acceptance_pipeline.motion.proving import Setting
-from acceptance_pipeline.motion.recording import record_curve, record_poses, seconds
+from acceptance_pipeline.motion.recording import record_curve, record_poses
 
 _CURVE_POINTS = 65
 _MOST_WATCHED = 1_000
@@ -102,5 +102,5 @@ def record(setting: Setting, clearance: Clearance, parts: Sequence[Part]) -> Non
         more = np.setdiff1d(even, codes)
         codes = np.append(codes, more)
         distances_m = np.append(distances_m, approach.nearness.sample(more)[:, DISTANCE_M])
-    times_s = seconds(setting.clock, codes)
+    times_s = setting.clock.elapsed_s(codes)
     record_curve(setting.context, f"{a.path} to {b.path}", times_s, distances_m, "m")

@@ -114,7 +114,7 @@ class Source:
 
     def _time_codes(self, times_s: Array) -> Array:
         clock = self._clock
-        return np.minimum(clock.start_code + times_s * clock.codes_per_s, clock.end_code)
+        return np.minimum(clock.unchecked_code(times_s), clock.end_code)
 
     def _in_meters(self, transform: Any) -> Placement:
         matrix = np.array(transform) * self.meters

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.studies.audit.rescaling import rescale_lengths
-from acceptance_pipeline.studies.outline import Timing
 
 _SUFFIX = "audit"
 
@@ -18,20 +18,20 @@ def keep(layer: Sdf.Layer) -> Sdf.Layer:
     return layer
 
 
-def set_clock(layer: Sdf.Layer, timing: Timing) -> Sdf.Layer:
-    layer.startTimeCode, layer.endTimeCode = timing.start_code, timing.end_code
-    layer.timeCodesPerSecond = timing.codes_per_s
+def set_clock(layer: Sdf.Layer, clock: Clock) -> Sdf.Layer:
+    layer.startTimeCode, layer.endTimeCode = clock.start_code, clock.end_code
+    layer.timeCodesPerSecond = clock.codes_per_s
     return layer
 
 
-def retime(layer: Sdf.Layer, offset: float, scale: float, timing: Timing) -> Sdf.Layer:
+def retime(layer: Sdf.Layer, offset: float, scale: float, clock: Clock) -> Sdf.Layer:
     """Through a layer offset, so that OpenUSD itself moves samples, splines and time values."""
     wrapper = Sdf.Layer.CreateAnonymous()
     for key in layer.pseudoRoot.ListInfoKeys():
         wrapper.pseudoRoot.SetInfo(key, layer.pseudoRoot.GetInfo(key))
     wrapper.subLayerPaths.append(layer.identifier)
     wrapper.subLayerOffsets[0] = Sdf.LayerOffset(offset, scale)
-    return set_clock(Usd.Stage.Open(wrapper).Flatten(addSourceFileComment=False), timing)
+    return set_clock(Usd.Stage.Open(wrapper).Flatten(addSourceFileComment=False), clock)
 
 
 def set_units(layer: Sdf.Layer, meters_per_unit: float) -> Sdf.Layer:

@@ -9,7 +9,7 @@ from typing import Any
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.waypoints import read_waypoints
-from acceptance_pipeline.studies.outline import Timing
+from acceptance_pipeline.scene.clock import Clock
 
 Span = tuple[float, float]
 _SLIVER = 1e-4
@@ -61,10 +61,10 @@ class Attention:
         return from_s + (to_s - from_s) / 4, to_s - (to_s - from_s) / 4
 
 
-def attention_of(plan: Plan, timing: Timing | None, folder: Path, limits: Limits) -> Attention:
+def attention_of(plan: Plan, clock: Clock | None, folder: Path, limits: Limits) -> Attention:
     """Only checks that gate count. `folder` holds the files that they name."""
     gating = [check for check in plan.checks if check.required]
-    looks = [_look(check, timing, folder, limits) for check in gating] if timing else []
+    looks = [_look(check, clock, folder, limits) for check in gating] if clock else []
     return Attention(tuple(looks), any(check.pack in _SIMULATING_PACKS for check in gating))
 
 
@@ -76,13 +76,13 @@ def named_prims(parameters: Any) -> Iterator[str]:
         yield parameters.partition(".")[0]
 
 
-def _look(check: PlannedCheck, timing: Timing, folder: Path, limits: Limits) -> Look:
+def _look(check: PlannedCheck, clock: Clock, folder: Path, limits: Limits) -> Look:
     given = check.parameters
     times_s = []
     for row in (given, *given.get("samples", ())):
         times_s += [row[field] for field in ("elapsed_s", "time_s") if field in row]
         if "time_code" in row:
-            times_s.append(timing.elapsed_s(row["time_code"]))
+            times_s.append(clock.elapsed_s(row["time_code"]))
     followed_s = None
     if "segments" in given:
         (from_s, to_s), steps = given["interval_s"], given["segments"]

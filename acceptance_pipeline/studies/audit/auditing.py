@@ -78,7 +78,7 @@ class _Auditor:
     def run(self, most_parts: int, progress: Progress) -> Audit:
         outline, controls = self._controls(most_parts)
         plan = self._plan_for_copies()
-        remedies = Remedies(self.original, self.planner, outline.timing)
+        remedies = Remedies(self.original, self.planner, outline.clock)
         trials = []
         for number, control in enumerate(controls, start=1):
             progress(f"{number} of {len(controls)}: {control.name}")
@@ -109,7 +109,7 @@ class _Auditor:
         named = {path for check in self.plan.checks for path in named_prims(check.parameters)}
         outline: Outline = self.original.in_worker(self.root_layer, MEASURE, most_parts, named)
         files = snapshot_contents(self.original.snapshot.store, self.planner.file_contents).files
-        attention = attention_of(self.plan, outline.timing, files, self.original.limits)
+        attention = attention_of(self.plan, outline.clock, files, self.original.limits)
         animated = bool(self.admission.inventory and self.admission.inventory.animated)
         controls = controls_for(outline, attention, animated)
         if not controls:

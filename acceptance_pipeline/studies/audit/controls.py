@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from acceptance_pipeline.contract.quantities import counted, number, quantity
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.studies import proposals
 from acceptance_pipeline.studies.audit.attention import Attention
-from acceptance_pipeline.studies.outline import Outline, Part, PhysicalValue, Timing
+from acceptance_pipeline.studies.outline import Outline, Part, PhysicalValue
 from acceptance_pipeline.studies.specimen import Entry
 
 Kind = Literal["wrong", "equivalent"]
@@ -36,11 +37,11 @@ class Control:
 def controls_for(outline: Outline, attention: Attention, animated: bool) -> list[Control]:
     """The wrong ones first."""
     controls: list[Control] = []
-    timing = outline.timing
-    if timing and timing.duration_s > 0 and animated:
-        controls += _of_time(timing, outline.parts)
+    clock = outline.clock
+    if clock and clock.duration_s > 0 and animated:
+        controls += _of_time(clock, outline.parts)
         for part in outline.parts:
-            controls += _of_part(part, timing, attention)
+            controls += _of_part(part, clock, attention)
     if outline.meters_per_unit:
         controls += _of_units(outline, outline.meters_per_unit, attention)
     if attention.simulates:
@@ -48,16 +49,16 @@ def controls_for(outline: Outline, attention: Attention, animated: bool) -> list
     return sorted(controls, key=lambda control: control.kind != "wrong")
 
 
-def _of_time(timing: Timing, parts: Sequence[Part]) -> Iterator[Control]:
-    rate, start, end = timing.codes_per_s, timing.start_code, timing.end_code
-    half = quantity(timing.duration_s / 2, "s")
+def _of_time(clock: Clock, parts: Sequence[Part]) -> Iterator[Control]:
+    rate, start, end = clock.codes_per_s, clock.start_code, clock.end_code
+    half = quantity(clock.duration_s / 2, "s")
     yield Control(
         "clock_changed",
         "wrong",
         f"The clock alone runs twice as fast, so all is over in {half}.",
         "set_clock",
-        (Timing(start, end, 2 * rate),),
-        remedies=(proposals.clock(timing),),
+        (Clock(start, end, 2 * rate),),
+        remedies=(proposals.duration(clock),),
     )
     if parts:
         yield Control(
@@ -65,7 +66,7 @@ def _of_time(timing: Timing, parts: Sequence[Part]) -> Iterator[Control]:
             "wrong",
             f"The motion is over in {half}, in a range that keeps its length.",
             "retime",
-            (start / 2, 0.5, timing),
+            (start / 2, 0.5, clock),
             remedies=_paths_of(parts),
         )
     factor = 24 if rate == 1 else 2
@@ -74,24 +75,24 @@ def _of_time(timing: Timing, parts: Sequence[Part]) -> Iterator[Control]:
         "equivalent",
         f"The clock, the range and every key are multiplied by {factor}.",
         "retime",
-        (0, factor, Timing(start * factor, end * factor, rate * factor)),
+        (0, factor, Clock(start * factor, end * factor, rate * factor)),
     )
     yield Control(
         "start_shifted",
         "equivalent",
         f"The range and every key come {SHIFT_CODES} time codes later.",
         "retime",
-        (SHIFT_CODES, 1, Timing(start + SHIFT_CODES, end + SHIFT_CODES, rate)),
+        (SHIFT_CODES, 1, Clock(start + SHIFT_CODES, end + SHIFT_CODES, rate)),
     )
 
 
-def _of_part(part: Part, timing: Timing, attention: Attention) -> Iterator[Control]:
+def _of_part(part: Part, clock: Clock, attention: Attention) -> Iterator[Control]:
     # The size comes from the scene: one taken from the contract could never show a lax tolerance.
     distance_m = max(part.travel_m, part.reach_m) / 2
     offset_m = tuple(distance_m * component for component in part.sideways)
     detours = {
-        "wrong_midpoint": (0.0, timing.duration_s),
-        "excursion": attention.blind_span_s(part.path, timing.duration_s),
+        "wrong_midpoint": (0.0, clock.duration_s),
+        "excursion": attention.blind_span_s(part.path, clock.duration_s),
     }
     for name, (from_s, to_s) in detours.items():
         yield Control(
@@ -100,7 +101,7 @@ def _of_part(part: Part, timing: Timing, attention: Attention) -> Iterator[Contr
             f"{part.path} strays {quantity(distance_m, 'm', 3)} sideways between "
             f"{quantity(from_s, 's', 4)} and {quantity(to_s, 's', 4)}.",
             "stray",
-            (part.path, timing.time_code(from_s), timing.time_code(to_s), offset_m),
+            (part.path, clock.unchecked_code(from_s), clock.unchecked_code(to_s), offset_m),
             part.path,
             (proposals.origin_path(part), proposals.checkpoints(part)),
         )
@@ -113,7 +114,7 @@ def _of_part(part: Part, timing: Timing, attention: Attention) -> Iterator[Contr
             f"{part.path} has the same pose at every key, but its angle wraps by 360° between "
             f"{quantity(from_s, 's', 4)} and {quantity(to_s, 's', 4)}.",
             "wrap",
-            (part.angle.attribute, timing.time_code((from_s + to_s) / 2)),
+            (part.angle.attribute, clock.unchecked_code((from_s + to_s) / 2)),
             part.path,
             off_origin,
         )

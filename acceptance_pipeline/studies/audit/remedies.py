@@ -6,10 +6,10 @@ from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.model import When
 from acceptance_pipeline.contract.result import Verdict
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.studies.audit.controls import Control
 from acceptance_pipeline.studies.audit.findings import Suggestion, Trial
 from acceptance_pipeline.studies.audit.replacements import replacement_for
-from acceptance_pipeline.studies.outline import Timing
 from acceptance_pipeline.studies.proposals import with_free_id
 from acceptance_pipeline.studies.specimen import Entry, Specimen
 
@@ -24,11 +24,11 @@ class _Remedy:
 class Remedies:
     """Collects them, so that a check which closes several holes is suggested once."""
 
-    def __init__(self, original: Specimen, planner: Planner, timing: Timing | None) -> None:
+    def __init__(self, original: Specimen, planner: Planner, clock: Clock | None) -> None:
         self._original = original
         self._contract = planner.contract
         self._plan = planner.plan(original.name)
-        self._timing = timing
+        self._timing = clock
         self._found: list[_Remedy] = []
 
     def mend(self, control: Control, trial: Trial, copy: Specimen) -> list[str]:

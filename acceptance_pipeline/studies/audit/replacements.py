@@ -1,23 +1,23 @@
 """For a check that refuses an equivalent scene, one that asks the same in seconds."""
 
 from acceptance_pipeline.contract.plan import PlannedCheck
+from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.studies import proposals
-from acceptance_pipeline.studies.outline import Timing
 from acceptance_pipeline.studies.specimen import Entry
 
 _TIME_METADATA = ("startTimeCode", "endTimeCode", "timeCodesPerSecond")
 
 
-def replacement_for(check: PlannedCheck, timing: Timing | None) -> Entry | None:
+def replacement_for(check: PlannedCheck, clock: Clock | None) -> Entry | None:
     """It keeps the id, so that other checks' `after` still holds."""
-    if timing is None:
+    if clock is None:
         return None
     given, name = dict(check.parameters), f"{check.pack}/{check.check}"
     if name == "motion/positions":
         name = "motion.timing/positions"
         given["samples"] = [
             {
-                "elapsed_s": timing.elapsed_s(sample["time_code"]),
+                "elapsed_s": clock.elapsed_s(sample["time_code"]),
                 "world_origin_m": sample["world_origin_m"],
             }
             for sample in given["samples"]
@@ -28,7 +28,7 @@ def replacement_for(check: PlannedCheck, timing: Timing | None) -> Entry | None:
         values = given["values"].items()
         given["values"] = {key: value for key, value in values if key not in _TIME_METADATA}
         if not given["values"]:
-            name, given = "motion.timing/clock", proposals.clock(timing)["parameters"]
+            name, given = "motion.timing/clock", proposals.duration(clock)["parameters"]
     else:
         return None
     entry = proposals.entry(check.id, name, **given)

@@ -24,9 +24,9 @@ class Clause:
 def scene_clauses(outline: Outline, animated: bool) -> Iterator[Clause]:
     if animated or not outline.meters_per_unit:
         yield from (Clause(f"No motion is asked. {lack}") for lack in outline.lacks)
-    if outline.timing and outline.timing.duration_s > 0:
+    if outline.clock and outline.clock.duration_s > 0:
         comment = "The length in seconds, whatever the clock's rate and first time code."
-        yield Clause(comment, proposals.clock(outline.timing))
+        yield Clause(comment, proposals.duration(outline.clock))
     for part in outline.parts:
         yield from _part_clauses(part)
     if outline.moving_prims > len(outline.parts):
