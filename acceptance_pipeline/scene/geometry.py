@@ -1,5 +1,6 @@
 """Which prims are geometry, and their exact bounds, from the shape itself and never `extent`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from pxr import Gf, Usd, UsdGeom
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,13 @@ def bounds(prim: Usd.Prim, placement: Gf.Matrix4d | Array, time: Usd.TimeCode) -
     return box
 
 
+def end_radii(kind: str, size: Callable[[str], float]) -> tuple[float, float]:
+    """A round solid's radius at the bottom and at the top. `size` reads one of its attributes."""
+    if kind.endswith("_1"):
+        return size("radiusBottom"), size("radiusTop")
+    return size("radius"), 0.0 if kind == "Cone" else size("radius")
+
+
 def _solid_reach(prim: Usd.Prim, linear: Array, time: Usd.TimeCode) -> tuple[Array, Array]:
     """How far a built-in solid reaches from its origin along each placed axis."""
 
@@ -109,11 +118,7 @@ def _solid_reach(prim: Usd.Prim, linear: Array, time: Usd.TimeCode) -> tuple[Arr
     half_axis = size("height") / 2 * linear[axis]
     disc = np.linalg.norm(np.delete(linear, axis, axis=0), axis=0)
     end = ball if kind.startswith("Capsule") else disc
-    if kind.endswith("_1"):
-        top, bottom = size("radiusTop") * end, size("radiusBottom") * end
-    else:
-        bottom = size("radius") * end
-        top = np.zeros(3) if kind == "Cone" else bottom
+    bottom, top = (radius * end for radius in end_radii(kind, size))
     low = np.minimum(half_axis - top, -half_axis - bottom)
     high = np.maximum(half_axis + top, -half_axis + bottom)
     return low, high

@@ -1,52 +1,15 @@
 """Geometry as triangles, in the prim's own axes and units."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.solids import (
-    SIZE_ATTRIBUTES,
-    SOLID_KINDS,
-    Indices,
-    tessellate,
-    weld_seams,
-)
+from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.solids import SIZE_ATTRIBUTES, SOLID_KINDS, tessellate
+from acceptance_pipeline.scene.triangles import TriangleMesh
 
 _MESH_ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
 _MOST_CONCAVE_CORNERS = 1024
-
-
-@dataclass(frozen=True)
-class TriangleMesh:
-    """`error` bounds the distance to the true surface: a round shape's, or a warped face's."""
-
-    points: Array
-    triangles: Indices
-    error: float = 0.0
-
-    @cached_property
-    def is_closed(self) -> bool:
-        """Whether every edge is walked as often one way as the other. Seams may be unwelded."""
-        forward, backward = self._edges()
-        return bool(np.array_equal(np.sort(forward), np.sort(backward)))
-
-    @cached_property
-    def is_watertight(self) -> bool:
-        """Whether it has no rim, though some faces may be wound the wrong way."""
-        _, counts = np.unique(np.minimum(*self._edges()), return_counts=True)
-        return not (counts % 2).any()
-
-    def _edges(self) -> tuple[Indices, Indices]:
-        """A number for each triangle's edges, and for the same edges walked the other way."""
-        points, index = weld_seams(self.points)
-        tails = index[self.triangles]
-        heads = np.roll(tails, -1, axis=1)
-        tails, heads = tails[tails != heads], heads[tails != heads]
-        return tails * len(points) + heads, heads * len(points) + tails
 
 
 def shape_attributes(prim: Usd.Prim) -> list[Usd.Attribute]:
@@ -67,8 +30,7 @@ def triangulate(
     if prim.IsA(UsdGeom.Mesh):
         mesh = _from_faces(UsdGeom.Mesh(prim), time, points)
     elif kind in SOLID_KINDS:
-        solid = tessellate(prim, time, tolerance)
-        mesh = TriangleMesh(solid.points, solid.triangles, solid.error)
+        mesh = tessellate(prim, time, tolerance)
     else:
         raise MissingEvidenceError(
             "geometry_unsupported",

@@ -4,12 +4,9 @@ Segments have the shape (count, 2, 3).
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from pxr import Usd, UsdGeom
 
-from acceptance_pipeline.scene.geometry import Array
-
-Indices = NDArray[np.int64]
+from acceptance_pipeline.scene.geometry import Array, Indices, end_radii
 
 NO_SEGMENTS: Array = np.empty((0, 2, 3))
 _ROUND = np.linspace(0, 2 * np.pi, 17)
@@ -120,10 +117,7 @@ def _round_outline(prim: Usd.Prim, kind: str, time: Usd.TimeCode) -> Array:
     def size(name: str) -> float:
         return float(prim.GetAttribute(name).Get(time))
 
-    if kind.endswith("_1"):
-        bottom, top = size("radiusBottom"), size("radiusTop")
-    else:
-        bottom, top = size("radius"), 0.0 if kind == "Cone" else size("radius")
+    bottom, top = end_radii(kind, size)
     half = 0.0 if kind == "Sphere" else size("height") / 2
     reach, level = np.array([bottom, top]), np.array([-half, half])
     if kind == "Sphere" or kind.startswith("Capsule"):

@@ -1,15 +1,12 @@
 """OpenUSD's built-in shapes as triangles, whose corners all lie on the true surface."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from pxr import Usd
 
-from acceptance_pipeline.scene.geometry import Array
-
-Indices = NDArray[np.int64]
+from acceptance_pipeline.scene.geometry import Array, Indices, end_radii
+from acceptance_pipeline.scene.triangles import TriangleMesh, weld
 
 ROUND_KINDS = ("Sphere", "Cylinder", "Cylinder_1", "Capsule", "Capsule_1", "Cone")
 SOLID_KINDS = ("Cube", "Plane", *ROUND_KINDS)
@@ -18,7 +15,6 @@ SIZE_ATTRIBUTES = ("size", "radius", "radiusTop", "radiusBottom", "height", "wid
 _FEWEST_SEGMENTS = 16
 _MOST_BALL_SEGMENTS = 320
 _MOST_SEGMENTS = 2048
-_SEAM_SHARE = 1e-9
 
 BOX_CORNERS = np.array([(x, y, z) for x in (-1.0, 1.0) for y in (-1.0, 1.0) for z in (-1.0, 1.0)])
 _BOX_FACES = np.array(
@@ -26,16 +22,7 @@ _BOX_FACES = np.array(
 )
 
 
-@dataclass(frozen=True)
-class Tessellation:
-    """The true surface lies within `error` of the triangles, in the prim's own units."""
-
-    points: Array
-    triangles: Indices
-    error: float = 0.0
-
-
-def tessellate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float) -> Tessellation:
+def tessellate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float) -> TriangleMesh:
     """One of `SOLID_KINDS`. The error passes `tolerance` where it would need too many triangles."""
 
     def size(name: str) -> float:
@@ -44,26 +31,23 @@ def tessellate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float) -> Tessella
 
     kind = prim.GetTypeName()
     if kind == "Cube":
-        return Tessellation(BOX_CORNERS * size("size") / 2, _split_quads(_BOX_FACES))
+        return TriangleMesh(BOX_CORNERS * size("size") / 2, _split_quads(_BOX_FACES))
     axis = "Z" if kind == "Sphere" else prim.GetAttribute("axis").Get(time)
     if kind == "Plane":
         corners = BOX_CORNERS[::2] * (size("width") / 2, size("length") / 2, 0)
         order = {"X": [2, 1, 0], "Y": [0, 2, 1]}.get(axis, [0, 1, 2])
-        return Tessellation(corners[:, order], _split_quads(np.array([(0, 2, 3, 1)])))
-    if kind.endswith("_1"):
-        bottom, top = size("radiusBottom"), size("radiusTop")
-    else:
-        bottom, top = size("radius"), 0.0 if kind == "Cone" else size("radius")
+        return TriangleMesh(corners[:, order], _split_quads(np.array([(0, 2, 3, 1)])))
+    bottom, top = end_radii(kind, size)
     height = 0.0 if kind == "Sphere" else size("height")
     has_domes = kind == "Sphere" or kind.startswith("Capsule")
     upright = _round_solid(bottom, top, height, has_domes, tolerance)
     points = np.roll(upright.points, {"X": 1, "Y": 2}.get(axis, 0), axis=1)
-    return Tessellation(points, upright.triangles, upright.error)
+    return TriangleMesh(points, upright.triangles, upright.error)
 
 
 def _round_solid(
     bottom: float, top: float, height: float, has_domes: bool, tolerance: float
-) -> Tessellation:
+) -> TriangleMesh:
     """A chord across the angle 2a lies within r a²/2 of its arc. A dome has chords both ways."""
     sag = max(bottom, top) * (1.0 if has_domes else 0.5)
     most = _MOST_BALL_SEGMENTS if has_domes else _MOST_SEGMENTS
@@ -80,7 +64,7 @@ def _round_solid(
             (0.0, max(height / 2 + top, bottom - height / 2)),
         ]
     points, triangles = _revolve(np.array(outline), segments)
-    return Tessellation(points, triangles, sag * (math.pi / segments) ** 2)
+    return TriangleMesh(points, triangles, sag * (math.pi / segments) ** 2)
 
 
 def _arc(
@@ -105,26 +89,6 @@ def _revolve(outline: Array, segments: int) -> tuple[Array, Indices]:
     triangles = _split_quads(quads)
     distinct = (triangles != np.roll(triangles, 1, axis=1)).all(axis=1)
     return points, triangles[distinct] if distinct.any() else triangles[:1]
-
-
-def weld(points: Array) -> tuple[Array, Indices]:
-    """The distinct points, and the index of each given point among them."""
-    order = np.lexsort(points.T)
-    ordered = points[order]
-    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
-    index = np.empty(len(points), dtype=np.int64)
-    index[order] = np.cumsum(is_new) - 1
-    return ordered[is_new], index
-
-
-def weld_seams(points: Array) -> tuple[Array, Indices]:
-    """As `weld`, for points that differ by rounding alone, as sin 0 and sin 2π do."""
-    cell = _SEAM_SHARE * float(np.ptp(points, axis=0).max()) or 1.0
-    # The offset keeps round coordinates away from the edges of the cells.
-    cells, index = weld(np.floor(points / cell + 0.382))
-    kept = np.empty_like(cells)
-    kept[index] = points
-    return kept, index
 
 
 def _split_quads(quads: Indices) -> Indices:

@@ -11,9 +11,10 @@ from acceptance_pipeline.motion.proof.envelope import gain
 from acceptance_pipeline.motion.proving import Setting, deformation
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.geometry import Array, is_skinned
-from acceptance_pipeline.scene.meshes import TriangleMesh, shape_attributes, triangulate
+from acceptance_pipeline.scene.meshes import shape_attributes, triangulate
 from acceptance_pipeline.scene.solids import BOX_CORNERS, ROUND_KINDS
 from acceptance_pipeline.scene.transforms import world_matrices
+from acceptance_pipeline.scene.triangles import TriangleMesh
 
 
 class Part:

@@ -8,7 +8,7 @@ import numpy as np
 
 from acceptance_pipeline.motion.proof.envelope import gain, length
 from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.meshes import TriangleMesh
+from acceptance_pipeline.scene.triangles import TriangleMesh
 
 _PRODUCTS_PER_BATCH = 4_000_000
 # Along no edge that anyone models.

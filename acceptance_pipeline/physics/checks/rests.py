@@ -18,8 +18,8 @@ from acceptance_pipeline.physics.parameters import Rests
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
 from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
 from acceptance_pipeline.physics.world.pose import Pose, rotate
-from acceptance_pipeline.physics.world.shapes import CUBE_CORNERS
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.solids import BOX_CORNERS
 
 
 def rests(context: CheckContext, parameters: Rests) -> Outcome:
@@ -89,7 +89,7 @@ def _drift(run: Run, parameters: Rests) -> Reading:
     rows = last_window(run, parameters.window_s)
     times_s, poses = run.trace.times_s[rows], run.trace.poses[body][rows]
     box = collider_bounds(world, body, world.bodies[body].pose)
-    corners_m = np.where(CUBE_CORNERS < 0, box.low, box.high) if box else np.zeros((1, 3))
+    corners_m = np.where(BOX_CORNERS < 0, box.low, box.high) if box else np.zeros((1, 3))
     places_m = poses[:, None, :3] + rotate(poses[:, None, 3:], corners_m)
     drifts_m = np.linalg.norm(places_m - places_m[0], axis=2).max(axis=1)
     measure = largest(body, times_s, drifts_m, parameters.max_drift_m)

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.solids import weld_seams
-
-Triangles = NDArray[np.int64]
+from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.triangles import weld_seams
 
 SHEET_THICKNESS_M = 0.001
 # A dent no deeper than both of these is the faceting of a convex shape.
@@ -22,10 +20,10 @@ _DEPTHS_AT_ONCE = 2_000_000
 @dataclass(frozen=True, eq=False)
 class Mesh:
     points_m: Array
-    triangles: Triangles
+    triangles: Indices
 
     @classmethod
-    def from_faces(cls, points_m: Array, counts: Triangles, indices: Triangles) -> "Mesh":
+    def from_faces(cls, points_m: Array, counts: Indices, indices: Indices) -> "Mesh":
         """Fans each face, and merges points that coincide, as exporters split them at seams."""
         fans = np.maximum(counts - 2, 0)
         first = np.repeat(np.cumsum(counts) - counts, fans)
@@ -138,7 +136,7 @@ class Mesh:
         parts = [Mesh(points, faces) for points, faces in found]
         return [part.hull() for part in parts if part.dimensions() == 3]
 
-    def _open_edges(self) -> Triangles:
+    def _open_edges(self) -> Indices:
         """Directed edges that no triangle runs along the other way."""
         starts, ends = self.triangles.ravel(), np.roll(self.triangles, -1, axis=1).ravel()
         count = len(self.points_m)

@@ -10,11 +10,11 @@ from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.world.findings import Findings
 from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M, Mesh
 from acceptance_pipeline.physics.world.pose import Placement, Pose, rotation_onto
-from acceptance_pipeline.physics.world.shapes import CUBE_CORNERS, Shape, hull_of
+from acceptance_pipeline.physics.world.shapes import Shape, hull_of
 from acceptance_pipeline.physics.world.source import Source
 from acceptance_pipeline.scene.geometry import Array, is_skinned
+from acceptance_pipeline.scene.solids import BOX_CORNERS, SOLID_KINDS
 
-_ROUND = ("Sphere", "Capsule", "Capsule_1", "Cylinder", "Cylinder_1", "Cone")
 _SIDES = 48
 # Transforms are often single precision.
 _SAME = 1e-4
@@ -27,7 +27,7 @@ class _UnusableError(Exception):
 def read_shape(source: Source, prim: Usd.Prim, findings: Findings) -> Shape | None:
     """None, with an obstacle in the findings, if there is no solid to be had."""
     path, kind = str(prim.GetPath()), prim.GetTypeName()
-    if kind not in (*_ROUND, "Cube", "Plane", "Mesh") or is_skinned(prim):
+    if kind not in (*SOLID_KINDS, "Mesh") or is_skinned(prim):
         what = "a skinned mesh" if kind == "Mesh" else f"a prim of type {kind or 'none'}"
         findings.untranslated(path, f"is a collider on {what}", kind or "PhysicsCollisionAPI")
         return None
@@ -71,7 +71,7 @@ def _scales(placement: Placement) -> Array | None:
 def _box(placement: Placement, half_extents: Array) -> Shape:
     scales = _scales(placement)
     if scales is None:
-        return hull_of(placement.apply(CUBE_CORNERS * half_extents))
+        return hull_of(placement.apply(BOX_CORNERS * half_extents))
     return Shape("box", placement.pose(), tuple(scales * half_extents))
 
 
@@ -97,8 +97,8 @@ def _round(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode, findings: F
     half = 0.0 if kind == "Sphere" else _length(prim, "height", time, zero_allowed=capped) / 2
 
     scales = _scales(placement)
-    radial = None if scales is None else scales if kind == "Sphere" else scales[:2]
-    if scales is None or radial is None or np.ptp(radial) > _SAME * radial.max():
+    radial = slice(3 if kind == "Sphere" else 2)
+    if scales is None or np.ptp(scales[radial]) > _SAME * scales[radial].max():
         # Other engines quietly take the largest scale, so no one answer holds.
         findings.untranslated(path, f"is a {kind} that is scaled out of round", "xformOp:scale")
     elif top == bottom:

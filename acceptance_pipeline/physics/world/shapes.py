@@ -1,6 +1,5 @@
 """The solid that a collider stands for, in world metres at the start."""
 
-import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,7 +11,6 @@ from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.scene.geometry import Array, Box
 
 Kind = Literal["box", "sphere", "capsule", "cylinder", "plane", "convex", "concave"]
-CUBE_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 
 @dataclass(frozen=True, eq=False)
