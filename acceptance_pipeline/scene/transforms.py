@@ -123,3 +123,13 @@ def quaternions(rotation_rows: Array) -> Array:
     chosen: Array = np.take_along_axis(multiples, largest[None, None], axis=0)[0]
     chosen /= np.where(chosen[0] < 0, -1, 1) * np.sqrt(np.sum(chosen**2, axis=0))
     return np.moveaxis(chosen, 0, -1)
+
+
+def rotate(quaternions: Array, vector: Array) -> Array:
+    """A vector turned by each of many unit quaternions, or each of many vectors by one.
+
+    Quaternions are (w, x, y, z).
+    """
+    twice_cross = 2 * np.cross(quaternions[..., 1:], vector)
+    turned: Array = vector + quaternions[..., :1] * twice_cross
+    return turned + np.cross(quaternions[..., 1:], twice_cross)

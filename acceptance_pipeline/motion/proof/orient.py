@@ -18,6 +18,7 @@ from acceptance_pipeline.motion.proof.envelope import (
     with_wobble,
 )
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.transforms import rotate
 
 # Keys whose dot product is this near to 1 are joined by a straight line, not an arc.
 _STRAIGHT_WITHIN = 1e-5
@@ -72,9 +73,9 @@ class Orientation:
         rate, spread = 2 * arc / width, arc * (high - low)
         angle = Range(arc * (low + high), rate, spread, rate, 0 * rate, self._timing[piece])
         turned = through_turn(inner, self._axis[piece], angle)
-        first = self._first[piece]
+        first = np.roll(self._first[piece], 1, axis=1)  # `rotate` takes w first.
         turned = replace(
-            turned, centre=_rotate(first, turned.centre), velocity=_rotate(first, turned.velocity)
+            turned, centre=rotate(first, turned.centre), velocity=rotate(first, turned.velocity)
         )
         return with_wobble(turned, self._wobble(piece, low, high))
 
@@ -150,8 +151,3 @@ def _axis_between(first: Array, last: Array) -> Array:
     axis -= np.cross(first[:, :3], last[:, :3])
     size = length(axis)[:, None]
     return np.where(size == 0, (0.0, 0.0, 1.0), axis / size)
-
-
-def _rotate(quaternions: Array, vectors: Array) -> Array:
-    twice = 2 * np.cross(quaternions[:, :3], vectors)
-    return vectors + quaternions[:, 3:] * twice + np.cross(quaternions[:, :3], twice)

@@ -15,7 +15,7 @@ from acceptance_pipeline.physics.curves import record_path
 from acceptance_pipeline.physics.distances import largest, polyline, straying
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
 from acceptance_pipeline.physics.settings import steps_in
-from acceptance_pipeline.physics.world.pose import rotate
+from acceptance_pipeline.scene.transforms import rotate
 
 
 def displacement(context: CheckContext, parameters: declared.Displacement) -> Outcome:

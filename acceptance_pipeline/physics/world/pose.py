@@ -6,6 +6,7 @@ import numpy as np
 from pxr import Gf
 
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.transforms import rotate
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +61,6 @@ class Placement:
         matrix = np.eye(4)
         matrix[:3, :3], matrix[3, :3] = self.linear.T, self.origin_m
         return matrix
-
-
-def rotate(quaternions: Array, vector: Array) -> Array:
-    """A vector turned by each of many unit quaternions, or each of many vectors by one."""
-    twice_cross = 2 * np.cross(quaternions[..., 1:], vector)
-    turned: Array = vector + quaternions[..., :1] * twice_cross
-    return turned + np.cross(quaternions[..., 1:], twice_cross)
 
 
 def rotation_of(quaternion: Array) -> Array:
