@@ -59,7 +59,8 @@ def follows(context: CheckContext, parameters: FollowsParameters) -> Outcome:
     spans = setting.rig.spans([point.chain], [codes])
     limit_m = parameters.tolerance_m + RESOLUTION_M
     finding = search(gap, spans, setting.claim(spans, limit_m, limit_m))
-    state = f"{parameters.path} is {{}} off its path" + " on one axis" * per_axis
+    way = " on one axis" if per_axis else ""
+    state = f"{parameters.path} is {{}} off its path{way}"
     wording = _Wording("path_off", state, parameters.tolerance_m, "m")
     _record_gap(setting, gap, finding, parameters.path, "required")
     return _with_positions(_judge(setting, finding, [point], wording), gap, finding)

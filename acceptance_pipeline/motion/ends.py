@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.outcome import Measure, Outcome, judged, unknown
+from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.parameters import ActiveParameters, LoopParameters
@@ -122,7 +122,7 @@ def loops(context: CheckContext, parameters: LoopParameters) -> Outcome:
     observations = {"position_gap_m": gap_m, "velocity_gap_m_s": kink_m_s}
     if gap_m > parameters.tolerance_m + RESOLUTION_M:
         reason = f"{ends_apart}; the limit is {quantity(parameters.tolerance_m, 'm')}."
-        return judged(False, "loop_open", reason, measure=position, observations=observations)
+        return failed("loop_open", reason, measure=position, observations=observations)
     closes = kink_m_s + doubt_m_s <= limit_m_s
     if not (closes or kink_m_s - doubt_m_s > limit_m_s):
         return unknown(

@@ -8,7 +8,9 @@ import numpy as np
 from pxr import Usd
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.tables import POSE_COLUMNS
 from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.intake.thinning import even_rows, extreme_rows
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import (
@@ -72,14 +74,13 @@ def _record_group(
     elapsed_s = clock.elapsed_s(codes)
     for index, prim in enumerate(prims):
         own = np.ascontiguousarray(matrices[:, index])
-        x_m, y_m, z_m = own[:, 3, :3].T * meters
-        qw, qx, qy, qz = quaternions(rotations(own)).T
+        poses = (*(own[:, 3, :3].T * meters), *quaternions(rotations(own)).T)
         context.record(
             "motion_samples",
             prim=str(prim.GetPath()),
             elapsed_s=elapsed_s,
             time_code=codes,
-            **{"x_m": x_m, "y_m": y_m, "z_m": z_m, "qw": qw, "qx": qx, "qy": qy, "qz": qz},
+            **dict(zip(POSE_COLUMNS, poses, strict=True)),
         )
 
 
@@ -89,12 +90,7 @@ def record_curve(
     """A long curve keeps the highest and the lowest point of each stretch."""
     order = np.argsort(times_s, kind="stable")
     order = order[np.isfinite(values[order])]
-    if len(order) > MOST_CURVE_POINTS:
-        stretches = np.array_split(order, MOST_CURVE_POINTS // 2 - 1)
-        kept = [order[0], order[-1]]
-        for stretch in stretches:
-            kept += [stretch[np.argmin(values[stretch])], stretch[np.argmax(values[stretch])]]
-        order = order[np.isin(order, kept)]
+    order = order[extreme_rows(values[order], MOST_CURVE_POINTS)]
     context.record("curves", curve=name, time_s=times_s[order], value=values[order], unit=unit)
 
 
@@ -102,7 +98,6 @@ def record_path(
     context: CheckContext, name: str, times_s: Array, points_m: Array, keep: int = 0
 ) -> None:
     """A long path is thinned evenly, but for its row `keep`."""
-    rows = np.linspace(0, len(times_s) - 1, min(len(times_s), MOST_CURVE_POINTS))
-    kept = np.union1d(np.round(rows).astype(int), [keep])
+    kept = even_rows(len(times_s), MOST_CURVE_POINTS, [keep])
     x_m, y_m, z_m = points_m[kept].T
     context.record("paths", curve=name, time_s=times_s[kept], x_m=x_m, y_m=y_m, z_m=z_m)

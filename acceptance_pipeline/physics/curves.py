@@ -1,10 +1,10 @@
 """The curves and paths that the report draws, thinned to a size that a page can hold."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from acceptance_pipeline.intake.context import CheckContext
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.intake.thinning import even_rows
+from acceptance_pipeline.scene.geometry import Array, Indices
 
 _MOST_POINTS = 1000
 
@@ -23,7 +23,7 @@ def record_path(context: CheckContext, name: str, times_s: Array, points_m: Arra
     context.record("paths", key, curve=name, time_s=times_s[rows], x_m=x_m, y_m=y_m, z_m=z_m)
 
 
-def _thinned(values: Array) -> NDArray[np.int64]:
+def _thinned(values: Array) -> Indices:
     """Evenly spaced rows, and each column's extremes."""
-    even = np.linspace(0, len(values) - 1, min(len(values), _MOST_POINTS)).round().astype(int)
-    return np.union1d(even, np.append(values.argmin(axis=0), values.argmax(axis=0)))
+    extremes = np.append(values.argmin(axis=0), values.argmax(axis=0))
+    return even_rows(len(values), _MOST_POINTS, extremes)

@@ -5,12 +5,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from acceptance_pipeline.contract.tables import POSE_COLUMNS
 from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.engine.contacts import softness
 from acceptance_pipeline.physics.readback import Readback
 from acceptance_pipeline.physics.runs import Run
-
-_POSE_COLUMNS = ("x_m", "y_m", "z_m", "qw", "qx", "qy", "qz")
 
 
 def solver_of(run: Run) -> dict[str, Any]:
@@ -52,7 +51,7 @@ def _record(context: CheckContext, run: Run) -> None:
         "time_s": trace.times_s,
     }
     for body, poses in trace.poses.items():
-        columns = dict(zip(_POSE_COLUMNS, poses.T, strict=True))
+        columns = dict(zip(POSE_COLUMNS, poses.T, strict=True))
         context.record("simulation_traces", f"{run.name} {body}", body=body, **steps, **columns)
     for path, positions in trace.joint_positions.items():
         joint = world.joints[path]

@@ -12,6 +12,7 @@ from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
 from acceptance_pipeline.film.tracks.spring import Spring
 from acceptance_pipeline.intake.context import CheckContext
+from acceptance_pipeline.intake.thinning import even_rows
 
 _MOST_CURVE_POINTS = 2000
 
@@ -27,7 +28,7 @@ def check_spring(context: CheckContext, parameters: SpringParameters) -> Outcome
     worst = int(errors.argmax())
     error, at_s = float(errors[worst]), float(times_s[worst])
 
-    kept = np.union1d(np.arange(0, len(errors), 1 + len(errors) // _MOST_CURVE_POINTS), [worst])
+    kept = even_rows(len(errors), _MOST_CURVE_POINTS, [worst])
     curve = parameters.track
     context.record("curves", curve=curve, time_s=times_s[kept], value=errors[kept], unit="")
     overshoot_percent, settling_s = 100 * spring.overshoot(), spring.settling_time_s()

@@ -98,9 +98,8 @@ class Surface:
         spokes /= length(spokes)[:, None]
         a, b, c = spokes[self.mesh.triangles.T]
         volumes = np.sum(a * np.cross(b, c), axis=1)
-        return float(np.arctan2(volumes, 1 + np.sum(a * b + b * c + c * a, axis=1)).sum()) / (
-            2 * np.pi
-        )
+        half_angles = np.arctan2(volumes, 1 + np.sum(a * b + b * c + c * a, axis=1))
+        return float(half_angles.sum()) / (2 * np.pi)
 
     def _bake(self, linear: Array) -> None:
         points = (self.mesh.points - self._centre) @ linear

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pxr import Usd
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.physics.readback import ReadbackValue
 
@@ -25,7 +25,7 @@ class Obstacle:
     names: tuple[str, ...] = ()
 
     def is_ignored(self, globs: Sequence[str]) -> bool:
-        return any(fnmatchcase(name, glob) for name in self.names for glob in globs)
+        return any(matches(name, globs) for name in self.names)
 
     def error(self) -> MissingEvidenceError:
         reason = f"{self.prim} {self.problem}"

@@ -1,11 +1,11 @@
 """Finds physics that no reader translates. Whatever is not known to be harmless is reported."""
 
-from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.physics.world.findings import Findings
 from acceptance_pipeline.physics.world.source import Source
 
@@ -123,7 +123,7 @@ def _look_at_schemas(prim: Usd.Prim, schemas: list[str], findings: Findings) -> 
             "PhysicsDriveAPI",
         ):
             continue  # The joint is reported as a whole.
-        is_foreign = schema not in prim.GetAppliedSchemas() and not _matches(family, _LABELS)
+        is_foreign = schema not in prim.GetAppliedSchemas() and not matches(family, _LABELS)
         if family.startswith(_VENDORS) or (is_foreign and _has_physics(prim)):
             findings.untranslated(str(prim.GetPath()), f"has {schema}", family, schema)
 
@@ -137,7 +137,7 @@ def _look_at_vendor_property(
         return
     if not (attribute and _has_keys(attribute)):
         harmless = _HARMLESS_VALUES.get(name, ()) if attribute else ()
-        if _matches(name, accounted_for) or any(_equal(attribute.Get(), ok) for ok in harmless):
+        if matches(name, accounted_for) or any(_equal(attribute.Get(), ok) for ok in harmless):
             return
     namespace = name.partition(":")[0]
     owners = [
@@ -168,10 +168,6 @@ def _look_at_standard_property(
 
 def _has_keys(attribute: Usd.Attribute) -> bool:
     return bool(attribute.GetNumTimeSamples() or attribute.HasSpline())
-
-
-def _matches(name: str, globs: tuple[str, ...] | list[str]) -> bool:
-    return any(fnmatchcase(name, glob) for glob in globs)
 
 
 def _equal(value: Any, expected: Any) -> bool:
