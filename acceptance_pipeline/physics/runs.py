@@ -1,6 +1,5 @@
 """Every run that a check must be judged on: each timestep, with each friction that could apply."""
 
-import hashlib
 import math
 import os
 import time
@@ -8,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import listed, number
@@ -143,7 +143,7 @@ def _named(
     plan = model.plan
     described = plan.settings.model_dump_json() + repr(plan.command)
     milliseconds = number(plan.timestep_s * 1000, 12)
-    name = f"{hashlib.sha256(described.encode()).hexdigest()[:8]}-{milliseconds}ms"
+    name = f"{digest_of_bytes(described.encode())[:8]}-{milliseconds}ms"
     details = []
     assumptions = [*plan.rig.assumptions, *model.assumptions]
     if len({choice.is_static for choice in chosen}) > 1:

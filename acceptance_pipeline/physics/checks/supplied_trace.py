@@ -115,7 +115,9 @@ def _require_coverage(name: str, times_s: Array, path_s: Array, timestep_s: floa
             f"the path from {quantity(path_s[0], 's')} to {quantity(path_s[-1], 's')}.",
         )
     is_needed = (times_s[1:] > path_s[0]) & (times_s[:-1] < path_s[-1])
-    for row in np.flatnonzero(is_needed & (np.diff(times_s) > _LONGEST_GAP_STEPS * timestep_s)):
+    is_gap = is_needed & (np.diff(times_s) > _LONGEST_GAP_STEPS * timestep_s)
+    if is_gap.any():
+        row = is_gap.argmax()
         raise MissingEvidenceError(
             "trace_incomplete",
             f"{name} has no rows between {quantity(times_s[row], 's')} and "

@@ -42,7 +42,8 @@ class Mechanism:
 
     def loop_members(self, closing: Joint) -> set[str]:
         """The joints around the loop that this one closes."""
-        return {closing.path} | set(self._above(closing.body0)) ^ set(self._above(closing.body1))
+        unshared = set(self._above(closing.body0)) ^ set(self._above(closing.body1))
+        return {closing.path, *unshared}
 
     def _above(self, body: Node) -> Iterator[str]:
         while body is not None:
