@@ -93,7 +93,7 @@ def require_rising(times: Sequence[float], field: str) -> None:
     for index, (earlier, later) in enumerate(pairwise(times), start=1):
         if later <= earlier:
             raise ContractError(
-                "parameters_invalid",
+                "invalid_field",
                 f"samples[{index}].{field} must be later than the one before.",
             )
 
@@ -201,7 +201,7 @@ def _gap_schedule(
         codes = np.union1d(codes, (codes[:-1] + codes[1:]) / 2)
     if len(codes) > MOST_GAP_SAMPLES:
         raise MissingEvidenceError(
-            "budget_exceeded",
+            "limit_exceeded",
             f"The schedule needs {len(codes):,} samples, and this check takes at most "
             f"{MOST_GAP_SAMPLES:,}. Use motion.continuous/connection, which covers all time.",
         )

@@ -22,7 +22,7 @@ def authored_range(stage: Usd.Stage) -> tuple[float, float]:
     layer = stage.GetRootLayer()
     if not (layer.HasStartTimeCode() and layer.HasEndTimeCode()):
         raise MissingEvidenceError(
-            "range_missing",
+            "range_absent",
             "The root layer has no time range. Author startTimeCode and endTimeCode."
             + describe_key_span(stage),
         )

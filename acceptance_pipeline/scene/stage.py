@@ -32,7 +32,7 @@ class Scene:
     def meters_per_unit(self) -> float:
         if not UsdGeom.StageHasAuthoredMetersPerUnit(self.stage):
             raise MissingEvidenceError(
-                "units_missing",
+                "units_absent",
                 f"{self.root_layer} does not state its units. Author metersPerUnit.",
             )
         meters: float = UsdGeom.GetStageMetersPerUnit(self.stage)
@@ -57,7 +57,7 @@ class Scene:
         rate = authored_rate(self.stage.GetRootLayer())
         if rate is None:
             raise MissingEvidenceError(
-                "clock_missing",
+                "clock_absent",
                 f"{self.root_layer} does not state its clock. Author timeCodesPerSecond.",
             )
         start_code, end_code = self.time_range()

@@ -112,7 +112,7 @@ PROJECTIVE = (
     ("text", "code"),
     [
         (scene(prim("P", RUN), end=1), "time_outside_range"),
-        (scene(prim("P", RUN), meters=None), "units_missing"),
+        (scene(prim("P", RUN), meters=None), "units_absent"),
         (scene(prim("P", RUN, keyed("rotateX", {0: 0, 1: "nan", 2: 0}))), None),
         (scene(prim("P", RUN, PROJECTIVE)), "motion_unbounded"),
         (scene(mesh("P", BOX_POINTS, BOX_FACES, RUN, DEFORMS)), "geometry_deforms"),

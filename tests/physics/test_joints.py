@@ -183,7 +183,7 @@ def test_a_spline_target_is_played_back(joint_path):
 
 def test_keyed_targets_need_a_clock(simulated):
     scene = edited(ramp_of_targets(400), "timeCodesPerSecond = 24", "")
-    assert simulated(scene, "displacement", **STAYS).evidence.code == "clock_missing"
+    assert simulated(scene, "displacement", **STAYS).evidence.code == "clock_absent"
 
 
 @pytest.mark.parametrize("closing", ["WristPin", "CrankPin", "Guide", "Motor", "ball"])

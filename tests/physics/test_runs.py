@@ -104,7 +104,7 @@ def test_a_scene_with_no_body_is_unknown(simulated, check, parameters):
 
 def test_unstated_units_are_not_guessed(simulated):
     record = simulated(edited(ramp(0.65), "metersPerUnit = 1", ""), "displacement", **HOLDS)
-    assert (record.status, record.evidence.code) == ("UNKNOWN", "units_missing")
+    assert (record.status, record.evidence.code) == ("UNKNOWN", "units_absent")
 
 
 def test_a_load_accelerates_its_body(simulated):

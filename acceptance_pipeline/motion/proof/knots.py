@@ -49,7 +49,7 @@ def unrolled_curves(spline: Ts.Spline, window: Window) -> dict[float, Curve | No
     last = max((window.end + 1 - codes[0]) / period, 0) if after in _LOOPS else 0
     if (last - first) * len(knots) > _MOST_KNOTS:
         raise MissingEvidenceError(
-            "budget_exceeded", f"A spline loops through more than {_MOST_KNOTS:,} knots."
+            "limit_exceeded", f"A spline loops through more than {_MOST_KNOTS:,} knots."
         )
     unrolled: dict[float, Curve | None] = {}
     for lap in range(math.floor(first), math.floor(last) + 1):

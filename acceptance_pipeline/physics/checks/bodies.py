@@ -96,7 +96,7 @@ def tracking(context: CheckContext, parameters: declared.Tracking) -> Outcome:
             times_s, points_m, path_s, path_m, parameters.tolerance_m
         )
         sentence = f"{body} is {_stated(measure, ' off its path')}; the limit is {limit}."
-        return Reading(replace(measure, subject=body), "path_strayed", sentence, at_s, errors_m)
+        return Reading(replace(measure, subject=body), "path_off", sentence, at_s, errors_m)
 
     if path_s[0] <= parameters.duration_s:
         outcome = judge_runs(context, runs, read, f"{body} stays within {limit} of its path")

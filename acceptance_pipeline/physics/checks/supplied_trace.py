@@ -64,7 +64,7 @@ def tracking(context: CheckContext, parameters: TraceTracking) -> Outcome:
         "The trace was supplied, and not rerun"
     )
     if not measure.observed <= parameters.tolerance_m:
-        outcome = failed("path_strayed", f"{reason}.")
+        outcome = failed("path_off", f"{reason}.")
     elif parameters.receipt_sha256 not in (None, receipt_sha256):
         outcome = unknown("trace_unvouched", f"{reason}, and receipt_sha256 names another receipt.")
     elif parameters.receipt_sha256 or parameters.trust_supplied:
