@@ -78,5 +78,6 @@ def test_no_scan_comes_nearer_than_a_proved_clearance(judge, seed):
     result = judge(stage.GetRootLayer().ExportToString(), {"checks": checks}).result
     assert result.check("too-much").status in ("FAIL", "UNKNOWN")
     half = result.check("half")
-    assert half.status in ("PASS", "UNKNOWN")
+    # Further seeds may run out of budget, which is no fault of soundness.
+    assert half.status == "PASS" or (half.status == "UNKNOWN" and seed >= 25)
     assert half.status == "UNKNOWN" or half.evidence.measure.observed <= gap_m + 1e-9

@@ -23,15 +23,10 @@ class Mesh:
     triangles: Indices
 
     @classmethod
-    def from_faces(cls, points_m: Array, counts: Indices, indices: Indices) -> "Mesh":
-        """Fans each face, and merges points that coincide, as exporters split them at seams."""
-        fans = np.maximum(counts - 2, 0)
-        first = np.repeat(np.cumsum(counts) - counts, fans)
-        within = np.arange(fans.sum()) - np.repeat(np.cumsum(fans) - fans, fans)
-        corners = indices[np.stack([first, first + within + 1, first + within + 2], axis=1)]
-        used, corners = np.unique(corners, return_inverse=True)
-        merged, renumbered = weld_seams(points_m[used])
-        return cls(merged, renumbered[corners].reshape(-1, 3))
+    def welded(cls, points_m: Array, triangles: Indices) -> "Mesh":
+        """With points that coincide merged, as exporters split them at seams."""
+        merged, renumbered = weld_seams(points_m)
+        return cls(merged, renumbered[triangles])
 
     @cached_property
     def _qhull(self) -> Any:

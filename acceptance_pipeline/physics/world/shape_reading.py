@@ -4,8 +4,9 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from pxr import Usd, UsdGeom, UsdPhysics
+from pxr import Usd, UsdPhysics
 
+from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.world.findings import Findings
 from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M, Mesh
@@ -13,6 +14,7 @@ from acceptance_pipeline.physics.world.pose import Placement, Pose, rotation_ont
 from acceptance_pipeline.physics.world.shapes import Shape, hull_of
 from acceptance_pipeline.physics.world.source import Source
 from acceptance_pipeline.scene.geometry import Array, is_skinned
+from acceptance_pipeline.scene.meshes import triangulate
 from acceptance_pipeline.scene.solids import BOX_CORNERS, SOLID_KINDS
 
 _SIDES = 48
@@ -127,20 +129,14 @@ def _lathe(bottom: float, top: float, half: float, capped: bool) -> Array:
 
 
 def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> Mesh:
-    geometry = UsdGeom.Mesh(prim)
-    points = np.asarray(geometry.GetPointsAttr().Get(time) or [], dtype=float)
-    counts = np.asarray(geometry.GetFaceVertexCountsAttr().Get(time) or [], dtype=np.int64)
-    indices = np.asarray(geometry.GetFaceVertexIndicesAttr().Get(time) or [], dtype=np.int64)
-    if not (counts >= 3).any() or counts.min() < 0 or counts.sum() != len(indices):
-        raise _UnusableError("its faces are absent or miscounted")
-    if indices.min() < 0 or indices.max() >= len(points) or not np.isfinite(points).all():
-        raise _UnusableError("its points are absent or not finite")
-    mesh = Mesh.from_faces(placement.apply(points), counts, indices)
+    try:
+        surface = triangulate(prim, time)
+    except MissingEvidenceError as error:
+        raise _UnusableError(error.reason.rstrip(".")) from error
+    triangles = surface.triangles[:, ::-1] if placement.is_mirrored else surface.triangles
+    mesh = Mesh.welded(placement.apply(surface.points), triangles)
     if mesh.dimensions() < 2 or not mesh.areas().any():
         raise _UnusableError("it has no area")
-    is_left_handed = geometry.GetOrientationAttr().Get() == UsdGeom.Tokens.leftHanded
-    if is_left_handed != placement.is_mirrored:
-        return Mesh(mesh.points_m, mesh.triangles[:, ::-1])
     return mesh
 
 
