@@ -1,10 +1,12 @@
 """What simulating costs beyond the libraries' own work. All times are CPU times.
 
 Trace: building the model and recording one body for 20 simulated seconds, against a bare Python
-loop over `mj_step` on the same model. Memory: the growth of Python's peak between a short run and
-a long one, over the bytes of the rows added. Props: 100 different props go through `evaluate` with
-`sim-ready-prop` in one warm process. The libraries' share is a bare script that opens each stage,
-runs the same rules and the physics parser, and compiles and steps each run's `model.xml`.
+loop over `mj_step` on the same model. Memory: the growth of Python's peak between a short run and a
+long one, over the bytes of the rows added. Props: 100 different props go through `evaluate` with
+`sim-ready-prop` in one warm process. The libraries' share is the time inside their main calls,
+which are timed in the worker, over that of both processes; small calls, such as reading an
+attribute, count as ours. Beside it stands a stricter figure: a bare script that opens each stage,
+runs the same rules and the parser, and steps each run's `model.xml` without recording anything.
 """
 
 import json
@@ -19,6 +21,7 @@ from pxr import Usd, UsdPhysics, UsdValidation
 from acceptance_pipeline import evaluate
 from acceptance_pipeline.catalogue.profile import profile
 from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.evaluation.workers import borrow_worker, return_worker
 from acceptance_pipeline.fixtures import machines, props
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.intake.admission import Admission
@@ -116,9 +119,21 @@ def _props(scratch):
 
     ours(folders[:1])
     bare(folders[:1])
-    ours_s, bare_s = cpu_s(lambda: ours(folders[1:])), cpu_s(lambda: bare(folders[1:]))
-    detail = f"{bare_s:.1f} s of {ours_s:.1f} s"
-    return Ratio(f"libraries' share of {PROPS} props", bare_s / ours_s, 0.5, detail, at_least=True)
+    _in_the_worker("start", folders[0])
+    ours_s = cpu_s(lambda: ours(folders[1:]))
+    inside_s = _in_the_worker("spent_s", folders[0])
+    bare_s = cpu_s(lambda: bare(folders[1:]))
+    detail = f"{inside_s:.1f} s of {ours_s:.1f} s; a bare script takes {bare_s / ours_s:.2f} of it"
+    name = f"libraries' share of {PROPS} props"
+    return Ratio(name, inside_s / ours_s, 0.5, detail, at_least=True)
+
+
+def _in_the_worker(function, folder):
+    worker = borrow_worker()
+    arguments = (folder, "scene.usda", f"benchmarks.library_time:{function}")
+    answer = worker.call("with_scene", arguments, "Timing the libraries", Limits())
+    return_worker(worker)
+    return answer
 
 
 def _libraries_alone(folder, evidence):

@@ -63,13 +63,13 @@ def write_output(
     folder: Path, summary: StageSummary, rows: Iterable[Rows], attachments: Mapping[str, bytes]
 ) -> StageSummary:
     """Fill and seal a folder. Returns the summary as a later reader will find it."""
-    from acceptance_pipeline.store.frames import frame_of
+    from acceptance_pipeline.store.frames import frame_of, write_table
 
     (folder / "tables").mkdir()
     row_counts = {}
     for table, parts in _by_table(rows).items():
         frame = frame_of(table, parts)
-        frame.write_parquet(folder / "tables" / f"{table}.parquet")
+        write_table(frame, folder / "tables" / f"{table}.parquet")
         row_counts[table] = frame.height
     for path, content in attachments.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -98,13 +98,15 @@ class Worker:
         return total
 
     def _receive(self, what: str, timeout_s: float, limits: "Limits") -> Any:
-        deadline = time.monotonic() + timeout_s
+        started_s = time.monotonic()
         while not self._connection.poll(min(_WATCH_INTERVAL_S, timeout_s)):
-            if time.monotonic() > deadline:
+            elapsed_s = time.monotonic() - started_s
+            if elapsed_s > timeout_s:
                 raise ToolError(
                     "timeout", f"{what} timed out: the limit check_timeout_s is {timeout_s:g} s."
                 )
-            if self.resident_bytes() > limits.max_memory_bytes:
+            # Finding children means reading every process's entry, which short calls are spared.
+            if self.resident_bytes(with_children=elapsed_s > 1) > limits.max_memory_bytes:
                 raise ToolError(
                     "out_of_memory",
                     f"{what} ran out of memory: "

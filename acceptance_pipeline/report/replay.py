@@ -3,11 +3,12 @@
 A clip shows stored poses only. Nothing is interpolated, so no frame shows what was not measured.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from acceptance_pipeline.contract.outcome import Measure, Status
@@ -131,10 +132,8 @@ def _frame_times(
 
 def _poses_at(track: pl.DataFrame, times_s: list[float]) -> list[float]:
     """A part that has no pose at one of the times keeps the one before."""
-    stored_s = track["time_s"].to_list()
-    return _flat(
-        track[[max(bisect_right(stored_s, time_s) - 1, 0) for time_s in times_s]], POSE_COLUMNS
-    )
+    rows = np.searchsorted(track["time_s"].to_numpy(), times_s, side="right") - 1
+    return _flat(track[rows.clip(0)], POSE_COLUMNS)
 
 
 def _witness(measure: Measure | None) -> Json | None:
@@ -159,5 +158,6 @@ def _paths(subject: str, paths: pl.DataFrame | None) -> Json:
 
 def _flat(rows: pl.DataFrame, columns: Sequence[str]) -> list[float]:
     """Row after row, in one list."""
-    values = [rows[column].to_list() for column in columns]
-    return [round(value, _DECIMALS) for row in zip(*values, strict=True) for value in row]
+    values = np.column_stack([rows[column].to_numpy() for column in columns])
+    flat: list[float] = values.round(_DECIMALS).ravel().tolist()
+    return flat

@@ -130,6 +130,13 @@ def rotate(quaternions: Array, vector: Array) -> Array:
 
     Quaternions are (w, x, y, z).
     """
-    twice_cross = 2 * np.cross(quaternions[..., 1:], vector)
-    turned: Array = vector + quaternions[..., :1] * twice_cross
-    return turned + np.cross(quaternions[..., 1:], twice_cross)
+    w, x, y, z = np.moveaxis(quaternions, -1, 0)
+    a, b, c = np.moveaxis(np.asarray(vector), -1, 0)
+    # v + w t + q × t with t = 2 q × v, written out: on short arrays `np.cross` is mostly set-up.
+    tx, ty, tz = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
+    turned = (
+        a + w * tx + y * tz - z * ty,
+        b + w * ty + z * tx - x * tz,
+        c + w * tz + x * ty - y * tx,
+    )
+    return np.stack(turned, axis=-1)

@@ -3,8 +3,10 @@
 import io
 from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from acceptance_pipeline.contract.tables import TABLES
@@ -18,13 +20,21 @@ def schema_of(table: str) -> pl.Schema:
 
 def frame_of(table: str, parts: Iterable[Mapping[str, Any]] = ()) -> pl.DataFrame:
     """Join groups of rows. In each, a column is a sequence, or one value for every row."""
-    schema = schema_of(table)
-    frames = [pl.DataFrame(schema=schema)]
-    for columns in parts:
-        height = next((len(value) for value in columns.values() if _is_sequence(value)), 1)
-        series = [_series(name, columns[name], kind, height) for name, kind in schema.items()]
-        frames.append(pl.DataFrame(series))
-    return pl.concat(frames, rechunk=True)
+    schema, groups = schema_of(table), list(parts)
+    if not groups:
+        return pl.DataFrame(schema=schema)
+    heights = [next(map(len, filter(_is_sequence, group.values())), 1) for group in groups]
+    return pl.DataFrame(
+        [
+            _column(name, kind, [group[name] for group in groups], heights)
+            for name, kind in schema.items()
+        ]
+    )
+
+
+def write_table(frame: pl.DataFrame, path: Path) -> None:
+    # Traces are noisy floats, which the default codec shrinks little more, at twice the cost.
+    frame.write_parquet(path, compression="lz4", statistics=False)
 
 
 @cache
@@ -38,7 +48,14 @@ def _is_sequence(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str)
 
 
-def _series(name: str, value: Any, kind: pl.DataType, height: int) -> pl.Series:
-    if _is_sequence(value):
-        return pl.Series(name, value, dtype=kind, strict=False)
-    return pl.Series(name, [value], dtype=kind, strict=False).new_from_index(0, height)
+def _column(name: str, kind: pl.DataType, values: list[Any], heights: list[int]) -> pl.Series:
+    """Made in one piece where it can be, since a table may come in thousands of groups."""
+    if all(isinstance(value, np.ndarray) for value in values):
+        return pl.Series(name, np.concatenate(values), dtype=kind, strict=False)
+    if not any(map(_is_sequence, values)):
+        singles = pl.Series(name, values, dtype=kind, strict=False)
+        return singles.gather(np.repeat(np.arange(len(values), dtype=np.uint32), heights))
+    return pl.concat(
+        pl.Series(name, value if _is_sequence(value) else [value] * height, kind, strict=False)
+        for value, height in zip(values, heights, strict=True)
+    )
