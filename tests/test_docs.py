@@ -31,6 +31,7 @@ def blocks(page, language):
 def test_the_first_lane_works_as_typed(tmp_path):
     page = ROOT / "docs/first-lane.md"
     environment = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    environment.pop("ACCEPTANCE_HOME", None)
     options = {"cwd": tmp_path, "env": environment, "text": True}
     said = subprocess.check_output(["bash", "-ec", "".join(blocks(page, "sh"))], **options)
     assert "650 mm off" in said

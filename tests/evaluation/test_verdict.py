@@ -3,6 +3,7 @@ import json
 import pytest
 
 from acceptance_pipeline import Limits, UsageError, evaluate
+from acceptance_pipeline.evaluation.workers import stop_idle_workers
 from tests.examples import BAD, CLOCK, CLOCK_CONTRACT, FAULTS, GOOD, acting, scene, statuses
 from tests.office import PANEL_CONTRACT
 
@@ -63,6 +64,7 @@ def test_after_holds_whatever_the_order_of_stages(act, first, second):
     ],
 )
 def test_a_fault_in_a_worker_costs_one_result(act, fault, limits, named):
+    stop_idle_workers()  # One that other tests have used may be near the memory limit already.
     evidence = act(acting("a"), acting("b", fault), acting("c"), limits=limits)
     assert statuses(evidence) == {"core.artifact": "PASS", "a": "PASS", "b": "ERROR", "c": "PASS"}
     assert named in evidence.result.check("b").reason

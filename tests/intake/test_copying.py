@@ -120,7 +120,7 @@ def test_what_is_no_file_is_refused(tmp_path, deliver, make, named):
     assert named in copy(folder, tmp_path / "a").refusal.reason
 
 
-@pytest.mark.parametrize("change", [lambda path: path.write_text(GOOD[::-1]), Path.unlink])
+@pytest.mark.parametrize("change", [lambda path: path.write_text(GOOD + "#"), Path.unlink])
 def test_a_copy_of_a_changing_delivery_is_discarded(tmp_path, deliver, change):
     folder = deliver(GOOD)
     surveyed = survey(folder, Limits())

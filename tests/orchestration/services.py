@@ -40,7 +40,17 @@ class Service:
         return [process for process in self._seen if _is_alive(process)]
 
     def member(self, word):
-        return next(each for each in self.family() if word in " ".join(each.cmdline()))
+        described = self._described("cmdline")
+        return next(process for process, words in described if word in " ".join(words))
+
+    def listening_addresses(self):
+        sockets = [each for _, found in self._described("net_connections") for each in found]
+        return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
+
+    def _described(self, question):
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess):
+                yield process, getattr(process, question)()
 
     def interrupt(self):
         self.family()

@@ -9,6 +9,7 @@ from acceptance_pipeline.assets.instance import open_instance
 from acceptance_pipeline.assets.stages import PRESENTATIONS
 from acceptance_pipeline.cli.draining import drain
 from acceptance_pipeline.definitions import defs
+from acceptance_pipeline.evaluation.workers import stop_idle_workers
 from acceptance_pipeline.sensors.drop_folder import drop_folder
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import BAD, FAULTS, GOOD, acting
@@ -107,6 +108,7 @@ def test_rematerializing_adds_an_attempt_only_after_an_error(office):
 
 
 def test_a_crash_a_hang_and_a_glutton_cost_a_batch_only_their_own_verdicts(office):
+    stop_idle_workers()  # One that other tests have used may be near the memory limit already.
     limits = {"check_timeout_s": 10, "max_memory_bytes": 600_000_000}
     office.configure(allow_packs=FAULTS, limits=limits)
     office.contract("lane", {"checks": [acting("it")]})

@@ -33,13 +33,7 @@ def test_a_slow_delivery_is_evaluated_once_and_ctrl_c_leaves_nothing(office, tab
         ((status, tags),) = up.runs()
         assert (status, tags["acceptance/verdict"]) == ("SUCCESS", "REJECT")
         from_the_front_page_to_dagster_and_on_to_the_report(tab, up)
-        listening = [
-            connection.laddr.ip
-            for process in up.family()
-            for connection in process.net_connections()
-            if connection.status == "LISTEN"
-        ]
-        assert set(listening) == {"127.0.0.1"}
+        assert up.listening_addresses() == {"127.0.0.1"}
         assert office.command("up").returncode == 4
         assert up.interrupt() == 0
         wait_for(lambda: not up.family(), "every process to end", timeout_s=5)
