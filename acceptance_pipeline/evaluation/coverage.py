@@ -37,7 +37,8 @@ def coverage_of(plan: Plan, records: Sequence[CheckRecord], admission: Admission
     by_pack: dict[str, Counter[str]] = defaultdict(Counter)
     for record in records:
         by_pack[record.evidence.pack][record.status] += 1
-    measured = {record.id for record in records if record.status in MEASURED}
+    # Runs that disagree leave a check UNKNOWN, but it has measured all the same.
+    measured = {each.id for each in records if each.status in MEASURED or each.evidence.measure}
     checked = [check for check in plan.checks if check.id in measured]
     rows = (
         AuditRow(

@@ -4,6 +4,7 @@ import pytest
 
 from acceptance_pipeline import Limits, UsageError, evaluate
 from acceptance_pipeline.evaluation.workers import stop_idle_workers
+from acceptance_pipeline.fixtures import ramp
 from tests.examples import BAD, CLOCK, CLOCK_CONTRACT, FAULTS, GOOD, acting, scene, statuses
 from tests.office import PANEL_CONTRACT
 
@@ -90,6 +91,12 @@ def test_the_baseline_alone_does_not_accept_a_scene_with_no_geometry(deliver, bo
     result = evaluate(deliver(scene(body))).result
     assert result.verdict == "INSUFFICIENT_EVIDENCE"
     assert result.check("core.coverage").evidence.code == "geometry_absent"
+
+
+def test_a_simulation_whose_runs_disagree_has_still_read_the_physics(deliver):
+    evidence = evaluate(deliver(ramp.ramp(0.15, static_friction=0.65)), ramp.LANES[0].contract)
+    assert evidence.result.check("holds").status == "UNKNOWN"
+    assert evidence.result.coverage.unchecked == ()
 
 
 def test_a_delivery_that_no_gating_check_applies_to_is_not_accepted(judge):
