@@ -26,13 +26,13 @@ def drop_folder(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.Ski
         home = Home.open()
         budget = Budget(home.settings.tick_copy_bytes, _WORK_PER_TICK_S)
         scan = scan_inbox(home, budget, wait=False)
-        launching = plan_runs(home, context.instance, scan, has_daemon=True)
+        requests = plan_runs(home, context.instance, scan, has_daemon=True)
     except BlockingIOError:
         return dg.SkipReason("Another process is looking at the inbox.")
     except (AcceptanceError, OSError) as error:
         return dg.SkipReason(f"Deliveries wait, since the home folder cannot be used: {error}")
-    if launching.requests:
-        return dg.SensorResult(run_requests=launching.requests)
+    if requests:
+        return dg.SensorResult(run_requests=requests)
     notes = scan.problems[:20]
     if scan.settling:
         notes.append(f"Settling: {listed(scan.settling)}.")

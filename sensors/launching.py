@@ -1,7 +1,5 @@
 """From the tickets that are due to Dagster run requests."""
 
-from dataclasses import dataclass
-
 import dagster as dg
 
 from acceptance_pipeline.assets import tags
@@ -24,15 +22,9 @@ from acceptance_pipeline.sensors.runs import fail_lost_runs, fate_of
 from acceptance_pipeline.store.home import Home
 
 
-@dataclass(frozen=True)
-class Launching:
-    """`running` counts the earlier launches that are still under way."""
-
-    requests: list[dg.RunRequest]
-    running: int
-
-
-def plan_runs(home: Home, instance: dg.DagsterInstance, scan: Scan, has_daemon: bool) -> Launching:
+def plan_runs(
+    home: Home, instance: dg.DagsterInstance, scan: Scan, has_daemon: bool
+) -> list[dg.RunRequest]:
     """Registers the new partitions, and adds what it cannot do to the scan's problems."""
     fail_lost_runs(home, instance)
     handed = dispatch(
@@ -50,7 +42,7 @@ def plan_runs(home: Home, instance: dg.DagsterInstance, scan: Scan, has_daemon: 
             _give_up(home, instance, ticket)
         except (AcceptanceError, OSError) as error:
             scan.problems.append(f"{ticket.lane}/{ticket.name} waits: {error}")
-    return Launching([_request(launch) for launch in handed.launches], handed.running)
+    return [_request(launch) for launch in handed.launches]
 
 
 def _give_up(home: Home, instance: dg.DagsterInstance, ticket: Ticket) -> None:

@@ -36,11 +36,11 @@ def drain(home: Home, progress: Callable[[str], None], only: str | None = None) 
             progress("looking at the inbox")
             scan = _narrowed(scan_inbox(home, progress=progress), only)
             left = len(scan.problems)
-            launching = plan_runs(home, instance, scan, has_daemon=False)
-            for request in launching.requests:
+            requests = plan_runs(home, instance, scan, has_daemon=False)
+            for request in requests:
                 with _counting_down(home, scan.due, progress):
                     _execute(instance, request)
-            if launching.requests:
+            if requests:
                 continue
             stuck = len(scan.problems) - left
             if len(scan.due) <= stuck and (not scan.settling or time.monotonic() > deadline):

@@ -55,7 +55,6 @@ class Launch:
 class Dispatch:
     launches: list[Launch]
     given_up: list[Ticket]
-    running: int
 
 
 class _Handed(Stored):
@@ -97,7 +96,7 @@ def dispatch(
         ]
         if running + kept != book.handed:
             replace_file(path, _Book(handed=running + kept).model_dump_json().encode())
-    return Dispatch(launches, [ticket for ticket in spent if ticket in still_due], busy)
+    return Dispatch(launches, [ticket for ticket in spent if ticket in still_due])
 
 
 def _losses(book: _Book, due: Sequence[Ticket], fates: dict[str, Fate]) -> dict[Ticket, int]:
