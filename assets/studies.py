@@ -7,13 +7,13 @@ from urllib.parse import quote
 import dagster as dg
 
 from acceptance_pipeline.assets.home import HomeResource
+from acceptance_pipeline.cohorts.record import REPORT, RESULTS, SUMMARY
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.digests import digest_of_file
 from acceptance_pipeline.contract.errors import AcceptanceError
-from acceptance_pipeline.studies.cohort.record import REPORT, RESULTS, SUMMARY
 
 if TYPE_CHECKING:
-    from acceptance_pipeline.studies.cohort.running import StudyRun
+    from acceptance_pipeline.cohorts.running import StudyRun
 
 STUDIES = dg.DynamicPartitionsDefinition(name="studies")
 
@@ -41,7 +41,7 @@ _REPORTS = dg.AssetSpec(
 def cohort_study(
     context: dg.AssetExecutionContext, home: HomeResource
 ) -> Iterator[dg.MaterializeResult]:  # type: ignore[type-arg]
-    from acceptance_pipeline.studies.cohort.running import run_study
+    from acceptance_pipeline.cohorts.running import run_study
 
     try:
         run = run_study(home.home, context.partition_key)
@@ -69,7 +69,7 @@ def cohort_study(
 
 
 def _verdict_table(run: "StudyRun") -> dg.TableMetadataValue:
-    from acceptance_pipeline.studies.cohort.tallies import VERDICT
+    from acceptance_pipeline.cohorts.tallies import VERDICT
 
     records = [
         dg.TableRecord(

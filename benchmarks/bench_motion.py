@@ -10,9 +10,9 @@ Each figure is the best of a few runs.
 import numpy as np
 from pxr import Gf, Usd, UsdGeom
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.fixtures.mechanisms import CrankSlider
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.all_time import connection
 from acceptance_pipeline.motion.parameters import Anchor, ConnectionParameters
 from acceptance_pipeline.motion.recording import record_poses

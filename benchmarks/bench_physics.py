@@ -20,12 +20,12 @@ from pxr import Usd, UsdPhysics, UsdValidation
 
 from acceptance_pipeline import evaluate
 from acceptance_pipeline.catalogue.profile import profile
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.evaluation.workers import borrow_worker, return_worker
 from acceptance_pipeline.fixtures import machines, props
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.engine.model import build_model
 from acceptance_pipeline.physics.engine.plan import FrictionChoice, Plan, Watch
 from acceptance_pipeline.physics.engine.rig import rig_of

@@ -9,11 +9,11 @@ process whose imports are done, and without Dagster's start-up.
 import shutil
 import time
 
+from acceptance_pipeline.cohorts.members import SETTLED_S
+from acceptance_pipeline.cohorts.running import run_study
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.studies.cohort.members import SETTLED_S
-from acceptance_pipeline.studies.cohort.running import run_study
 from benchmarks.ratio import Ratio, wall_s
 
 MEMBERS = 1000

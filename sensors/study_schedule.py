@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 import dagster as dg
 
 from acceptance_pipeline.assets.studies import STUDIES, study_job
+from acceptance_pipeline.cohorts.definition import partition_key, read_study, study_names
+from acceptance_pipeline.cohorts.design import design_of
+from acceptance_pipeline.cohorts.timetable import is_due
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.studies.cohort.definition import partition_key, read_study, study_names
-from acceptance_pipeline.studies.cohort.design import design_of
-from acceptance_pipeline.studies.cohort.timetable import is_due
 
 # Dagster tells a schedule's run keys apart within one tick only, so a launch carries its time.
 LAUNCHED_FOR = "acceptance/tick"

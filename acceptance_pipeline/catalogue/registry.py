@@ -9,12 +9,14 @@ from acceptance_pipeline.contract.declaration import Check, Pack, Stage
 from acceptance_pipeline.contract.errors import ContractError, ToolError
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.film.packs import PACKS as FILM_PACKS
+from acceptance_pipeline.geometry.packs import PACKS as GEOMETRY_PACKS
 from acceptance_pipeline.motion.packs import PACKS as MOTION_PACKS
 from acceptance_pipeline.physics.packs import PACKS as PHYSICS_PACKS
 from acceptance_pipeline.rules.packs import PACKS as RULE_PACKS
 
 ENTRY_POINT_GROUP = "acceptance_pipeline.packs"
-BUILT_IN = {pack.name: pack for pack in (*RULE_PACKS, *MOTION_PACKS, *PHYSICS_PACKS, *FILM_PACKS)}
+_OUR_PACKS = (*RULE_PACKS, *GEOMETRY_PACKS, *MOTION_PACKS, *PHYSICS_PACKS, *FILM_PACKS)
+BUILT_IN = {pack.name: pack for pack in _OUR_PACKS}
 
 # What check-3d has and we do not. `docs/check-3d.md` gives the same list.
 NOT_SUPPORTED = (

@@ -12,7 +12,7 @@ from acceptance_pipeline.cli import options
 from acceptance_pipeline.evaluation.workers import warm_up
 
 if TYPE_CHECKING:
-    from acceptance_pipeline.studies.audit.findings import Audit, Trial
+    from acceptance_pipeline.authoring.audit.findings import Audit, Trial
 
 EXIT_HOLES = 2
 
@@ -33,8 +33,8 @@ def audit(
     The contract must accept the delivery. Exits 0 if it has no hole, and 2 if it has.
     """
     warm_up()
+    from acceptance_pipeline.authoring.audit import auditing
     from acceptance_pipeline.cli import terminal
-    from acceptance_pipeline.studies.audit import auditing
 
     with terminal.progress() as progress:
         found = auditing.audit(
@@ -79,9 +79,9 @@ def _finding(trial: "Trial") -> str:
 
 
 def _print_suggestions(found: "Audit", contract: Path | None) -> None:
+    from acceptance_pipeline.authoring.contract_text import as_json, as_yaml
     from acceptance_pipeline.catalogue.profile import BASELINE
     from acceptance_pipeline.cli.terminal import say
-    from acceptance_pipeline.studies.contract_text import as_json, as_yaml
 
     margin = _block_list_margin(contract)
     if found.suggestions and contract is None:

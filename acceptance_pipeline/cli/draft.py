@@ -28,8 +28,8 @@ def draft(
     if out and out.exists():
         raise UsageError("out_exists", f"{out} exists, and a contract is never overwritten.")
     warm_up()
+    from acceptance_pipeline.authoring.draft import drafting
     from acceptance_pipeline.cli import terminal
-    from acceptance_pipeline.studies.draft import drafting
 
     with terminal.progress() as progress:
         drafted = drafting.draft(

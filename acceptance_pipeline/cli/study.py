@@ -24,11 +24,11 @@ def study(
     Exits 0 once it has a report, whatever the members' verdicts.
     """
     from acceptance_pipeline.cli import terminal
+    from acceptance_pipeline.cohorts.definition import partition_key, read_study
+    from acceptance_pipeline.cohorts.design import design_of
+    from acceptance_pipeline.cohorts.record import RECORD, REPORT, RunRecord
     from acceptance_pipeline.store.home import Home
     from acceptance_pipeline.store.settings import override_settings
-    from acceptance_pipeline.studies.cohort.definition import partition_key, read_study
-    from acceptance_pipeline.studies.cohort.design import design_of
-    from acceptance_pipeline.studies.cohort.record import RECORD, REPORT, RunRecord
 
     override_settings(allow_packs=allow_pack or None)
     home = Home.open(home_folder)

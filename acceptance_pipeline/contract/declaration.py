@@ -1,6 +1,6 @@
 """How a check is declared. Validation, schemas and the reference page all come from this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
@@ -37,6 +37,9 @@ class Check:
     `run(context, parameters)` returns an `Outcome`, or raises an `AcceptanceError`. Give it as
     "module:function", so that the declaration loads without OpenUSD or MuJoCo.
 
+    `needs(context, parameters)` gives what the check wants measured, such as the frames of a
+    decode, so that the stage can measure once for all its checks. See `CheckContext.needs`.
+
     `is_rule` marks a library or audit rule, which alone may pass with no subjects.
     """
 
@@ -50,11 +53,16 @@ class Check:
     reads: tuple[Aspect, ...] = ()
     report_only: bool = False
     is_rule: bool = False
+    needs: str | Callable[[Any, Any], Iterable[object]] | None = None
 
     def function(self) -> Callable[[Any, Any], Outcome]:
         function: Callable[[Any, Any], Outcome]
         function = resolve_name(self.run) if isinstance(self.run, str) else self.run
         return function
+
+    def needs_of(self, context: Any, parameters: Parameters) -> tuple[object, ...]:
+        state = resolve_name(self.needs) if isinstance(self.needs, str) else self.needs
+        return tuple(state(context, parameters)) if state else ()
 
 
 @dataclass(frozen=True)

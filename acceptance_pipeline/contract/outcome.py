@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
+from acceptance_pipeline.contract.fault import Fault
+
 
 class Status(StrEnum):
     PASS = "PASS"
@@ -71,11 +73,32 @@ class Assumption:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """A picture that a check attached, by its path in the evidence."""
+
+    path: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What one simulation showed. `run` is its folder beneath `simulation/` in the evidence."""
+
+    run: str
+    timestep_s: float
+    status: Status
+    observed: float | None = None
+
+
+@dataclass(frozen=True)
 class Outcome:
     """One check's answer.
 
-    `observations` holds further JSON data for the evidence. `proves` and `does_not_prove`
-    replace the declaration's sentences, so as to fill in this run's window, times or timesteps.
+    `proves` and `does_not_prove` replace the declaration's sentences, so as to fill in this run's
+    window, times or timesteps. `faults` and the watched `prims` come worst first. `vouched` lists
+    the attributes that the owner has approved, and `unchecked` says in sentences what the check
+    came across and did not read. `observations` holds further JSON data, for people: no code
+    decides anything by it.
     """
 
     status: Status
@@ -88,6 +111,12 @@ class Outcome:
     assumptions: tuple[Assumption, ...] = ()
     proves: str | None = None
     does_not_prove: str | None = None
+    faults: tuple[Fault, ...] = ()
+    prims: tuple[str, ...] = ()
+    runs: tuple[RunResult, ...] = ()
+    images: tuple[Picture, ...] = ()
+    vouched: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
 
 
 def passed(reason: str, **fields: Any) -> Outcome:

@@ -5,9 +5,25 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    model_validator,
+)
 
-from acceptance_pipeline.contract.outcome import Action, Assumption, Measure, Status
+from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.observations import typed_fields_in
+from acceptance_pipeline.contract.outcome import (
+    Action,
+    Assumption,
+    Measure,
+    Picture,
+    RunResult,
+    Status,
+)
 
 ContractSource = Literal["owner", "delivery", "baseline"]
 ACCEPTED_WITH_WAIVER = "ACCEPTED_WITH_WAIVER"
@@ -36,6 +52,10 @@ def _optional() -> Any:
     return Field(default=None, exclude_if=lambda value: value is None)
 
 
+def _optional_rows() -> Any:
+    return Field(default=(), exclude_if=lambda rows: not rows)
+
+
 class CheckEvidence(Stored):
     pack: str
     check: str
@@ -46,7 +66,28 @@ class CheckEvidence(Stored):
     code: str | None = _optional()
     action: Action | None = _optional()
     assumptions: tuple[Assumption, ...] = ()
+    faults: tuple[Fault, ...] = _optional_rows()
+    prims: tuple[str, ...] = _optional_rows()
+    runs: tuple[RunResult, ...] = _optional_rows()
+    images: tuple[Picture, ...] = _optional_rows()
+    vouched: tuple[str, ...] = _optional_rows()
+    unchecked: tuple[str, ...] = _optional_rows()
     observations: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_typed_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        found = typed_fields_in(given.get("observations"), given.get("pack"))
+        return {**given, **{name: rows for name, rows in found.items() if not given.get(name)}}
+
+    @field_serializer("faults", mode="wrap")
+    def _without_blanks(self, faults: Any, write: SerializerFunctionWrapHandler) -> Any:
+        return [
+            {key: value for key, value in fault.items() if value is not None}
+            for fault in write(faults)
+        ]
 
 
 class CheckRecord(Stored):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
+from acceptance_pipeline.checking.context import Rows
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.limits import Limits
@@ -30,7 +31,6 @@ from acceptance_pipeline.evaluation.stage_cache import (
 from acceptance_pipeline.evaluation.versions import dependency_versions, source_digest
 from acceptance_pipeline.evaluation.workers import Worker, borrow_worker, return_worker
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.context import Rows
 from acceptance_pipeline.intake.survey import survey
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder
 from acceptance_pipeline.store.request import Request

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.checking.context import Rows
 from acceptance_pipeline.contract.errors import AcceptanceError, DeliveryError
 from acceptance_pipeline.contract.limits import MIB, Limits
 from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown
@@ -17,7 +18,6 @@ from acceptance_pipeline.intake.admission import (
     is_layer,
 )
 from acceptance_pipeline.intake.checksums import checksum_files, verify_checksums
-from acceptance_pipeline.intake.context import Rows
 from acceptance_pipeline.intake.copying import FileDigest
 from acceptance_pipeline.store.snapshots import Snapshot
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from acceptance_pipeline.checking.context import Rows
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.context import Rows
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from itertools import islice
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
+from acceptance_pipeline.checking.context import CheckContext, Rows
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.tables import POSITION_COLUMNS, SEGMENT_COLUMNS
-from acceptance_pipeline.intake.context import CheckContext, Rows
 from acceptance_pipeline.scene.geometry import Array, is_visible
 from acceptance_pipeline.scene.outlines import NO_SEGMENTS, box_outline, shape_outline, simplified
 from acceptance_pipeline.scene.transforms import rotations, transform_chain

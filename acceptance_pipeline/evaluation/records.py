@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.contract.fault import first_faults
 from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.result import CheckEvidence, CheckRecord
@@ -87,6 +88,10 @@ def _evidence(
         measure = None  # JSON has no such number, and the reason says it in words.
     if measure and measure.limit is not None and not math.isfinite(measure.limit):
         measure = replace(measure, limit=None)
+    observations = dict(outcome.observations)
+    if outcome.images:
+        # Programs written for format 1 look for the pictures here.
+        observations["images"] = [asdict(picture) for picture in outcome.images]
     return CheckEvidence(
         pack=pack,
         check=check,
@@ -97,5 +102,11 @@ def _evidence(
         code=outcome.code,
         action=outcome.action,
         assumptions=outcome.assumptions,
-        observations=dict(outcome.observations),
+        faults=first_faults(outcome.faults),
+        prims=outcome.prims,
+        runs=outcome.runs,
+        images=outcome.images,
+        vouched=outcome.vouched,
+        unchecked=outcome.unchecked,
+        observations=observations,
     )

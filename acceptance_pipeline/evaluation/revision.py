@@ -30,10 +30,10 @@ class Failures(Stored):
 
 def readback_of(record: CheckRecord, folder: Path | None) -> Readback | None:
     """What a simulation check gave to the engine. `folder` is evidence, or the stage's output."""
-    runs = record.evidence.observations.get("runs")
+    runs = record.evidence.runs
     if folder is None or not runs:
         return None
-    path = folder / "simulation" / runs[0]["run"] / "readback.json"
+    path = folder / "simulation" / runs[0].run / "readback.json"
     return Readback.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
@@ -106,5 +106,4 @@ def without_covered_assumptions(records: Sequence[CheckRecord]) -> list[CheckRec
 
 
 def _covered(records: Sequence[CheckRecord]) -> set[str]:
-    provenance = (record for record in records if record.evidence.pack == "physics.provenance")
-    return {path for each in provenance for path in each.evidence.observations.get("covered", ())}
+    return {path for record in records for path in record.evidence.vouched}

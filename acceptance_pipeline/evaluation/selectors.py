@@ -6,12 +6,12 @@ from itertools import product
 
 from acceptance_pipeline.catalogue.planning import parameters_of, selectors_in
 from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.checking.context import Call
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.model import Selector
 from acceptance_pipeline.contract.outcome import Outcome, worst
 from acceptance_pipeline.contract.plan import PlannedCheck
-from acceptance_pipeline.intake.context import Call
 from acceptance_pipeline.scene.selection import select
 from acceptance_pipeline.scene.stage import Scene
 

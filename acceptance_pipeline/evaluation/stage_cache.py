@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from acceptance_pipeline.checking.context import Rows
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import CheckRecord, Stored
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.context import Rows
 from acceptance_pipeline.store.manifest import MANIFEST, damage_in, seal
 from acceptance_pipeline.store.store import Store
 

@@ -13,9 +13,13 @@ from acceptance_pipeline.film.version import ffmpeg_version
 
 _LIBRARIES = (
     "coacd",
+    "dracopy",
+    "embreex",
     "mujoco",
     "numpy",
+    "openimageio",
     "pillow",
+    "pygltflib",
     "python-fcl",
     "scipy",
     "usd-core",
@@ -24,9 +28,11 @@ _LIBRARIES = (
 # What measures and judges. The command line, Dagster and the report change no result.
 _DECIDING_FOLDERS = (
     "catalogue",
+    "checking",
     "contract",
     "evaluation",
     "film",
+    "geometry",
     "intake",
     "motion",
     "physics",

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.checking.context import Call, CheckContext
 from acceptance_pipeline.contract.errors import AcceptanceError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.outcome import Outcome, Status, errored, unknown
@@ -17,7 +18,6 @@ from acceptance_pipeline.evaluation.messages import Answer, StageJob
 from acceptance_pipeline.evaluation.selectors import Match, matches_of, merge
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.intake.admitting import admit_scene
-from acceptance_pipeline.intake.context import Call, CheckContext
 from acceptance_pipeline.scene.stage import Scene
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import wraps
 from typing import Literal, TypeVar
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.declaration import Check
 from acceptance_pipeline.contract.errors import AcceptanceError, DefectError
 from acceptance_pipeline.contract.outcome import Outcome, unknown
-from acceptance_pipeline.intake.context import CheckContext
 
 Basis = Literal["measured", "supplied", "declared"]
 Taken = TypeVar("Taken")

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.figures import attach_image, offsets_chart
 from acceptance_pipeline.film.timeline import Cue
-from acceptance_pipeline.intake.context import CheckContext
 
 _MOST_LISTED = 50
 

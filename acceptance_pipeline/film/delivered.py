@@ -1,11 +1,11 @@
 """Which delivered file a check measures."""
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.film.parameters import DeterminismParameters, FilmParameters
 from acceptance_pipeline.film.streams import Film, open_film
 from acceptance_pipeline.intake.admission import is_film
-from acceptance_pipeline.intake.context import CheckContext
 
 
 def film_of(context: CheckContext, parameters: FilmParameters) -> Film:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.film.streams import Floats
-from acceptance_pipeline.intake.context import CheckContext
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

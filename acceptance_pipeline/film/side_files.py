@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.documents import Fault, read_document, validate
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, MissingEvidenceError
-from acceptance_pipeline.intake.context import CheckContext
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.documents import decode, read_bytes
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.parameters import SourceParameters
-from acceptance_pipeline.intake.context import CheckContext
 
 SOURCE_SUFFIXES = (
     *(".html", ".htm", ".css", ".scss", ".sass", ".less", ".svg", ".vue", ".svelte", ".astro"),

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.parameters import NonNegative, Positive
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.film.parameters import FilmParameters
 from acceptance_pipeline.film.side_files import Section, SideFile, agreed_file
 from acceptance_pipeline.film.streams import Video
-from acceptance_pipeline.intake.context import CheckContext
 
 MOST_CUES = 10_000
 SLOWEST_FPS = 24.0  # assumed of a timeline that gives no rate

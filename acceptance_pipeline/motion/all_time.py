@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.parameters import (
     ConnectionParameters,
     FollowsParameters,

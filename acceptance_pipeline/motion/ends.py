@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.parameters import ActiveParameters, LoopParameters
 from acceptance_pipeline.motion.proof.envelope import length
 from acceptance_pipeline.motion.proof.points import SMALLEST_STEP_M, Gap, Point, Polyline, confirmed

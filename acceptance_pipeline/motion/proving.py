@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdGeom
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.proof.chains import Chain, Rig, unexplained_op
 from acceptance_pipeline.motion.proof.points import Point
 from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, Finding

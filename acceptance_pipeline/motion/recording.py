@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pxr import Usd
 
+from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.checking.thinning import even_rows, extreme_rows
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
-from acceptance_pipeline.intake.context import CheckContext
-from acceptance_pipeline.intake.thinning import even_rows, extreme_rows
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import (

@@ -6,10 +6,10 @@ from itertools import takewhile
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.parameters import OrientationParameters, TurnsParameters
 from acceptance_pipeline.motion.proof.chains import carry
 from acceptance_pipeline.motion.proof.envelope import Envelope, length, rotated

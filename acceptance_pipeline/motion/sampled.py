@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 from pxr import Usd
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged
 from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.parameters import (
     ClockParameters,
     SampledGapParameters,

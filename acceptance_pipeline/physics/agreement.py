@@ -6,9 +6,9 @@ from typing import Any
 
 import mujoco
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Measure, Outcome, Status, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import listed, number, quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.curves import record_curve
 from acceptance_pipeline.physics.run_evidence import record_run, solver_of
 from acceptance_pipeline.physics.runs import Run

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from acceptance_pipeline.intake.context import CheckContext
-from acceptance_pipeline.intake.thinning import even_rows
+from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.checking.thinning import even_rows
 from acceptance_pipeline.scene.geometry import Array, Indices
 
 _MOST_POINTS = 1000

@@ -5,8 +5,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.engine.contacts import softness
 from acceptance_pipeline.physics.readback import Readback
 from acceptance_pipeline.physics.runs import Run

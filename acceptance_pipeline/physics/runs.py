@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import listed, number
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.engine.model import Model, build_model
 from acceptance_pipeline.physics.engine.plan import (
     FRICTION_CHOICES,

@@ -4,10 +4,10 @@ from typing import Any
 
 from pxr import Ar, Sdf, Usd
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.intake.admission import Dependency
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.intake.locating import Location, Locator
 from acceptance_pipeline.rules.findings import Finding, Severity, conclude
 from acceptance_pipeline.rules.parameters import Files

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from pxr import Gf, Sdf, Usd, UsdGeom
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted, number
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules.findings import Finding, Severity, conclude
 from acceptance_pipeline.rules.parameters import AuthoredMotion
 from acceptance_pipeline.rules.sampling import require_time_queries_end

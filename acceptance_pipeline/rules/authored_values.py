@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from pxr import Sdf, Usd
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, listed, number
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules.materials import is_overridden
 from acceptance_pipeline.rules.parameters import AttributeValue, Children, Metadata
 from acceptance_pipeline.rules.sampling import require_time_queries_end

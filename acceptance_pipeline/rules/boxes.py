@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pxr import Usd, UsdGeom
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import listed, number, quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules.parameters import BOX_QUANTITIES, AxisGap, Bounds
 from acceptance_pipeline.rules.sampling import require_time_queries_end
 from acceptance_pipeline.scene import geometry

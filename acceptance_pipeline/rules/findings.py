@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.outcome import Outcome, Status, errored, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import counted
-from acceptance_pipeline.intake.context import CheckContext
 
 _MOST_GROUPS = 10
 _MOST_EXAMPLES = 5

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from PIL import Image, UnidentifiedImageError
 from pxr import Ar
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError, ToolError
 from acceptance_pipeline.intake.admission import LFS_POINTER, describe_lfs_pointer
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules.asset_files import suffix_of
 from acceptance_pipeline.rules.parameters import ImageBudget
 

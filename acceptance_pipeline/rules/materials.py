@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pxr import Sdf, Usd, UsdShade
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules.asset_files import absence_finding, files_named_by
 from acceptance_pipeline.rules.findings import Finding, Severity, conclude
 from acceptance_pipeline.rules.parameters import MaterialDelivery

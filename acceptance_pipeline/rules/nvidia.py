@@ -6,10 +6,10 @@ from typing import Any
 import usd_validation_nvidia as library
 from pxr import Sdf
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules import openusd, subjects
 from acceptance_pipeline.rules.findings import Finding, Severity, conclude
 from acceptance_pipeline.rules.parameters import NvidiaRules

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from pxr import Tf, UsdValidation
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import Dependency
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules import subjects
 from acceptance_pipeline.rules.asset_files import absence_finding
 from acceptance_pipeline.rules.findings import Finding, Severity, conclude

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pxr import Tf, Usd
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.intake.admission import is_package
-from acceptance_pipeline.intake.context import CheckContext
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from pxr import Sdf, Usd, UsdShade
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import AcceptanceError, DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.rules.asset_files import (
     absence_finding,
     files_named_by,

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.fixtures.rigid_parts import (
@@ -20,7 +21,6 @@ from acceptance_pipeline.fixtures.rigid_parts import (
     stage,
 )
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.engine.rig import rig_of
 from acceptance_pipeline.physics.world.exact_parts import exact_parts
 from acceptance_pipeline.scene.stage import Scene

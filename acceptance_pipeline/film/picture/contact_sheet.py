@@ -4,6 +4,7 @@ import math
 
 from PIL import Image, ImageDraw, ImageFont
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Outcome, reported
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.film.basis import rests_on
@@ -13,7 +14,6 @@ from acceptance_pipeline.film.parameters import ContactSheetParameters
 from acceptance_pipeline.film.picture.frames import Spool
 from acceptance_pipeline.film.picture.moments import GUTTER_PX, SheetPlan, plan_sheet
 from acceptance_pipeline.film.picture.viewing import view
-from acceptance_pipeline.intake.context import CheckContext
 
 _LABEL_PX = 18
 _EDGE = "#d0d7de"

@@ -4,6 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged, reported
 from acceptance_pipeline.contract.quantities import counted, number, quantity
@@ -13,7 +14,6 @@ from acceptance_pipeline.film.parameters import FilmParameters, LoopSeamParamete
 from acceptance_pipeline.film.picture.viewing import view
 from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.film.timeline import Loop, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 _SHORTEST_BLACK_S = 0.1
 _SHORTEST_FREEZE_S = 0.5

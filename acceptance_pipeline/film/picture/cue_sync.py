@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
@@ -14,7 +15,6 @@ from acceptance_pipeline.film.picture.cue_windows import Window, plan_cues
 from acceptance_pipeline.film.picture.viewing import Viewing, view
 from acceptance_pipeline.film.streams import Floats, Video
 from acceptance_pipeline.film.timeline import Cue, one_frame_s
-from acceptance_pipeline.intake.context import CheckContext
 
 # Containers round frame times to as much as a millisecond.
 _ROUNDING_S = 0.0005

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import RootModel
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.parameters import NonNegative
 from acceptance_pipeline.contract.spelling import suggestion
@@ -17,7 +18,6 @@ from acceptance_pipeline.film.picture.frames import Pixels, difference, frames_t
 from acceptance_pipeline.film.side_files import SideFile, agreed_file
 from acceptance_pipeline.film.streams import Floats, Video
 from acceptance_pipeline.film.timeline import Cue, Format, cues_of, format_shown, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 _PADDING_PX = 16
 _LEAST_SIDE_PX = 4

@@ -5,6 +5,7 @@ from typing import IO
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome, failed, passed
 from acceptance_pipeline.contract.quantities import counted, number, quantity
@@ -24,7 +25,6 @@ from acceptance_pipeline.film.picture.frames import (
 from acceptance_pipeline.film.picture.stills import MOST_MEAN_LEVELS
 from acceptance_pipeline.film.picture.viewing import LIKENESS_SIZE, view
 from acceptance_pipeline.film.streams import Floats, Video
-from acceptance_pipeline.intake.context import CheckContext
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
@@ -10,7 +11,6 @@ from acceptance_pipeline.film.parameters import FormatParameters
 from acceptance_pipeline.film.picture.viewing import view
 from acceptance_pipeline.film.streams import Film, Video
 from acceptance_pipeline.film.timeline import format_named, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 _FPS_TOLERANCE = 0.01
 # Encoders pad sound by a few of their blocks.

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.parameters import NonNegative, Positive
 from acceptance_pipeline.contract.quantities import quantity
@@ -15,7 +16,6 @@ from acceptance_pipeline.film.parameters import ContactSheetParameters
 from acceptance_pipeline.film.side_files import Section, SideFile
 from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.film.timeline import Moment, Tempo, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 GUTTER_PX = 8
 _MOST_TILES = 96

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 from PIL import ImageColor
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, worst
 from acceptance_pipeline.contract.quantities import number
@@ -17,7 +18,6 @@ from acceptance_pipeline.film.picture.stills import Still, read_still, require_l
 from acceptance_pipeline.film.picture.viewing import view
 from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.film.timeline import format_shown, formats_of, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 # How far compression may move the container's edges in the film from those in a still.
 _COMPRESSION_PX = 1.5

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.film.picture.frames import Pixels, difference
 from acceptance_pipeline.film.streams import Video
-from acceptance_pipeline.intake.context import CheckContext
 
 MOST_MEAN_LEVELS = 3.0
 # A missing word hardly moves the mean of a frame. Compression stays far below this in any patch.

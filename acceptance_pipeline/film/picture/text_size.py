@@ -2,6 +2,7 @@
 
 from pydantic import RootModel
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.parameters import NonNegative
@@ -16,7 +17,6 @@ from acceptance_pipeline.film.timeline import (
     text_moments,
     timeline_of,
 )
-from acceptance_pipeline.intake.context import CheckContext
 
 
 class _Text(Section):

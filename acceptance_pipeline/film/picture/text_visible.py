@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, worst
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
@@ -18,7 +19,6 @@ from acceptance_pipeline.film.picture.moments import frame_of
 from acceptance_pipeline.film.picture.stills import Still, read_still, require_likeness
 from acceptance_pipeline.film.picture.viewing import view
 from acceptance_pipeline.film.timeline import format_shown, text_moments, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 _MARGIN_PX = 40
 _GUTTER_PX = 12

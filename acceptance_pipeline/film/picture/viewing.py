@@ -7,6 +7,7 @@ one check sees does not depend on the others.
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.film import parameters as takes
 from acceptance_pipeline.film.decoder import Tap
@@ -17,7 +18,6 @@ from acceptance_pipeline.film.picture.moments import plan_sheet, state_moments
 from acceptance_pipeline.film.picture.series import FrameSeries
 from acceptance_pipeline.film.streams import Floats, Video
 from acceptance_pipeline.film.timeline import text_moments, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 Size = tuple[int, int]
 

@@ -1,5 +1,6 @@
 """The checks on how loud a film is."""
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, reported
 from acceptance_pipeline.contract.quantities import counted, number, quantity
@@ -10,7 +11,6 @@ from acceptance_pipeline.film.parameters import FilmParameters, LoudnessParamete
 from acceptance_pipeline.film.sound.listening import SMALL_SPEAKER_HZ, Sound, listen
 from acceptance_pipeline.film.sound.loudness import DUAL_MONO_LU
 from acceptance_pipeline.film.sound.peaks import decibels
-from acceptance_pipeline.intake.context import CheckContext
 
 
 @rests_on("measured")

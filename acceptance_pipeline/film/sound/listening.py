@@ -8,6 +8,7 @@ from typing import IO
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.film.decoder import Stream, Tap, decode
@@ -16,7 +17,6 @@ from acceptance_pipeline.film.sound import attacks
 from acceptance_pipeline.film.sound.loudness import Loudness, read_meter
 from acceptance_pipeline.film.sound.peaks import PeakMeter, Samples
 from acceptance_pipeline.film.streams import Audio, Film, Floats
-from acceptance_pipeline.intake.context import CheckContext
 
 SMALL_SPEAKER_HZ = 150
 _BLOCK_SAMPLES = 1 << 15

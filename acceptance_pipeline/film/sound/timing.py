@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, reported
 from acceptance_pipeline.contract.quantities import counted, listed, number
@@ -25,7 +26,6 @@ from acceptance_pipeline.film.side_files import Section, producers_file
 from acceptance_pipeline.film.sound.listening import listen
 from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.timeline import Cue, Tempo, cues_of, one_frame_s, timeline_of
-from acceptance_pipeline.intake.context import CheckContext
 
 _SCORE = "beats.json"
 _SEARCH_S = 0.25

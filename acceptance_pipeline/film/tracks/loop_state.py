@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown, worst
 from acceptance_pipeline.contract.quantities import number, quantity
@@ -11,7 +12,6 @@ from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.parameters import LoopStateParameters
 from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
-from acceptance_pipeline.intake.context import CheckContext
 
 _FEWEST_ROWS = 5
 _MOST_ROWS_FITTED = 9

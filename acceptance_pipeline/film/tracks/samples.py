@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.typed_table import read_table
 from acceptance_pipeline.film.streams import Floats
-from acceptance_pipeline.intake.context import CheckContext
 
 _TIME = "elapsed_s"
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.checking.thinning import even_rows
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on
@@ -11,8 +13,6 @@ from acceptance_pipeline.film.parameters import SpringParameters
 from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
 from acceptance_pipeline.film.tracks.spring import Spring
-from acceptance_pipeline.intake.context import CheckContext
-from acceptance_pipeline.intake.thinning import even_rows
 
 _MOST_CURVE_POINTS = 2000
 

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 from pxr import Usd
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.motion.clearance.culling import Mask, shortlist
 from acceptance_pipeline.motion.clearance.judging import judge, record
 from acceptance_pipeline.motion.clearance.pairs import (

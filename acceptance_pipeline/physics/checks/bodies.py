@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, Status
 from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics import parameters as declared
 from acceptance_pipeline.physics.agreement import Reading, judge_runs
 from acceptance_pipeline.physics.curves import record_path

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from pxr import UsdPhysics
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome, unknown
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.checks.bodies import judge_displacement
 from acceptance_pipeline.physics.parameters import Displacement, Incline
 from acceptance_pipeline.physics.runs import rig_for, shared_runs

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.agreement import Reading, judge_runs
 from acceptance_pipeline.physics.parameters import JointFinal, JointParameters, Stroke
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs

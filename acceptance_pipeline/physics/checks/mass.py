@@ -1,9 +1,9 @@
 """What the rigid bodies weigh."""
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.parameters import Mass
 from acceptance_pipeline.physics.world.reading import world_of
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Outcome, Status
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.agreement import Reading, judge_runs
 from acceptance_pipeline.physics.checks.balance import impossible_mass, is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window

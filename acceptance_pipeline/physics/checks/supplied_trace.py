@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import Field
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.documents import read_document, validate
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption, Outcome, failed, passed, unknown
@@ -12,7 +13,6 @@ from acceptance_pipeline.contract.parameters import Positive, RelativeFile
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.contract.waypoints import read_waypoints
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.curves import record_curve, record_path
 from acceptance_pipeline.physics.distances import polyline, straying
 from acceptance_pipeline.physics.parameters import Sha256, TraceTracking

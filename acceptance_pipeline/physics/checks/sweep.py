@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Assumption, Measure, Outcome, Status
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.agreement import Reading, judge_runs
 from acceptance_pipeline.physics.engine.actuation import has_own_drive
 from acceptance_pipeline.physics.engine.plan import Command, Watch

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import Environment, Ground

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 from pxr import Usd, UsdPhysics
 
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import number
-from acceptance_pipeline.intake.context import CheckContext
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import STANDARD_GRAVITY_M_S2
 from acceptance_pipeline.physics.world.actuators import Actuator, Mimic, read_actuators, read_mimics

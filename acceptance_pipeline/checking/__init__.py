@@ -1,0 +1,1 @@
+"""What a running check is given, and what it gives back."""

@@ -1,0 +1,165 @@
+"""Judges every member by every contract at every point, through the ordinary engine."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, as_completed
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from acceptance_pipeline.catalogue.planning import Planner
+from acceptance_pipeline.cohorts import judgement
+from acceptance_pipeline.cohorts.design import Design
+from acceptance_pipeline.cohorts.judgement import Judgement, judgement_of
+from acceptance_pipeline.cohorts.members import Member
+from acceptance_pipeline.cohorts.memory import Memory
+from acceptance_pipeline.cohorts.sweep import Point, at_point, parameters_in
+from acceptance_pipeline.contract.digests import digest_of_data, digest_of_file
+from acceptance_pipeline.contract.errors import ContractError
+from acceptance_pipeline.contract.plan import Plan, Refusal
+from acceptance_pipeline.evaluation.check_stage import Progress
+from acceptance_pipeline.evaluation.engine import Evaluation
+from acceptance_pipeline.evaluation.requests import planner_for, request_for
+from acceptance_pipeline.evaluation.revision import Failure
+from acceptance_pipeline.evaluation.verdict import Circumstances, decide
+from acceptance_pipeline.evaluation.versions import dependency_versions, source_digest
+from acceptance_pipeline.lanes.concluding import failures_of
+from acceptance_pipeline.store.home import Home
+from acceptance_pipeline.store.ledger import Answered
+from acceptance_pipeline.store.request import Request
+from acceptance_pipeline.store.snapshots import Snapshot
+
+
+@dataclass(frozen=True)
+class Case:
+    """One member, under one contract, at one point of the sweep."""
+
+    member: Member
+    contract: str
+    point: Point
+    judgement: Judgement
+
+
+@dataclass(frozen=True)
+class _Question:
+    """With no `planner`, the plan is the member's own. `digest` covers all that decides it."""
+
+    member: Member
+    contract: str
+    point: Point
+    planner: Planner | None
+    plan: Plan
+    failures: tuple[Answered, ...]
+    digest: str
+
+
+def judge_members(
+    home: Home,
+    design: Design,
+    members: Sequence[Member],
+    memory: Memory,
+    threads: Executor,
+    progress: Progress,
+) -> tuple[list[Case], int]:
+    """Also returns how many stages had to be run."""
+    count = len(members) * len(design.planners) * len(design.points)
+    if count > (most := home.settings.limits.max_study_evaluations):
+        reason = f"It needs {count:,} evaluations: the limit max_study_evaluations is {most:,}."
+        raise ContractError("limit_exceeded", reason)
+    by_member = [list(_questions(home, design, member)) for member in members]
+    questions = [question for group in by_member for question in group]
+    _require_sweep_to_matter(design, questions)
+    known = {each.digest: found for each in questions if (found := memory.judgement(each.digest))}
+
+    def answer(group: list[_Question]) -> int:
+        """A member stays with one thread, and so its scene stays open in one worker."""
+        stages_run = 0
+        for question in group:
+            if question.digest not in known:
+                known[question.digest], states = _evaluate(home, question)
+                memory.keep_judgement(question.digest, known[question.digest])
+                stages_run += states["measured"]
+        return stages_run
+
+    due = [group for group in by_member if any(each.digest not in known for each in group)]
+    stages_run = 0
+    futures = [threads.submit(answer, group) for group in due]
+    for done, future in enumerate(as_completed(futures), start=1):
+        stages_run += future.result()
+        progress(f"judged {done:,} of {len(due):,} members")
+    cases = [Case(each.member, each.contract, each.point, known[each.digest]) for each in questions]
+    return cases, stages_run
+
+
+def _questions(home: Home, design: Design, member: Member) -> Iterator[_Question]:
+    limits = home.settings.limits
+    for contract, owners in design.planners.items():
+        planner = None
+        failures: tuple[Answered, ...] = ()
+        if owners:
+            snapshot = Snapshot(home.store, member.snapshot)
+            planner = planner_for(snapshot, owners, limits, home.settings.allow_packs)
+            unswept = planner.plan(member.name)
+        else:
+            unswept, failures = _own_plan(member), _earlier_failures(member)
+        for point in design.points:
+            plan = at_point(unswept, point)
+            asked = [
+                [design.study.definition.members.lane, member.name, member.snapshot],
+                [plan.model_dump_json(), [each.manifest_sha256 for each in failures]],
+                [limits.model_dump_json(), _code_digest(), dependency_versions(plan.checks)],
+            ]
+            yield _Question(member, contract, point, planner, plan, failures, digest_of_data(asked))
+
+
+def _own_plan(member: Member) -> Plan:
+    if member.own:
+        return member.own.plan
+    waiting = ContractError("lane_waits", "This revision still waits for its lane's contract.")
+    return Plan(source="owner", refusal=Refusal.of(waiting))
+
+
+def _earlier_failures(member: Member) -> tuple[Answered, ...]:
+    """So that `core.revision` answers as it does in the lane."""
+    answers = member.ledger.entries(Answered) if member.ledger else []
+    return tuple(each for each in answers if each.failed and each.revision < (member.revision or 0))
+
+
+@cache
+def _code_digest() -> str:
+    return source_digest() + digest_of_file(Path(judgement.__file__))
+
+
+def _require_sweep_to_matter(design: Design, questions: Sequence[_Question]) -> None:
+    unused = set(design.swept)
+    for question in questions:
+        if not unused:
+            return
+        unused -= parameters_in(question.plan)
+    if unused:
+        reason = f"sweep: no check of these contracts has the parameter {min(unused)}."
+        raise ContractError("study_invalid", reason)
+
+
+def _evaluate(home: Home, question: _Question) -> tuple[Judgement, Counter[str]]:
+    ledger = question.member.ledger
+    failures: list[Failure] = []
+    if ledger:
+        for answered in question.failures:
+            failures += failures_of(ledger, answered)
+    circumstances = Circumstances("study", failures=tuple(failures))
+    with Evaluation(home.store, _request(home, question), home.settings.limits) as evaluation:
+        result = decide(evaluation, circumstances)
+        states = Counter[str](output.state for output in evaluation.outputs_so_far())
+    return judgement_of(result, question.plan), states
+
+
+def _request(home: Home, question: _Question) -> Request:
+    member = question.member
+    if question.planner is None and member.own:
+        # Not `model_copy`, which would carry the cached key over.
+        return Request(**member.own.model_dump(exclude={"plan"}), plan=question.plan)
+    planner = question.planner or Planner(None, "owner", home.settings.limits)
+    lane = member.ledger.lane if member.ledger else None
+    snapshot = Snapshot(home.store, member.snapshot)
+    return request_for(snapshot, planner, member.name, lane, question.plan)

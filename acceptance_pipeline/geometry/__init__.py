@@ -1,0 +1,1 @@
+"""Checks of what is drawn: its size, its health and where its parts meet."""

@@ -1,1 +1,0 @@
-"""Questions beyond one verdict: cohorts, contract audits and drafts."""
