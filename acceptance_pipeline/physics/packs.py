@@ -3,6 +3,7 @@
 from acceptance_pipeline.contract.declaration import Aspect, Check, Pack, Stage
 from acceptance_pipeline.contract.parameters import Parameters
 from acceptance_pipeline.physics import parameters
+from acceptance_pipeline.physics.inspection import packs as inspection
 
 _ONLY_SIMULATED = (
     "What a real object or another engine does, or what happens after the run ends. "
@@ -16,10 +17,11 @@ def _check(
     run: str,
     proves: str,
     does_not_prove: str = _ONLY_SIMULATED,
-    stage: Stage = Stage.SIMULATION,
 ) -> Check:
     function = f"acceptance_pipeline.physics.checks.{run}"
-    return Check(name, stage, model, proves, does_not_prove, function, reads=(Aspect.PHYSICS,))
+    return Check(
+        name, Stage.SIMULATION, model, proves, does_not_prove, function, reads=(Aspect.PHYSICS,)
+    )
 
 
 _SIMULATION = (
@@ -73,39 +75,12 @@ _SIMULATION = (
     ),
 )
 
-_MODEL = (
-    _check(
-        "mass",
-        parameters.Mass,
-        "mass:mass",
-        "The enabled rigid bodies weigh the required total, by UsdPhysics' rules of precedence.",
-        "That the real object weighs this, or that the mass is rightly distributed.",
-    ),
-    _check(
-        "sanity",
-        parameters.Sanity,
-        "sanity:sanity",
-        "Every rigid body and joint meets the listed requirements, as delivered.",
-        "How it behaves when simulated, that the values are the real object's, or that a "
-        "collider follows the visible shape within its bounds.",
-    ),
-)
-
 _TRACE = _check(
     "tracking",
     parameters.TraceTracking,
     "supplied_trace:tracking",
     "A supplied trace, whose receipt names these bytes, is within tolerance of the path.",
     "That any engine produced the trace: it was supplied, and not rerun.",
-)
-
-_PROVENANCE = _check(
-    "parameters",
-    parameters.Provenance,
-    "provenance:parameters",
-    "The listed attributes hold the owner's values, each on the stated basis.",
-    "That the values are true of the real object, or anything about attributes not listed.",
-    Stage.RULES,
 )
 
 _INCLINE = _check(
@@ -117,8 +92,8 @@ _INCLINE = _check(
 
 PACKS: tuple[Pack, ...] = (
     Pack("physics.simulation", ("1.0.0",), _SIMULATION),
-    Pack("physics.model", ("1.0.0",), _MODEL),
+    inspection.MODEL,
     Pack("physics.trace", ("1.0.0",), (_TRACE,)),
-    Pack("physics.provenance", ("1.0.0",), (_PROVENANCE,)),
+    inspection.PROVENANCE,
     Pack("physics.incline-worker", ("0.1.0", "0.2.0"), (_INCLINE,)),
 )

@@ -1,11 +1,10 @@
 """The parameters of each physics check."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from acceptance_pipeline.contract.parameters import (
-    AttributePath,
     Direction,
     NonNegative,
     Parameters,
@@ -17,17 +16,7 @@ from acceptance_pipeline.contract.parameters import (
 from acceptance_pipeline.contract.waypoints import PathParameters
 from acceptance_pipeline.physics.settings import Settings
 
-Basis = Literal["assumed", "supplied", "measured"]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
-
-
-def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
-    if bounds[0] > bounds[1]:
-        raise ValueError("the lower bound must come first")
-    return bounds
-
-
-Range = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
 
 
 class BodyParameters(Settings):
@@ -121,29 +110,6 @@ class JointSweep(JointParameters):
     )
 
 
-class Mass(Parameters):
-    total_kg: NonNegative = Field(description="What the rigid bodies weigh in all.")
-    tolerance_kg: NonNegative = Field(description="The difference allowed.")
-
-
-class Sanity(Parameters):
-    min_bodies: int = Field(default=1, ge=0, description="The fewest enabled rigid bodies.")
-    require_authored: tuple[Literal["mass", "collider", "friction"], ...] = Field(
-        default=(), description="What no body may leave out or leave to a default."
-    )
-    mass_range_kg: Range | None = Field(default=None, description="Of each body.")
-    density_range_kg_m3: Range | None = Field(
-        default=None, description="Each body's mass over the volume of its colliders."
-    )
-    size_range_m: Range | None = Field(default=None, description="The longest side of the whole.")
-    max_collider_gap_m: NonNegative | None = Field(
-        default=None, description="Between the bounds of a body's colliders and visible geometry."
-    )
-    joints_within_limits: bool = Field(
-        default=True, description="Each joint must start assembled and within its limits."
-    )
-
-
 class TraceTracking(PathParameters):
     receipt: RelativeFile = Field(description="The delivered JSON file that describes the run.")
     tolerance_m: NonNegative = Field(description="The distance allowed from the path.")
@@ -151,20 +117,6 @@ class TraceTracking(PathParameters):
         default=None, description="The hash of the one receipt that the owner vouches for."
     )
     trust_supplied: bool = Field(default=False, description="Take the producer's word for it.")
-
-
-class ProvenanceRow(Parameters):
-    attribute: AttributePath = Field(description="Such as `/World/Steel.physics:staticFriction`.")
-    value: bool | float | str | tuple[float, ...] = Field(description="As authored: stage units.")
-    basis: Basis = Field(description="How the owner came by the value.")
-    reference: str | None = Field(default=None, description="A report, data sheet or person.")
-
-
-class Provenance(Parameters):
-    parameters: tuple[ProvenanceRow, ...] = Field(min_length=1, description="The owner's values.")
-    require: Literal["any"] | Basis = Field(
-        default="any", description="The weakest basis that will do."
-    )
 
 
 class Incline(Parameters):

@@ -9,7 +9,7 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed
 from acceptance_pipeline.contract.quantities import counted, quantity
-from acceptance_pipeline.physics.parameters import Sanity
+from acceptance_pipeline.physics.inspection.parameters import Sanity
 from acceptance_pipeline.physics.world.bodies import Body
 from acceptance_pipeline.physics.world.extents import (
     collider_bounds,

@@ -11,7 +11,7 @@ from acceptance_pipeline.contract.errors import DefectError
 from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown, worst
 from acceptance_pipeline.contract.quantities import counted, number
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.physics.parameters import Basis, Provenance, ProvenanceRow
+from acceptance_pipeline.physics.inspection.parameters import Basis, Provenance, ProvenanceRow
 from acceptance_pipeline.physics.world.colliders import bound_materials
 from acceptance_pipeline.physics.world.source import parse
 

@@ -1,0 +1,1 @@
+"""Checks that inspect a physical model as delivered, and run nothing."""
