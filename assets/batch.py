@@ -9,11 +9,11 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import (
 
 from acceptance_pipeline.assets import tags
 from acceptance_pipeline.assets.home import HomeResource
-from acceptance_pipeline.assets.metadata import Showing, show_stage, show_verdict
+from acceptance_pipeline.assets.metadata import AssetView, stage_view, verdict_view
 from acceptance_pipeline.assets.stages import CODE_VERSION, PRESENTATIONS
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, PARENTS
-from acceptance_pipeline.lanes.batches import Member, evaluate_batch
+from acceptance_pipeline.lanes.batches import BatchMember, evaluate_batch
 from acceptance_pipeline.store.home import Home
 
 Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
@@ -52,16 +52,16 @@ def batch_job() -> None:
 
 
 def materialization(
-    stage: Stage, key: str, showing: Showing, parents: Mapping[str, str] | None = None
+    stage: Stage, key: str, view: AssetView, parents: Mapping[str, str] | None = None
 ) -> dg.AssetMaterialization:
-    versions = {"dagster/data_version": showing.data_version, "dagster/code_version": CODE_VERSION}
+    versions = {"dagster/data_version": view.data_version, "dagster/code_version": CODE_VERSION}
     return dg.AssetMaterialization(
-        stage.value, partition=key, metadata=showing.metadata, tags={**versions, **(parents or {})}
+        stage.value, partition=key, metadata=view.metadata, tags={**versions, **(parents or {})}
     )
 
 
 def check_result(
-    stage: Stage, key: str, showing: Showing, target: dg.EventLogRecord | None = None
+    stage: Stage, key: str, view: AssetView, target: dg.EventLogRecord | None = None
 ) -> dg.AssetCheckEvaluation:
     data = None
     if target:
@@ -71,39 +71,41 @@ def check_result(
     return dg.AssetCheckEvaluation(
         asset_key=dg.AssetKey(stage.value),
         check_name=PRESENTATIONS[stage].check,
-        passed=showing.passed,
-        metadata=showing.check_metadata,
+        passed=view.passed,
+        metadata=view.check_metadata,
         partition=key,
         target_materialization_data=data,
     )
 
 
-def _events(context: dg.OpExecutionContext, home: Home, members: list[Member]) -> Iterator[Event]:
+def _events(
+    context: dg.OpExecutionContext, home: Home, members: list[BatchMember]
+) -> Iterator[Event]:
     """Stage by stage, since a child's event must point at the stored event of its parent."""
-    showings = {member.key: shown for member in members if (shown := _showings(home, member))}
-    if not showings:
+    views = {member.key: shown for member in members if (shown := _views(home, member))}
+    if not views:
         return
     recorded: dict[Stage, dict[str, dg.EventLogRecord]] = {}
     for stage in Stage:
-        for key, shown in showings.items():
+        for key, shown in views.items():
             yield materialization(stage, key, shown[stage], _lineage(stage, key, shown, recorded))
-        recorded[stage] = _newest_events(context.instance, stage, list(showings))
-        for key, shown in showings.items():
+        recorded[stage] = _newest_events(context.instance, stage, list(views))
+        for key, shown in views.items():
             yield check_result(stage, key, shown[stage], recorded[stage][key])
 
 
-def _showings(home: Home, member: Member) -> dict[Stage, Showing]:
+def _views(home: Home, member: BatchMember) -> dict[Stage, AssetView]:
     if member.evaluation is None or member.conclusion is None:
         return {}
-    showings: dict[Stage, Showing] = {}
+    views: dict[Stage, AssetView] = {}
     for stage in MEASURING_STAGES:
-        showings[stage] = show_stage(member.evaluation, stage)
-    showings[Stage.VERDICT] = show_verdict(home, member.conclusion)
-    return showings
+        views[stage] = stage_view(member.evaluation, stage)
+    views[Stage.VERDICT] = verdict_view(home, member.conclusion)
+    return views
 
 
 def _lineage(
-    stage: Stage, key: str, shown: Mapping[Stage, Showing], recorded: Recorded
+    stage: Stage, key: str, shown: Mapping[Stage, AssetView], recorded: Recorded
 ) -> dict[str, str]:
     """The tags that Dagster gives an asset's own event. Without them it would read as stale."""
     lineage = {}

@@ -42,7 +42,7 @@ class HomeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     def evaluation(self, key: str) -> Evaluation:
         """One for the whole run, so that its assets share a worker and any uncached output."""
-        from acceptance_pipeline.lanes.concluding import open_evaluation
+        from acceptance_pipeline.lanes.attempts import open_evaluation
 
         if key not in self._evaluations:
             self._evaluations[key] = self._cleanup.enter_context(open_evaluation(self._home, key))

@@ -14,7 +14,7 @@ from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.contract.tables import TABLES, Table
 from acceptance_pipeline.evaluation.engine import Evaluation
-from acceptance_pipeline.lanes.concluding import Conclusion
+from acceptance_pipeline.lanes.attempts import Conclusion
 from acceptance_pipeline.store.home import Home
 
 _MOST_IMAGE_BYTES = 300_000
@@ -22,7 +22,7 @@ _MOST_PLOTTED_MEASURES = 20
 
 
 @dataclass(frozen=True)
-class Showing:
+class AssetView:
     """A materialization, and the result of the asset's check."""
 
     data_version: str
@@ -44,7 +44,7 @@ def column_schema(table: Table) -> dg.TableSchema:
     return dg.TableSchema([dg.TableColumn(name, kind) for name, kind in table.columns.items()])
 
 
-def show_stage(evaluation: Evaluation, stage: Stage) -> Showing:
+def stage_view(evaluation: Evaluation, stage: Stage) -> AssetView:
     output = evaluation.output(stage)
     summary = output.summary
     tables = tables_of(stage)
@@ -60,12 +60,12 @@ def show_stage(evaluation: Evaluation, stage: Stage) -> Showing:
         each for each in summary.records if each.stands_in_the_way and each.id not in advisory
     ]
     if output.state == "blocked" and not faults:
-        return Showing(summary.digest, metadata, False, "The delivery was not admitted.")
+        return AssetView(summary.digest, metadata, False, "The delivery was not admitted.")
     fine = "The contract asks nothing here." if output.state == "not_required" else "All passed."
-    return Showing(summary.digest, metadata, not faults, faults[0].reason if faults else fine)
+    return AssetView(summary.digest, metadata, not faults, faults[0].reason if faults else fine)
 
 
-def show_verdict(home: Home, conclusion: Conclusion) -> Showing:
+def verdict_view(home: Home, conclusion: Conclusion) -> AssetView:
     answer, evidence = conclusion.answer, conclusion.evidence
     result = evidence.result
     origin = result.runtime.origin
@@ -88,7 +88,7 @@ def show_verdict(home: Home, conclusion: Conclusion) -> Showing:
     if result.waivers:
         metadata["waivers"] = dg.MetadataValue.json([each.model_dump() for each in result.waivers])
     reason = f"{result.outcome}: {answer.reason}"
-    return Showing(digest_of_data(result.reproducible()), metadata, result.accepted, reason)
+    return AssetView(digest_of_data(result.reproducible()), metadata, result.accepted, reason)
 
 
 def _checks(records: Sequence[CheckRecord]) -> dict[str, Any]:

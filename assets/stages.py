@@ -9,16 +9,16 @@ import dagster as dg
 from acceptance_pipeline.assets import tags
 from acceptance_pipeline.assets.home import HomeResource
 from acceptance_pipeline.assets.metadata import (
-    Showing,
+    AssetView,
     column_schema,
-    show_stage,
-    show_verdict,
+    stage_view,
     tables_of,
+    verdict_view,
 )
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.evaluation.engine import PARENTS
 from acceptance_pipeline.evaluation.versions import source_digest
-from acceptance_pipeline.lanes.concluding import conclude
+from acceptance_pipeline.lanes.attempts import conclude
 
 EVALUATIONS = dg.DynamicPartitionsDefinition(name="evaluations")
 CODE_VERSION = source_digest()[:16]
@@ -66,10 +66,10 @@ PRESENTATIONS: Mapping[Stage, Presentation] = {
 }
 
 
-def _show(context: dg.AssetExecutionContext, home: HomeResource, stage: Stage) -> Showing:
+def _view(context: dg.AssetExecutionContext, home: HomeResource, stage: Stage) -> AssetView:
     evaluation = home.evaluation(context.partition_key)
     if stage is not Stage.VERDICT:
-        return show_stage(evaluation, stage)
+        return stage_view(evaluation, stage)
     # A run that we did not launch is someone re-materializing.
     conclusion = conclude(home.home, evaluation, "dagster", tags.LAUNCH not in context.run.tags)
     run_tags = {
@@ -78,7 +78,7 @@ def _show(context: dg.AssetExecutionContext, home: HomeResource, stage: Stage) -
         tags.VERDICT: conclusion.evidence.result.outcome,
     }
     context.instance.add_run_tags(context.run.run_id, run_tags)
-    return show_verdict(home.home, conclusion)
+    return verdict_view(home.home, conclusion)
 
 
 def _asset_of(stage: Stage) -> dg.AssetsDefinition:
@@ -103,13 +103,11 @@ def _asset_of(stage: Stage) -> dg.AssetsDefinition:
     )
     def stage_asset(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:  # type: ignore[type-arg]
         with tags.noting_store_failure(context.instance, context.run.run_id):
-            showing = _show(context, home, stage)
+            view = _view(context, home, stage)
         return dg.MaterializeResult(
-            metadata=showing.metadata,
-            data_version=dg.DataVersion(showing.data_version),
-            check_results=[
-                dg.AssetCheckResult(passed=showing.passed, metadata=showing.check_metadata)
-            ],
+            metadata=view.metadata,
+            data_version=dg.DataVersion(view.data_version),
+            check_results=[dg.AssetCheckResult(passed=view.passed, metadata=view.check_metadata)],
         )
 
     return stage_asset

@@ -16,7 +16,7 @@ import dagster as dg
 from acceptance_pipeline.assets.instance import open_instance
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
-from acceptance_pipeline.lanes.scanning import scan_inbox
+from acceptance_pipeline.lanes.scan import scan_inbox
 from acceptance_pipeline.sensors.drop_folder import drop_folder
 from acceptance_pipeline.store.home import Home
 from benchmarks.ratio import PROGRAM, Ratio, wall_s
@@ -29,7 +29,7 @@ def measure(scratch):
     detail = f"{batched:.0f} against {singly:.0f} a minute"
     name = "throughput of a burst of 200 over a run each"
     yield Ratio(name, batched / singly, 4, detail, at_least=True)
-    small, large = (drain_s(new_home(scratch / str(count)), count) for count in (200, 2000))
+    small, large = (run_once_s(new_home(scratch / str(count)), count) for count in (200, 2000))
     yield Ratio(
         "2,000 deliveries over 200", large / small, 12, f"{large:.0f} s against {small:.0f} s"
     )
@@ -74,7 +74,7 @@ def per_minute(home, count):
             up.wait()
 
 
-def drain_s(home, count):
+def run_once_s(home, count):
     drop(home, count)
     command = [PROGRAM, "run", "--home", home.folder]
     return wall_s(lambda: subprocess.run(command, check=True, capture_output=True))

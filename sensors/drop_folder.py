@@ -7,8 +7,8 @@ from acceptance_pipeline.assets.receive import receive_job
 from acceptance_pipeline.assets.stages import evaluate_job
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.quantities import listed
-from acceptance_pipeline.lanes.scanning import Budget, scan_inbox
-from acceptance_pipeline.sensors.launching import plan_runs
+from acceptance_pipeline.lanes.scan import Budget, scan_inbox
+from acceptance_pipeline.sensors.run_requests import plan_runs
 from acceptance_pipeline.store.home import Home
 
 # Dagster allows a tick 60 s in all.

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from acceptance_pipeline.fixtures.example import FOLDER
-from acceptance_pipeline.lanes.concluding import conclude, open_evaluation
-from acceptance_pipeline.lanes.scanning import scan_inbox
+from acceptance_pipeline.lanes.attempts import conclude, open_evaluation
+from acceptance_pipeline.lanes.scan import scan_inbox
 from acceptance_pipeline.store.evidence import Evidence
 from acceptance_pipeline.store.history import history_of
 from acceptance_pipeline.store.home import Home

@@ -13,8 +13,8 @@ from acceptance_pipeline.cli import options
 def demo(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
     """Drop constructed examples into the home, and evaluate them through Dagster."""
     from acceptance_pipeline.cli import terminal
-    from acceptance_pipeline.cli.running import EXIT_ERROR
-    from acceptance_pipeline.cli.standings import print_standings, standings
+    from acceptance_pipeline.cli.program import EXIT_ERROR
+    from acceptance_pipeline.cli.verdict_table import current_rows, print_verdict_table
     from acceptance_pipeline.fixtures import studies
     from acceptance_pipeline.fixtures.lanes import install
     from acceptance_pipeline.store.home import Home
@@ -26,10 +26,10 @@ def demo(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
     with terminal.progress() as progress:
         notes = install(home, progress)
         first_study, *other_studies = studies.install(home)
-        from acceptance_pipeline.cli.draining import drain
+        from acceptance_pipeline.cli.run_once import run_once
 
-        problems = drain(home, progress)
-    print_standings(standings(home))
+        problems = run_once(home, progress)
+    print_verdict_table(current_rows(home))
     for note in notes + problems:
         terminal.say(note)
     program = "acceptance" if shutil.which("acceptance") else shlex.quote(sys.argv[0])

@@ -21,7 +21,7 @@ def history(
 ) -> None:
     """List every revision and attempt, and the table's rows that are not yet delivered."""
     from acceptance_pipeline.cli import terminal
-    from acceptance_pipeline.lanes.listing import history_rows
+    from acceptance_pipeline.lanes.lookup import history_rows
     from acceptance_pipeline.store.home import Home
 
     if as_json and as_csv:

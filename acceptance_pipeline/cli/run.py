@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from acceptance_pipeline.cli import options
-from acceptance_pipeline.cli.running import EXIT_ERROR
+from acceptance_pipeline.cli.program import EXIT_ERROR
 
 
 class FailOn(StrEnum):
@@ -34,7 +34,7 @@ def run(
     Exits 0 when each delivery has a verdict, and 4 when one has none.
     """
     from acceptance_pipeline.cli import terminal
-    from acceptance_pipeline.cli.standings import print_standings, standings
+    from acceptance_pipeline.cli.verdict_table import current_rows, print_verdict_table
     from acceptance_pipeline.contract.result import Verdict
     from acceptance_pipeline.lanes.decisions import request_again
     from acceptance_pipeline.store.home import Home
@@ -43,13 +43,13 @@ def run(
     override_settings(settle_s=settle_s, allow_packs=allow_pack or None)
     home = Home.open(home_folder)
     with terminal.progress() as progress:
-        from acceptance_pipeline.cli.draining import drain
+        from acceptance_pipeline.cli.run_once import run_once
 
         if again:
             request_again(home)
-        problems = drain(home, progress)
-    rows = standings(home)
-    print_standings(rows)
+        problems = run_once(home, progress)
+    rows = current_rows(home)
+    print_verdict_table(rows)
     for problem in problems:
         terminal.say(problem, stderr=True)
     terminal.say(f"Reports: {home.outbox}/<lane>/<name>/report.html")

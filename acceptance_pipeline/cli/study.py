@@ -53,7 +53,7 @@ def _materialize(home: "Home", key: str) -> Mapping[str, Any]:
 
     from acceptance_pipeline.assets.instance import open_instance
     from acceptance_pipeline.assets.studies import STUDIES, study_job
-    from acceptance_pipeline.cli.draining import QUIET
+    from acceptance_pipeline.cli.run_once import QUIET
     from acceptance_pipeline.definitions import defs
 
     with open_instance(home) as instance:

@@ -26,7 +26,7 @@ def up(
     """Start the Dagster UI, the sensor, the schedule and the report server, on 127.0.0.1."""
     from acceptance_pipeline.assets.instance import open_instance
     from acceptance_pipeline.cli import terminal
-    from acceptance_pipeline.cli.supervising import is_listening, supervise
+    from acceptance_pipeline.cli.supervisor import is_listening, supervise
     from acceptance_pipeline.fixtures import studies
     from acceptance_pipeline.fixtures.lanes import install
     from acceptance_pipeline.store.atomic import is_locked, locked
@@ -58,7 +58,7 @@ def up(
 
 
 def _serve_reports(home: "Home", chosen_port: int | None, ui_port: int) -> None:
-    from acceptance_pipeline.cli.supervising import is_listening
+    from acceptance_pipeline.cli.supervisor import is_listening
     from acceptance_pipeline.report.server import make_server
     from acceptance_pipeline.store.atomic import replace_file
 
@@ -83,7 +83,7 @@ class _Announcer:
 
     def __call__(self) -> None:
         from acceptance_pipeline.cli import terminal
-        from acceptance_pipeline.cli.supervising import is_listening
+        from acceptance_pipeline.cli.supervisor import is_listening
 
         if not self._ready and is_listening(self._port):
             self._ready = True

@@ -5,12 +5,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from acceptance_pipeline.evaluation.engine import Evaluation
-from acceptance_pipeline.lanes.concluding import Conclusion, conclude, open_evaluation
+from acceptance_pipeline.lanes.attempts import Conclusion, conclude, open_evaluation
 from acceptance_pipeline.store.home import Home
 
 
 @dataclass(frozen=True)
-class Member:
+class BatchMember:
     """A finished member of a batch: either with its `conclusion`, or with an `error`."""
 
     key: str
@@ -19,16 +19,18 @@ class Member:
     error: BaseException | None = None
 
 
-def evaluate_batch(home: Home, keys: Sequence[str]) -> Iterator[list[Member]]:
+def evaluate_batch(home: Home, keys: Sequence[str]) -> Iterator[list[BatchMember]]:
     """Yield the members that have finished since the last yield, until all have."""
 
-    def evaluate(key: str) -> Member:
+    def evaluate(key: str) -> BatchMember:
         with open_evaluation(home, key) as evaluation:
-            return Member(key, evaluation, conclude(home, evaluation, "batch"))
+            return BatchMember(key, evaluation, conclude(home, evaluation, "batch"))
 
     threads = ThreadPoolExecutor(home.settings.workers_per_batch)
     try:
-        pending: dict[Future[Member], str] = {threads.submit(evaluate, key): key for key in keys}
+        pending: dict[Future[BatchMember], str] = {
+            threads.submit(evaluate, key): key for key in keys
+        }
         while pending:
             done, _ = wait(pending, return_when=FIRST_COMPLETED)
             yield [_member(future, pending.pop(future)) for future in done]
@@ -36,6 +38,6 @@ def evaluate_batch(home: Home, keys: Sequence[str]) -> Iterator[list[Member]]:
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _member(future: Future[Member], key: str) -> Member:
+def _member(future: Future[BatchMember], key: str) -> BatchMember:
     error = future.exception()
-    return Member(key, error=error) if error else future.result()
+    return BatchMember(key, error=error) if error else future.result()

@@ -6,10 +6,10 @@ from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import Verdict, Waiver, utc_now
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.evaluation.requests import planner_for, request_for
-from acceptance_pipeline.lanes.concluding import is_outdated
+from acceptance_pipeline.lanes.attempts import is_outdated
 from acceptance_pipeline.lanes.contracts import lane_contract
 from acceptance_pipeline.lanes.index import Tracked, read_index, write_index
-from acceptance_pipeline.lanes.scanning import scan_inbox
+from acceptance_pipeline.lanes.scan import scan_inbox
 from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home

@@ -20,19 +20,19 @@ from acceptance_pipeline.store.manifest import MANIFEST
 from acceptance_pipeline.store.store import Store
 
 
-class _Entry(Stored):
+class _LedgerEntry(Stored):
     revision: int
     at_utc: str = Field(default_factory=utc_now)
 
 
-class Received(_Entry):
+class Received(_LedgerEntry):
     """Bytes that differ from those of the revision before."""
 
     kind: Literal["revision"] = "revision"
     snapshot: str
 
 
-class Requested(_Entry):
+class Requested(_LedgerEntry):
     """A verdict is due. `ticket` counts this ledger's requests from 1."""
 
     kind: Literal["request"] = "request"
@@ -40,7 +40,7 @@ class Requested(_Entry):
     evaluation: str
 
 
-class Answered(_Entry):
+class Answered(_LedgerEntry):
     """An attempt. `failed` lists the checks whose status is FAIL."""
 
     kind: Literal["verdict"] = "verdict"
@@ -54,7 +54,7 @@ class Answered(_Entry):
     manifest_sha256: str
 
 
-class Waived(_Entry):
+class Waived(_LedgerEntry):
     kind: Literal["waiver"] = "waiver"
     evaluation: str
     waiver: Waiver

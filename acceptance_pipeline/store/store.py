@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 _ABANDONED_AFTER_S = 2 * 24 * 3600
 
 
-class Format(Stored):
+class _FormatMarker(Stored):
     format_version: int
 
 
@@ -37,9 +37,11 @@ class Store:
         """Make the store if it is not there. Refuse one that a later release wrote."""
         marker = folder / "format.json"
         if not marker.exists():
-            create_file(marker, Format(format_version=FORMAT_VERSION).model_dump_json().encode())
+            create_file(
+                marker, _FormatMarker(format_version=FORMAT_VERSION).model_dump_json().encode()
+            )
         try:
-            version = Format.model_validate_json(marker.read_bytes()).format_version
+            version = _FormatMarker.model_validate_json(marker.read_bytes()).format_version
         except ValidationError as error:
             raise UsageError("store_altered", f"{marker} is unreadable.") from error
         if version != FORMAT_VERSION:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from acceptance_pipeline.cli.supervising import is_listening
+from acceptance_pipeline.cli.supervisor import is_listening
 from tests.examples import with_packs
 from tests.office import BIN, free_port, wait_for
 

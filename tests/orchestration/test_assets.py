@@ -7,7 +7,7 @@ from acceptance_pipeline import Stage, evaluate
 from acceptance_pipeline.assets import tags
 from acceptance_pipeline.assets.instance import open_instance
 from acceptance_pipeline.assets.stages import PRESENTATIONS
-from acceptance_pipeline.cli.draining import drain
+from acceptance_pipeline.cli.run_once import run_once
 from acceptance_pipeline.definitions import defs
 from acceptance_pipeline.evaluation.workers import stop_idle_workers
 from acceptance_pipeline.sensors.drop_folder import drop_folder
@@ -17,7 +17,7 @@ from tests.office import PANEL_CONTRACT
 
 
 def run(office):
-    assert drain(office.home, lambda _: None) == []
+    assert run_once(office.home, lambda _: None) == []
 
 
 def key_of(office, name):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from acceptance_pipeline import evaluate
-from acceptance_pipeline.cli.supervising import is_listening
+from acceptance_pipeline.cli.supervisor import is_listening
 from acceptance_pipeline.fixtures.panel import VARIANTS, panel_scene
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import CLOCK, FAULTS, acting

@@ -7,7 +7,7 @@ import pyarrow.parquet
 import pytest
 
 from acceptance_pipeline.fixtures.ramp import ramp
-from acceptance_pipeline.lanes.listing import find_evidence
+from acceptance_pipeline.lanes.lookup import find_evidence
 from acceptance_pipeline.store.store import FORMAT_VERSION
 from acceptance_pipeline.store.verification import damage_in_home
 

@@ -5,7 +5,7 @@ import pytest
 
 from acceptance_pipeline import Stage, UsageError
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES
-from acceptance_pipeline.lanes.concluding import open_evaluation
+from acceptance_pipeline.lanes.attempts import open_evaluation
 from acceptance_pipeline.lanes.decisions import request_again
 from acceptance_pipeline.store.manifest import seal
 from acceptance_pipeline.store.verification import damage_in_home

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from acceptance_pipeline.lanes.arrivals import receive
-from acceptance_pipeline.lanes.scanning import Budget
+from acceptance_pipeline.lanes.scan import Budget
 from acceptance_pipeline.store.manifest import hash_folder
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import BAD, CLOCK, CLOCK_CONTRACT, GOOD
@@ -38,7 +38,7 @@ def test_an_unchanged_delivery_is_evaluated_once_and_never_touched(office):
 def test_a_settled_delivery_is_not_read_again(office, monkeypatch):
     office.drop("panel/a", GOOD)
     office.work()
-    monkeypatch.delattr("acceptance_pipeline.lanes.scanning.snapshot_delivery")
+    monkeypatch.delattr("acceptance_pipeline.lanes.scan.snapshot_delivery")
     office.contract("panel", CLOCK_CONTRACT)
     assert office.work() == ["a"]
 

@@ -14,7 +14,7 @@ from acceptance_pipeline.store.outbox import Outbox
 _MOST_ROWS = 60
 
 
-def standings(home: Home) -> list[HistoryRow]:
+def current_rows(home: Home) -> list[HistoryRow]:
     """The current row of each delivery in the inbox."""
     rows = []
     for lane in visible_names(home.inbox):
@@ -28,7 +28,7 @@ def standings(home: Home) -> list[HistoryRow]:
     return rows
 
 
-def print_standings(rows: list[HistoryRow]) -> None:
+def print_verdict_table(rows: list[HistoryRow]) -> None:
     if not rows:
         terminal.say("The inbox is empty.")
         return

@@ -10,13 +10,13 @@ from acceptance_pipeline.assets.batch import (
     evaluate_members,
     materialization,
 )
-from acceptance_pipeline.assets.metadata import show_verdict
+from acceptance_pipeline.assets.metadata import verdict_view
 from acceptance_pipeline.assets.receive import ReceiveConfig, copy_and_hash, receive_job
 from acceptance_pipeline.assets.stages import EVALUATIONS, evaluate_job
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.errors import AcceptanceError
-from acceptance_pipeline.lanes.concluding import give_up
-from acceptance_pipeline.lanes.scanning import Scan
+from acceptance_pipeline.lanes.attempts import give_up
+from acceptance_pipeline.lanes.scan import Scan
 from acceptance_pipeline.lanes.tickets import Launch, Ticket, dispatch
 from acceptance_pipeline.sensors.runs import fail_lost_runs, fate_of
 from acceptance_pipeline.store.home import Home
@@ -47,9 +47,9 @@ def plan_runs(
 
 def _give_up(home: Home, instance: dg.DagsterInstance, ticket: Ticket) -> None:
     if conclusion := give_up(home, ticket):
-        showing = show_verdict(home, conclusion)
-        instance.report_runless_asset_event(materialization(Stage.VERDICT, ticket.subject, showing))
-        instance.report_runless_asset_event(check_result(Stage.VERDICT, ticket.subject, showing))
+        view = verdict_view(home, conclusion)
+        instance.report_runless_asset_event(materialization(Stage.VERDICT, ticket.subject, view))
+        instance.report_runless_asset_event(check_result(Stage.VERDICT, ticket.subject, view))
 
 
 def _request(launch: Launch) -> dg.RunRequest:
