@@ -10,7 +10,7 @@ import shutil
 import time
 
 from acceptance_pipeline.cohorts.members import SETTLED_S
-from acceptance_pipeline.cohorts.running import run_study
+from acceptance_pipeline.cohorts.study_run import run_study
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.store.home import Home

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from acceptance_pipeline.cohorts.cases import Case
 from acceptance_pipeline.cohorts.design import Design
-from acceptance_pipeline.cohorts.judging import Case
 from acceptance_pipeline.cohorts.record import RECORD, RESULTS, PassCount, RunRecord
 from acceptance_pipeline.cohorts.tallies import Tally
 
@@ -31,7 +31,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Changes:
+class StudyChanges:
     since_utc: str
     joined: tuple[str, ...]
     left: tuple[str, ...]
@@ -55,7 +55,7 @@ def pass_count(design: Design, tally: Tally) -> PassCount:
     )
 
 
-def changes_since(folder: Path, design: Design, cases: Sequence[Case]) -> Changes | None:
+def changes_since(folder: Path, design: Design, cases: Sequence[Case]) -> StudyChanges | None:
     """None if the run in `folder` can no longer be read."""
     try:
         record = RunRecord.model_validate_json((folder / RECORD).read_bytes())
@@ -85,7 +85,7 @@ def changes_since(folder: Path, design: Design, cases: Sequence[Case]) -> Change
         was = earlier.get(which(member, case.contract, design.swept, case.point.texts))
         if was and (shift := _shift(case, was, before.get(member) != now[member])):
             shifts.append(shift)
-    return Changes(
+    return StudyChanges(
         since_utc=record.started_at_utc,
         joined=tuple(member for member in now if member not in before),
         left=tuple(member for member in before if member not in now),

@@ -29,7 +29,7 @@ Names = Annotated[
 ]
 
 
-class Members(Parameters):
+class Membership(Parameters):
     lane: Text | None = None
     folder: Text | None = None
     match: Names = ["*"]
@@ -45,7 +45,7 @@ class Members(Parameters):
 class Definition(Parameters):
     description: Text | None = None
     schedule: Text | None = None
-    members: Members
+    members: Membership
     labels: Text | None = None
     group_by: Names = []
     contracts: dict[Text, Text] = Field(default={SUPPLIED: OWN}, min_length=1)

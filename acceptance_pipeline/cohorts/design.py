@@ -7,7 +7,7 @@ from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.cohorts.definition import OWN, Study, broken
 from acceptance_pipeline.cohorts.labels import Labels, read_labels
-from acceptance_pipeline.cohorts.sweep import Point, points_of
+from acceptance_pipeline.cohorts.sweep import SweepPoint, points_of
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.store.home import Home
 
@@ -19,7 +19,7 @@ class Design:
     study: Study
     labels: Labels
     planners: Mapping[str, Planner | None]
-    points: tuple[Point, ...]
+    points: tuple[SweepPoint, ...]
 
     @property
     def swept(self) -> tuple[str, ...]:

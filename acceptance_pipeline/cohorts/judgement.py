@@ -12,7 +12,7 @@ class Sampling(Stored):
     moments: int | None
 
 
-class Answer(Stored):
+class CheckSummary(Stored):
     """One check's record. A pass keeps no `reason`."""
 
     check: str
@@ -29,13 +29,13 @@ class Answer(Stored):
 class Judgement(Stored):
     evaluation: str
     verdict: Verdict
-    answers: tuple[Answer, ...]
+    answers: tuple[CheckSummary, ...]
 
     @property
     def has_error(self) -> bool:
         return any(answer.status is Status.ERROR for answer in self.answers)
 
-    def obstacle(self) -> Answer | None:
+    def obstacle(self) -> CheckSummary | None:
         """The first gating check that failed, else the first that did not pass."""
         found = [each for each in self.answers if each.required and each.status is not Status.PASS]
         return min(found, key=lambda answer: answer.status is not Status.FAIL, default=None)
@@ -53,9 +53,9 @@ def judgement_of(result: Result, plan: Plan) -> Judgement:
     return Judgement(evaluation=evaluation, verdict=result.verdict, answers=tuple(answers))
 
 
-def _answer(record: CheckRecord, planned: PlannedCheck | None) -> Answer:
+def _answer(record: CheckRecord, planned: PlannedCheck | None) -> CheckSummary:
     measure = record.evidence.measure
-    return Answer(
+    return CheckSummary(
         check=record.id,
         status=record.status,
         required=record.required,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from acceptance_pipeline.catalogue.planning import matches_name
 from acceptance_pipeline.cohorts.definition import Study
-from acceptance_pipeline.cohorts.memory import Memory
+from acceptance_pipeline.cohorts.run_index import RunIndex
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.evaluation.standalone import take_snapshot
@@ -26,7 +26,7 @@ SETTLED_S = 2
 
 
 @dataclass(frozen=True)
-class Member:
+class StudyMember:
     """Only a lane's member has a `revision`, a `ledger` and its `own` request."""
 
     name: str
@@ -36,13 +36,15 @@ class Member:
     own: Request | None = None
 
 
-def freeze_members(home: Home, study: Study, memory: Memory, threads: Executor) -> list[Member]:
+def freeze_members(
+    home: Home, study: Study, index: RunIndex, threads: Executor
+) -> list[StudyMember]:
     wanted = study.definition.members
     if wanted.lane:
         members = list(_of_lane(home, study, wanted.lane))
         advice = f"The lane {wanted.lane} has none yet; `acceptance run` takes in the inbox."
     else:
-        members = _of_folder(home, study, memory, threads)
+        members = _of_folder(home, study, index, threads)
         advice = f"{wanted.folder} holds no folder, archive, layer or film."
     if not members:
         advice = advice if wanted.match == ["*"] else f"No name matches {', '.join(wanted.match)}."
@@ -54,7 +56,7 @@ def _is_wanted(study: Study, name: str) -> bool:
     return matches_name(name, study.definition.members.match)
 
 
-def _of_lane(home: Home, study: Study, lane: str) -> Iterator[Member]:
+def _of_lane(home: Home, study: Study, lane: str) -> Iterator[StudyMember]:
     lanes = {*visible_names(home.store.ledger), *visible_names(home.inbox)}
     if lane not in lanes:
         reason = f"members: there is no lane {lane}.{suggestion(lane, lanes)}"
@@ -67,7 +69,7 @@ def _of_lane(home: Home, study: Study, lane: str) -> Iterator[Member]:
             revisions = revisions[-1:]
         for received in revisions:
             own = _delivered_under(ledger, received.revision)
-            yield Member(ledger.name, received.snapshot, received.revision, ledger, own)
+            yield StudyMember(ledger.name, received.snapshot, received.revision, ledger, own)
 
 
 def _delivered_under(ledger: Ledger, revision: int) -> Request | None:
@@ -81,7 +83,7 @@ def _delivered_under(ledger: Ledger, revision: int) -> Request | None:
     return request
 
 
-def _of_folder(home: Home, study: Study, memory: Memory, threads: Executor) -> list[Member]:
+def _of_folder(home: Home, study: Study, index: RunIndex, threads: Executor) -> list[StudyMember]:
     typed = study.definition.members.folder or ""
     folder = study.path(typed).resolve()
     if not folder.is_dir():
@@ -97,28 +99,28 @@ def _of_folder(home: Home, study: Study, memory: Memory, threads: Executor) -> l
             reason = f"members: {paths[name].name} and {path.name} both have the name {name}."
             raise ContractError("study_invalid", reason)
         paths[name] = path.resolve() if path.is_symlink() else path
-    known = {name: _known_snapshot(home, path, memory) for name, path in paths.items()}
+    known = {name: _known_snapshot(home, path, index) for name, path in paths.items()}
     copies = {
-        name: threads.submit(_new_snapshot, home, path, memory)
+        name: threads.submit(_new_snapshot, home, path, index)
         for name, path in paths.items()
         if known[name] is None
     }
-    return [Member(name, known[name] or copies[name].result()) for name in paths]
+    return [StudyMember(name, known[name] or copies[name].result()) for name in paths]
 
 
-def _known_snapshot(home: Home, path: Path, memory: Memory) -> str | None:
+def _known_snapshot(home: Home, path: Path, index: RunIndex) -> str | None:
     try:
-        digest = memory.snapshot(survey(path, home.settings.limits).signature)
+        digest = index.snapshot(survey(path, home.settings.limits).signature)
     except FileNotFoundError:
         return None
     return digest if digest and Snapshot(home.store, digest).folder.is_dir() else None
 
 
-def _new_snapshot(home: Home, path: Path, memory: Memory) -> str:
+def _new_snapshot(home: Home, path: Path, index: RunIndex) -> str:
     started_s = time.time()
     snapshot, surveyed = take_snapshot(home.store, path, home.settings.limits)
     settled = surveyed is not None and surveyed.changed_at_s < started_s - SETTLED_S
     # A refusal may not hold under other limits.
     if surveyed and settled and not snapshot.listing.refusal:
-        memory.keep_snapshot(surveyed.signature, snapshot.digest)
+        index.keep_snapshot(surveyed.signature, snapshot.digest)
     return snapshot.digest

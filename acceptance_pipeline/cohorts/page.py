@@ -7,10 +7,10 @@ from itertools import groupby
 from pathlib import Path
 
 from acceptance_pipeline.cohorts import patterns
-from acceptance_pipeline.cohorts.changes import Changes
+from acceptance_pipeline.cohorts.cases import Case
+from acceptance_pipeline.cohorts.changes import StudyChanges
 from acceptance_pipeline.cohorts.design import Design
-from acceptance_pipeline.cohorts.judging import Case
-from acceptance_pipeline.cohorts.patterns import Attribution, Standing
+from acceptance_pipeline.cohorts.patterns import Attribution, Compliance
 from acceptance_pipeline.cohorts.record import RunRecord
 from acceptance_pipeline.cohorts.tallies import (
     VERDICT,
@@ -52,7 +52,7 @@ def report_page(
     record: RunRecord,
     cases: Sequence[Case],
     tallies: Sequence[Tally],
-    changes: Changes | None,
+    changes: StudyChanges | None,
 ) -> str:
     attributions = patterns.attributions(design.study.definition, cases)
     verdicts = [tally for tally in tallies if tally.check == VERDICT]
@@ -66,9 +66,9 @@ def report_page(
         check_tables=[_check_table(name, _of(tallies, name)) for name in design.planners],
         sweep_tables=list(_sweep_tables(design, tallies)),
         has_errors=any(tally.statuses["ERROR"] for tally in tallies),
-        Standing=Standing,
+        Compliance=Compliance,
         attributions=attributions,
-        standings=_standings(design, attributions),
+        compliance_rows=_compliance_rows(design, attributions),
         sparse_passes=list(patterns.sparse_passes(cases)),
         timestep_dependences=list(patterns.timestep_dependences(cases)),
         changes=changes,
@@ -106,15 +106,17 @@ def _sweep_tables(design: Design, tallies: Sequence[Tally]) -> Iterator[SweepTab
             yield SweepTable(contract, checks, groups, cells)
 
 
-def _standings(
+def _compliance_rows(
     design: Design, attributions: Sequence[Attribution]
-) -> list[tuple[tuple[str, ...], Group | None, Counter[Standing]]]:
+) -> list[tuple[tuple[str, ...], Group | None, Counter[Compliance]]]:
     groups = groups_of(design, (each.case for each in attributions))
     shown: list[Group | None] = [None, *(in_order(groups) if design.labels.group_by else ())]
-    counts = {(point.texts, each): Counter[Standing]() for point in design.points for each in shown}
+    counts = {
+        (point.texts, each): Counter[Compliance]() for point in design.points for each in shown
+    }
     for each in attributions:
         for group in counted_in(groups[each.case.member.name]):
-            counts[each.case.point.texts, group][each.standing] += 1
+            counts[each.case.point.texts, group][each.compliance] += 1
     return [(point, group, count) for (point, group), count in counts.items()]
 
 

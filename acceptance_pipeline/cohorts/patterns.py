@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from acceptance_pipeline.cohorts.cases import Case
 from acceptance_pipeline.cohorts.definition import Definition
-from acceptance_pipeline.cohorts.judgement import Answer
-from acceptance_pipeline.cohorts.judging import Case
+from acceptance_pipeline.cohorts.judgement import CheckSummary
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import Verdict
 
@@ -16,7 +16,7 @@ _TIMESTEP_PARAMETERS = ("timesteps_s", "dt_s")
 _TIMESTEPS_DISAGREE = "timesteps_disagree"
 
 
-class Standing(StrEnum):
+class Compliance(StrEnum):
     MET = "Met every contract"
     MISSED_GIVEN = "Missed what it was given"
     MISSED_ASSESSMENT = "Missed what only the assessment asked"
@@ -25,16 +25,16 @@ class Standing(StrEnum):
 
 @dataclass(frozen=True)
 class Attribution:
-    """`case` is the one that decides the standing."""
+    """`case` is the one that decides the compliance."""
 
-    standing: Standing
+    compliance: Compliance
     case: Case
 
 
 @dataclass(frozen=True)
 class Sighting:
     case: Case
-    answer: Answer
+    answer: CheckSummary
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ def attributions(definition: Definition, cases: Sequence[Case]) -> list[Attribut
         given = [case for case in alike if definition.was_given(case.contract)]
         withheld = [case for case in alike if not definition.was_given(case.contract)]
         found.append(
-            _miss(given, Standing.MISSED_GIVEN)
-            or _miss(withheld, Standing.MISSED_ASSESSMENT)
-            or Attribution(Standing.MET, alike[0])
+            _miss(given, Compliance.MISSED_GIVEN)
+            or _miss(withheld, Compliance.MISSED_ASSESSMENT)
+            or Attribution(Compliance.MET, alike[0])
         )
     return found
 
@@ -100,13 +100,13 @@ def timestep_dependences(cases: Sequence[Case]) -> Iterator[list[Sighting]]:
                 yield sightings
 
 
-def _miss(cases: Sequence[Case], standing: Standing) -> Attribution | None:
+def _miss(cases: Sequence[Case], compliance: Compliance) -> Attribution | None:
     for case in cases:
         if case.judgement.verdict is Verdict.REJECT:
-            return Attribution(standing, case)
+            return Attribution(compliance, case)
     for case in cases:
         if case.judgement.verdict is not Verdict.ACCEPT:
-            return Attribution(Standing.UNRESOLVED, case)
+            return Attribution(Compliance.UNRESOLVED, case)
     return None
 
 

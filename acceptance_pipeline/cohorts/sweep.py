@@ -16,7 +16,7 @@ from acceptance_pipeline.contract.spelling import suggestion
 
 
 @dataclass(frozen=True)
-class Point:
+class SweepPoint:
     """One combination of swept values. A study with no sweep has one, which is empty."""
 
     values: Mapping[str, Any]
@@ -26,7 +26,9 @@ class Point:
         return tuple(map(_as_text, self.values.values()))
 
 
-def points_of(sweep: Mapping[str, Sequence[Any]], catalogue: Catalogue, most: int) -> list[Point]:
+def points_of(
+    sweep: Mapping[str, Sequence[Any]], catalogue: Catalogue, most: int
+) -> list[SweepPoint]:
     known = {field for _, check in catalogue for field in check.parameters.model_fields}
     for parameter, values in sweep.items():
         if parameter not in known:
@@ -35,7 +37,9 @@ def points_of(sweep: Mapping[str, Sequence[Any]], catalogue: Catalogue, most: in
             raise _invalid(f"{parameter} lists a value twice.")
     if (count := math.prod(map(len, sweep.values()))) > most:
         raise _invalid(f"it has {count:,} points: the limit max_study_evaluations is {most:,}.")
-    return [Point(dict(zip(sweep, values, strict=True))) for values in product(*sweep.values())]
+    return [
+        SweepPoint(dict(zip(sweep, values, strict=True))) for values in product(*sweep.values())
+    ]
 
 
 def parameters_in(plan: Plan) -> set[str]:
@@ -45,7 +49,7 @@ def parameters_in(plan: Plan) -> set[str]:
     return {field for check in declared for field in check.parameters.model_fields}
 
 
-def at_point(plan: Plan, point: Point) -> Plan:
+def at_point(plan: Plan, point: SweepPoint) -> Plan:
     """Raises `ContractError` if a check cannot take a swept value."""
     if not point.values:
         return plan
@@ -54,7 +58,7 @@ def at_point(plan: Plan, point: Point) -> Plan:
     return plan.model_copy(update={"checks": tuple(checks)})
 
 
-def _swept(planned: PlannedCheck, point: Point, catalogue: Catalogue) -> PlannedCheck:
+def _swept(planned: PlannedCheck, point: SweepPoint, catalogue: Catalogue) -> PlannedCheck:
     check = catalogue.check(planned.pack, planned.check)
     fields = check.parameters.model_fields
     swept = {name: value for name, value in point.values.items() if name in fields}

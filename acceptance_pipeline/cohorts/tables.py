@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from acceptance_pipeline.cohorts.changes import Changes
+from acceptance_pipeline.cohorts.cases import Case
+from acceptance_pipeline.cohorts.changes import StudyChanges
 from acceptance_pipeline.cohorts.design import Design
-from acceptance_pipeline.cohorts.judging import Case
 from acceptance_pipeline.cohorts.labels import RESULT_COLUMNS
 from acceptance_pipeline.cohorts.tallies import Tally
 from acceptance_pipeline.report.spreadsheet import csv_text
@@ -33,7 +33,7 @@ def results_frame(design: Design, cases: Sequence[Case]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-def summary_csv(design: Design, tallies: Sequence[Tally], changes: Changes | None) -> str:
+def summary_csv(design: Design, tallies: Sequence[Tally], changes: StudyChanges | None) -> str:
     headings = ["contract", *design.swept, *design.labels.group_by, "check", "n"]
     headings += [f"n_{status.lower()}" for status in _STATUSES] + ["n_not_assessed"]
     headings += [
@@ -44,7 +44,7 @@ def summary_csv(design: Design, tallies: Sequence[Tally], changes: Changes | Non
     return csv_text(headings, (_summary_row(design, tally, changes) for tally in tallies))
 
 
-def _summary_row(design: Design, tally: Tally, changes: Changes | None) -> list[object]:
+def _summary_row(design: Design, tally: Tally, changes: StudyChanges | None) -> list[object]:
     group = [ALL] * len(design.labels.group_by) if tally.group is None else tally.group
     row: list[object] = [tally.contract, *tally.point, *group, tally.check, tally.total]
     row += [*(tally.statuses[status] for status in _STATUSES), tally.not_assessed]

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from acceptance_pipeline.cohorts.cases import Case
 from acceptance_pipeline.cohorts.design import Design
-from acceptance_pipeline.cohorts.judging import Case
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import Verdict
 
@@ -25,7 +25,7 @@ _AS_STATUS = {
 
 
 @dataclass(frozen=True)
-class Rate:
+class Proportion:
     share: float
     low: float
     high: float
@@ -59,7 +59,7 @@ class Tally:
     def total(self) -> int:
         return self.statuses.total()
 
-    def rate(self, status: str) -> Rate | None:
+    def rate(self, status: str) -> Proportion | None:
         return wilson(self.statuses[status], self.total) if self.total else None
 
     def spreads(self) -> list[Spread]:
@@ -71,14 +71,14 @@ class Tally:
         return sorted(found, key=lambda spread: -spread.count)
 
 
-def wilson(count: int, total: int) -> Rate:
+def wilson(count: int, total: int) -> Proportion:
     """The share, with its 95% Wilson score interval."""
     square = _Z_95**2
     centre = (count + square / 2) / (total + square)
     reach = _Z_95 * math.sqrt(count * (total - count) / total + square / 4) / (total + square)
     low = centre - reach if count else 0.0
     high = centre + reach if count < total else 1.0
-    return Rate(count / total, low, high)
+    return Proportion(count / total, low, high)
 
 
 def groups_of(design: Design, cases: Iterable[Case]) -> dict[str, Group]:

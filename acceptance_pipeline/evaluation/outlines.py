@@ -10,14 +10,14 @@ from itertools import islice
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
-from acceptance_pipeline.checking.context import CheckContext, Rows
+from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Outcome
-from acceptance_pipeline.contract.tables import POSITION_COLUMNS, SEGMENT_COLUMNS
+from acceptance_pipeline.contract.tables import SEGMENT_COLUMNS
 from acceptance_pipeline.scene.geometry import Array, is_visible
 from acceptance_pipeline.scene.outlines import NO_SEGMENTS, box_outline, shape_outline, simplified
 from acceptance_pipeline.scene.transforms import rotations, transform_chain
 
-_PRIM_COLUMNS = {"motion_samples": "prim", "simulation_traces": "body"}
+_MOMENTS = 9
 _MOST_WATCHED = 32
 _MOST_STILL = 16
 _MOST_SEGMENTS = 160
@@ -67,21 +67,19 @@ class _Sketch:
 
 
 def record_outlines(context: CheckContext, outcome: Outcome) -> None:
-    """Outline the prims in the pose rows that `context` holds, those the outcome names first."""
+    """Outline the prims that the outcome watched, and the still shapes near them."""
     scene = context.scene
     scene.require_usable_rates()
     sketch = context.shared(_Sketch, lambda: _Sketch(context, scene.meters_per_unit()))
     time = Usd.TimeCode(scene.stage.GetStartTimeCode())
-    places_m = _watched_places(context.rows)
-    named = f"{outcome.reason} {outcome.measure.subject if outcome.measure else ''}"
-    paths = sorted(places_m, key=lambda path: path not in named)[:_MOST_WATCHED]
+    paths = outcome.prims[:_MOST_WATCHED]
     with np.errstate(all="ignore"):
         for path in paths:
-            has_room = len(sketch.radii_m) < 2 * _MOST_WATCHED or path in named
+            has_room = len(sketch.radii_m) < 2 * _MOST_WATCHED or path == paths[0]
             if has_room and path not in sketch.radii_m:
                 sketch.draw_watched(scene.prim(path), time)
         reach_m = 1.5 * max(sketch.radii_m.get(path, 0.0) for path in paths)
-        visited_m = np.concatenate([places_m[path] for path in paths])
+        visited_m = np.concatenate([_visited_m(scene.prim(path), sketch.meters) for path in paths])
         boxes = context.shared(
             _still_boxes, lambda: _still_boxes(scene.prim(paths[0]), time, sketch.meters)
         )
@@ -90,16 +88,11 @@ def record_outlines(context: CheckContext, outcome: Outcome) -> None:
                 sketch.draw_still(prim, time)
 
 
-def _watched_places(recorded: Sequence[Rows]) -> dict[str, Array]:
-    """The lowest and the highest corner of the box that each watched prim's origin stayed in."""
-    places = {}
-    for rows in (rows for rows in recorded if rows.table in _PRIM_COLUMNS):
-        names = rows.columns[_PRIM_COLUMNS[rows.table]]
-        origins = np.column_stack([rows.columns[axis] for axis in POSITION_COLUMNS])
-        box = np.stack([np.fmin.reduce(origins), np.fmax.reduce(origins)])
-        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
-            places[str(name)] = box
-    return places
+def _visited_m(prim: Usd.Prim, meters: float) -> Array:
+    """Where the prim's origin is at a few moments of the range."""
+    stage = prim.GetStage()
+    codes = np.linspace(stage.GetStartTimeCode(), stage.GetEndTimeCode(), _MOMENTS)
+    return np.array([_world_matrix(prim, Usd.TimeCode(code))[3, :3] for code in codes]) * meters
 
 
 def _moves_itself(prim: Usd.Prim) -> bool:

@@ -1,4 +1,4 @@
-"""What to plot for a check, from the tables `curves` and `paths`. Values are in SI units."""
+"""What to plot for a check, from the tables `curves`, `paths` and `film_cues`."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import polars as pl
 from acceptance_pipeline.contract.outcome import Measure
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.contract.tables import POSITION_COLUMNS
-from acceptance_pipeline.report import wording
+from acceptance_pipeline.report import phrases
 
 REQUIRED = "required"
 _MOST_SERIES = 6
@@ -41,7 +41,10 @@ class Mark:
 
 @dataclass(frozen=True)
 class Chart:
-    """`tolerance` is the distance allowed from `required`, or else from `limit`."""
+    """`tolerance` is the distance allowed from `required`, or else from `limit`.
+
+    `absences` are the times at which something was due and never came.
+    """
 
     caption: str
     x: Axis
@@ -53,6 +56,7 @@ class Chart:
     tolerance: float | None = None
     witness: Mark | None = None
     sampled: bool = False
+    absences: tuple[float, ...] = ()
 
     @property
     def is_map(self) -> bool:
@@ -122,6 +126,36 @@ def path_charts(record: CheckRecord, rows: pl.DataFrame) -> list[Chart]:
     return charts
 
 
+def cue_charts(record: CheckRecord, cues: pl.DataFrame) -> list[Chart]:
+    """How long after each cue its answer came. `cues` are the check's rows of `film_cues`."""
+    cues = cues.with_columns(offset_ms=pl.col("offset_s") * 1000).sort("cue_s")
+    answered = cues.filter(pl.col("offset_ms").is_finite())
+    absences = cues.filter(pl.col("finding") == "absent")["cue_s"].to_list()
+    if answered.is_empty() and not absences:
+        return []
+    measure = record.evidence.measure
+    limits_s = [each.limit for each in (measure, *record.evidence.faults) if each and each.limit]
+    witness = None
+    if measure and (worst := answered.filter(pl.col("cue") == measure.subject)).height:
+        cue = worst.row(0, named=True)
+        witness = Mark(cue["cue_s"], cue["offset_ms"], phrases.shortened(cue["cue"], 24))
+    chart = Chart(
+        caption="How long after each cue its answer comes",
+        x=_TIME,
+        y=Axis("after the cue", "ms"),
+        series=tuple(
+            _series(str(finding).replace("_", " "), rows, "cue_s", "offset_ms")
+            for (finding,), rows in answered.partition_by("finding", as_dict=True).items()
+        ),
+        limit=Mark(None, 0.0, "on the cue"),
+        tolerance=limits_s[0] * 1000 if limits_s else None,
+        witness=witness,
+        sampled=True,
+        absences=tuple(absences),
+    )
+    return [chart]
+
+
 def _path_chart(record: CheckRecord, rows: pl.DataFrame, across: str, up: str) -> Chart:
     measure = record.evidence.measure
     curves = _by_curve(rows)
@@ -156,7 +190,7 @@ def _deciding_first(curves: dict[str, pl.DataFrame], measure: Measure | None) ->
         observed = measure.observed
         names.sort(key=lambda name: min(abs(value - observed) for value in curves[name]["value"]))
     if measure and (subject := measure.subject):
-        names.sort(key=lambda name: not wording.mentions(name, subject))
+        names.sort(key=lambda name: not phrases.mentions(name, subject))
     return names[:_MOST_SERIES]
 
 
@@ -173,13 +207,13 @@ def _limit(measure: Measure | None) -> Mark | None:
     if measure is None or measure.limit is None or not abs(measure.limit) < _LARGEST:
         return None
     word = "target" if measure.sense == "equals" else "limit:"
-    return Mark(None, measure.limit, f"{word} {wording.allowed(measure)}")
+    return Mark(None, measure.limit, f"{word} {phrases.allowed(measure)}")
 
 
 def _curve_witness(measure: Measure | None) -> Mark | None:
     if measure is None or measure.at_s is None or not abs(measure.observed) < _LARGEST:
         return None
-    return Mark(measure.at_s, measure.observed, wording.witness(measure))
+    return Mark(measure.at_s, measure.observed, phrases.witness(measure))
 
 
 def _path_witness(measure: Measure, across: str, up: str) -> Mark | None:
@@ -190,7 +224,7 @@ def _path_witness(measure: Measure, across: str, up: str) -> Mark | None:
         **dict(zip(POSITION_COLUMNS, measure.actual_m or (), strict=True)),
     }
     word = "off" if measure.expected_m else ""
-    return Mark(place[across], place[up], wording.witness(measure, word))
+    return Mark(place[across], place[up], phrases.witness(measure, word))
 
 
 def _error_m(measure: Measure) -> list[float] | None:

@@ -26,7 +26,7 @@ class FindingGroup:
 
 
 @dataclass(frozen=True)
-class Findings:
+class GroupedFindings:
     """One check's largest groups, errors first. `count` covers the others too."""
 
     count: int
@@ -37,7 +37,7 @@ class Findings:
         return self.count - sum(group.count for group in self.groups)
 
 
-def findings_by_check(rows: pl.DataFrame) -> dict[str, Findings]:
+def findings_by_check(rows: pl.DataFrame) -> dict[str, GroupedFindings]:
     if rows.is_empty():
         return {}
     kind = pl.col("message").str.replace_all(_PARTICULARS, "").alias("kind")
@@ -61,4 +61,4 @@ def findings_by_check(rows: pl.DataFrame) -> dict[str, Findings]:
             FindingGroup(row["rule"], row["severity"], row["len"], examples)
         )
         totals[row["check"]] = row["total"]
-    return {check: Findings(totals[check], found) for check, found in groups.items()}
+    return {check: GroupedFindings(totals[check], found) for check, found in groups.items()}

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import CheckRecord
-from acceptance_pipeline.report import wording
+from acceptance_pipeline.report import phrases
 from acceptance_pipeline.report.overview import Overview
 
 
@@ -35,7 +35,7 @@ def junit_xml(overview: Overview) -> str:
     root = Element("testsuites", totals, name="acceptance")
     root.append(suite)
     indent(root)
-    text = wording.legible(tostring(root, encoding="unicode"))
+    text = phrases.legible(tostring(root, encoding="unicode"))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
@@ -47,7 +47,7 @@ def _add_case(suite: Element, record: CheckRecord, overview: Overview) -> None:
     elif record.stands_in_the_way:
         tag = "failure" if record.status is Status.FAIL else "error"
         fault = SubElement(case, tag, type=record.status, message=record.reason)
-        fault.text = "\n".join(filter(None, (record.reason, wording.next_step(record))))
+        fault.text = "\n".join(filter(None, (record.reason, phrases.next_step(record))))
     evidence = record.evidence
     SubElement(case, "system-out").text = (
         f"{record.reason}\nA pass proves: {evidence.proves}\n"

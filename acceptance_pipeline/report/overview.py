@@ -8,7 +8,7 @@ from functools import cached_property
 from acceptance_pipeline.contract.outcome import MEASURED, Status
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.contract.result import CheckRecord, Result, Verdict, Waiver
-from acceptance_pipeline.report import wording
+from acceptance_pipeline.report import phrases
 
 _RULE_PACKS = ("openusd", "nvidia.asset-validator", "scene.audit")
 _HELD_BACK = ("prerequisite_not_passed", "not_admitted")
@@ -95,10 +95,10 @@ class Overview:
         """Advisory faults are counted apart, so as not to seem to contradict the verdict."""
         advisory = {record.id for record in self.warnings}
         statuses = Counter(
-            wording.ADVISORY if record.id in advisory else wording.shown_status(record)
+            phrases.ADVISORY if record.id in advisory else phrases.shown_status(record)
             for record in self.result.checks
         )
-        order = (*_GRAVEST_FIRST, wording.ADVISORY, wording.NOTHING_TO_ASSESS)
+        order = (*_GRAVEST_FIRST, phrases.ADVISORY, phrases.NOTHING_TO_ASSESS)
         return {status: statuses[status] for status in order if statuses[status]}
 
     def waiver(self, record: CheckRecord) -> Waiver | None:
@@ -115,7 +115,7 @@ class Overview:
         statuses = Counter(record.status for record in self.deciding)
         if self.result.decision:
             waived = counted(len(self.deciding) + len(self.held_back), "required check")
-            measured = wording.label(verdict).lower()
+            measured = phrases.label(verdict).lower()
             return f"The owner waived {waived}. The verdict as measured stays: {measured}."
         if verdict is Verdict.REJECT:
             return f"The delivery fails {counted(statuses[Status.FAIL], 'required check')}."

@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
-from acceptance_pipeline.report import wording
+from acceptance_pipeline.report import phrases
 from acceptance_pipeline.report.overview import is_rule
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
@@ -22,7 +22,7 @@ TEMPLATES = Path(__file__).resolve().parent / "templates"
 
 def render(template: str, folder: Path | None = None, /, **values: Any) -> str:
     """One page. `folder` holds another package's templates, which may extend ours."""
-    return wording.legible(environment(folder).get_template(template).render(values))
+    return phrases.legible(environment(folder).get_template(template).render(values))
 
 
 @cache
@@ -41,10 +41,10 @@ def environment(folder: Path | None = None) -> Environment:
         listed=listed,
         number=number,
         quantity=quantity,
-        label=wording.label,
-        tone=wording.tone,
-        moment=wording.moment,
-        shortened=wording.shortened,
+        label=phrases.label,
+        tone=phrases.tone,
+        moment=phrases.moment,
+        shortened=phrases.shortened,
     )
     jinja.tests.update(rule=is_rule)
     jinja.globals.update(inline=inline, script_hash=script_hash)

@@ -12,7 +12,7 @@ _MOST_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
-class Picture:
+class EmbeddedPicture:
     """`source` is a data URL, or None for a picture that would make the report too large."""
 
     path: str
@@ -20,32 +20,27 @@ class Picture:
     source: str | None
 
 
-def pictures_by_check(folder: Path, records: Sequence[CheckRecord]) -> dict[str, list[Picture]]:
-    """From each record's `observations["images"]`. Only the evidence's own pictures are read."""
+def pictures_by_check(
+    folder: Path, records: Sequence[CheckRecord]
+) -> dict[str, list[EmbeddedPicture]]:
+    """Only the evidence's own pictures are read."""
     present = {
         path.relative_to(folder).as_posix(): path
         for path in (folder / "images").rglob("*")
         if path.suffix in _MEDIA_TYPES
     }
-    found: dict[str, list[Picture]] = {}
+    found: dict[str, list[EmbeddedPicture]] = {}
     bytes_left = _MOST_BYTES
     for record in records:
-        for name, caption in _listed(record):
-            if (path := present.pop(name, None)) is None:
+        for image in record.evidence.images:
+            if (path := present.pop(image.path, None)) is None:
                 continue
             source = None
             if (size := path.stat().st_size) <= bytes_left:
                 bytes_left -= size
                 content = base64.b64encode(path.read_bytes()).decode()
                 source = f"data:{_MEDIA_TYPES[path.suffix]};base64,{content}"
-            found.setdefault(record.id, []).append(Picture(name, caption, source))
+            found.setdefault(record.id, []).append(
+                EmbeddedPicture(image.path, image.caption, source)
+            )
     return found
-
-
-def _listed(record: CheckRecord) -> list[tuple[str, str]]:
-    images = record.evidence.observations.get("images")
-    return [
-        (str(image.get("path")), str(image.get("caption", "")))
-        for image in (images if isinstance(images, list) else ())
-        if isinstance(image, dict)
-    ]

@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.report.chart_layout import Drawing, Note, Pixel, draw
 from acceptance_pipeline.report.charts import curve_charts, drawable
-from acceptance_pipeline.report.drawing import Drawing, Note, Point, draw
-from acceptance_pipeline.report.wording import shortened
+from acceptance_pipeline.report.phrases import shortened
 
 # Drawn large and then reduced, since Pillow does not smooth its lines.
 _OVERSAMPLING = 2
@@ -54,7 +54,7 @@ def _paint(drawing: Drawing, record: CheckRecord) -> bytes:
 
 
 def _paint_lines(pen: ImageDraw.ImageDraw, drawing: Drawing, accent: str) -> None:
-    def enlarged(points: Sequence[Point]) -> list[Point]:
+    def enlarged(points: Sequence[Pixel]) -> list[Pixel]:
         return [(x * _OVERSAMPLING, y * _OVERSAMPLING) for x, y in points]
 
     if drawing.band:
@@ -77,7 +77,7 @@ def _paint_lines(pen: ImageDraw.ImageDraw, drawing: Drawing, accent: str) -> Non
 
 
 def _paint_words(pen: ImageDraw.ImageDraw, drawing: Drawing, title: str, accent: str) -> None:
-    def write(at: Point, text: str, anchor: str, colour: str = _MUTED) -> None:
+    def write(at: Pixel, text: str, anchor: str, colour: str = _MUTED) -> None:
         # Pillow's own font has no µ.
         pen.text(at, " ".join(text.replace("µ", "u").split()), colour, _font(), anchor)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from acceptance_pipeline.report.particulars import particulars
+from acceptance_pipeline.report.facts import facts_of
 
 _MOST_RUNS = 48
 
@@ -15,7 +15,7 @@ def runs_by_solver(folder: Path) -> dict[str, dict[str, float]]:
     runs: dict[str, dict[str, float]] = defaultdict(dict)
     for path in sorted(folder.glob("simulation/*/readback.json"))[:_MOST_RUNS]:
         readback = _read(folder, path.parent.name)
-        settings = "; ".join(map(" ".join, particulars(readback["solver"]).facts))
+        settings = "; ".join(map(" ".join, facts_of(readback["solver"]).facts))
         runs[settings][path.parent.name] = readback["timestep_s"]
     return dict(runs)
 

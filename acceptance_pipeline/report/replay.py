@@ -14,7 +14,7 @@ import polars as pl
 from acceptance_pipeline.contract.outcome import Measure, Status
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.contract.tables import POSE_COLUMNS, POSITION_COLUMNS, SEGMENT_COLUMNS
-from acceptance_pipeline.report import wording
+from acceptance_pipeline.report import phrases
 from acceptance_pipeline.report.charts import REQUIRED, drawable, is_sampled, thinned_rows
 from acceptance_pipeline.report.plots import RowsByCheck
 from acceptance_pipeline.report.readbacks import floor_height_m
@@ -82,15 +82,10 @@ def _scan(evidence: Evidence, table: str) -> pl.LazyFrame:
 
 def _deciding_run(record: CheckRecord, stored: set[str]) -> str | None:
     """The run that gave the measure; failing that, one that did not pass."""
-    listed = record.evidence.observations.get("runs")
-    runs = [
-        run
-        for run in (listed if isinstance(listed, list) else ())
-        if isinstance(run, dict) and str(run.get("run")) in stored
-    ]
+    runs = [run for run in record.evidence.runs if run.run in stored]
     observed = record.evidence.measure.observed if record.evidence.measure else None
-    runs.sort(key=lambda run: (run.get("observed") != observed, run.get("status") == Status.PASS))
-    return str(runs[0]["run"]) if runs else None
+    runs.sort(key=lambda run: (run.observed != observed, run.status is Status.PASS))
+    return runs[0].run if runs else None
 
 
 def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame | None) -> Json:
@@ -98,7 +93,7 @@ def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame | None) 
     subject = (measure.subject if measure else None) or ""
     by_prim = {track["prim"][0]: track for track in poses.partition_by("prim")}
     prims = list(by_prim)
-    prims.sort(key=lambda prim: (prim != subject, not wording.mentions(record.reason, prim)))
+    prims.sort(key=lambda prim: (prim != subject, prim not in record.evidence.prims))
     shown = prims[:_MOST_PARTS]
     tracks = [by_prim[prim] for prim in shown]
     frames = min(_MOST_FRAMES, _POSES_PER_CLIP // len(shown))
@@ -107,7 +102,7 @@ def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame | None) 
         "times": [round(time_s, 9) for time_s in times_s],
         "opening": opening,
         "witness": _witness(measure),
-        "tone": wording.tone(record.status),
+        "tone": phrases.tone(record.status),
         "parts": [
             {"prim": prim, "poses": _poses_at(track, times_s)}
             for prim, track in zip(shown, tracks, strict=True)
@@ -140,14 +135,14 @@ def _witness(measure: Measure | None) -> Json | None:
     if measure is None or measure.at_s is None:
         return None
     points = [point for point in (measure.actual_m, measure.expected_m) if len(point or ()) == 3]
-    return {"label": wording.witness(measure), "points": points}
+    return {"label": phrases.witness(measure), "points": points}
 
 
 def _paths(subject: str, paths: pl.DataFrame | None) -> Json:
     """The required path, and the deciding one of those observed."""
     found: Json = {"required": [], "observed": []}
     curves = [] if paths is None else paths.partition_by("curve")
-    for rows in sorted(curves, key=lambda rows: not wording.mentions(rows["curve"][0], subject)):
+    for rows in sorted(curves, key=lambda rows: not phrases.mentions(rows["curve"][0], subject)):
         role = "required" if rows["curve"][0] == REQUIRED else "observed"
         if not found[role]:
             found[role] = _flat(

@@ -8,11 +8,11 @@ import polars as pl
 from jinja2.utils import htmlsafe_json_dumps
 
 from acceptance_pipeline.contract.result import CheckRecord
-from acceptance_pipeline.report import wording
+from acceptance_pipeline.report import phrases
+from acceptance_pipeline.report.facts import Facts, facts_of
 from acceptance_pipeline.report.findings import findings_by_check
 from acceptance_pipeline.report.overview import Overview
 from acceptance_pipeline.report.pages import render
-from acceptance_pipeline.report.particulars import Particulars, particulars
 from acceptance_pipeline.report.pictures import pictures_by_check
 from acceptance_pipeline.report.plots import plots_by_check, rows_by_check
 from acceptance_pipeline.report.readbacks import runs_by_solver
@@ -45,7 +45,7 @@ def report_html(evidence: Evidence, overview: Overview) -> str:
     curves = attempts.make("curves", lambda: rows_by_check(evidence.table("curves"))) or {}
     paths = attempts.make("paths", lambda: rows_by_check(evidence.table("paths"))) or {}
     exhibits: dict[str, Callable[[], Any]] = {
-        "plots": lambda: plots_by_check(ranked, curves, paths),
+        "plots": lambda: plots_by_check(ranked, curves, paths, evidence.table("film_cues")),
         "replay": lambda: _as_script(replay_of(evidence, ranked, paths)),
         "pictures": lambda: pictures_by_check(evidence.folder, ranked),
         "findings": lambda: findings_by_check(evidence.table("rule_findings")),
@@ -60,7 +60,7 @@ def report_html(evidence: Evidence, overview: Overview) -> str:
         result=overview.result,
         anchors={record.id: f"check-{n}" for n, record in enumerate(overview.result.checks)},
         faults=attempts.faults,
-        wording=wording,
+        phrases=phrases,
         **made,
     )
 
@@ -69,14 +69,14 @@ def _as_script(replay: dict[str, Any] | None) -> str | None:
     return htmlsafe_json_dumps(replay, separators=(",", ":"), allow_nan=False) if replay else None
 
 
-def _observations(record: CheckRecord) -> Particulars:
+def _observations(record: CheckRecord) -> Facts:
     """Less those that the page shows in a form of their own."""
     evidence = record.evidence
     values = {
         name: value for name, value in evidence.observations.items() if name not in _SHOWN_APART
     }
-    return particulars(values, evidence.measure.unit if evidence.measure else "")
+    return facts_of(values, evidence.measure.unit if evidence.measure else "")
 
 
-def _parameters(evidence: Evidence) -> dict[str, Particulars]:
-    return {check.id: particulars(check.parameters) for check in evidence.request.plan.checks}
+def _parameters(evidence: Evidence) -> dict[str, Facts]:
+    return {check.id: facts_of(check.parameters) for check in evidence.request.plan.checks}

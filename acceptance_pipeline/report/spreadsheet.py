@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from acceptance_pipeline.report.wording import legible
+from acceptance_pipeline.report.phrases import legible
 
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.contract.result import CheckRecord
-from acceptance_pipeline.report import wording
+from acceptance_pipeline.report import phrases
 from acceptance_pipeline.report.overview import Overview, is_rule
 
 _MOST_ITEMS = 10
@@ -20,10 +20,10 @@ _LINKED = re.compile(r"(@(?=\w)|#(?=\d)|:(?=//)|www(?=\.))", re.IGNORECASE)
 def summary_md(overview: Overview) -> str:
     result = overview.result
     tally = (
-        f"{count:,} {wording.label(status).lower()}" for status, count in overview.tally.items()
+        f"{count:,} {phrases.label(status).lower()}" for status, count in overview.tally.items()
     )
     blocks = [
-        f"## {wording.label(result.outcome)}: {_text(overview.title)}",
+        f"## {phrases.label(result.outcome)}: {_text(overview.title)}",
         f"{overview.explanation} Checks: {', '.join(tally)}.",
     ]
     changes = [f"{heading}: {_ids(ids)}" for heading, ids in overview.changes.items()]
@@ -50,7 +50,7 @@ def _deciding(overview: Overview) -> Iterator[str]:
     for record in overview.deciding:
         if waiver := overview.waiver(record):
             yield f"{_check(record)}\n  - Waived by {_text(waiver.by)}: {_text(waiver.reason)}"
-        elif step := wording.next_step(record):
+        elif step := phrases.next_step(record):
             yield f"{_check(record)}\n  - {step}"
         else:
             yield _check(record)
@@ -77,7 +77,7 @@ def _not_established(overview: Overview) -> Iterator[str]:
 
 
 def _check(record: CheckRecord) -> str:
-    return f"**{wording.label(record.status)}** {_text(record.id)}: {_text(record.reason)}"
+    return f"**{phrases.label(record.status)}** {_text(record.id)}: {_text(record.reason)}"
 
 
 def _ids(ids: Sequence[str]) -> str:
@@ -86,6 +86,6 @@ def _ids(ids: Sequence[str]) -> str:
 
 def _text(words: str) -> str:
     """Someone's words on one line, with nothing in them that Markdown would act on."""
-    line = wording.legible(" ".join(words[: 2 * _MOST_CHARACTERS].split()))
+    line = phrases.legible(" ".join(words[: 2 * _MOST_CHARACTERS].split()))
     line = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
-    return wording.shortened(_LINKED.sub(r"\1&#8203;", line), _MOST_CHARACTERS)
+    return phrases.shortened(_LINKED.sub(r"\1&#8203;", line), _MOST_CHARACTERS)

@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import binomtest
 
 from acceptance_pipeline import UsageError
-from acceptance_pipeline.cohorts import members, running
-from acceptance_pipeline.cohorts.running import run_study
+from acceptance_pipeline.cohorts import members, study_run
+from acceptance_pipeline.cohorts.study_run import run_study
 from acceptance_pipeline.cohorts.tallies import wilson
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.store.manifest import hash_folder
@@ -234,7 +234,7 @@ def test_a_run_that_cannot_be_written_whole_does_not_appear(office, monkeypatch)
     def full_disk(*_):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(running, "results_frame", full_disk)
+    monkeypatch.setattr(study_run, "results_frame", full_disk)
     with pytest.raises(OSError, match="No space"):
         run(office)
     assert list((study / "runs").iterdir()) == []

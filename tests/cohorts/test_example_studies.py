@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from acceptance_pipeline.cohorts.running import run_study
+from acceptance_pipeline.cohorts.study_run import run_study
 from acceptance_pipeline.fixtures.studies import install
 from acceptance_pipeline.store.home import Home
 from tests.browser import PHONE

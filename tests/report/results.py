@@ -6,7 +6,7 @@ from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.result import CheckEvidence, CheckRecord, Result, verdict_of
 from acceptance_pipeline.contract.tables import TABLES
-from acceptance_pipeline.report.rendering import write_reports
+from acceptance_pipeline.report.readable_files import write_reports
 from acceptance_pipeline.store.evidence import REQUEST, RESULT, Evidence
 from acceptance_pipeline.store.frames import empty_parquet, frame_of
 from acceptance_pipeline.store.request import Request

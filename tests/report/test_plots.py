@@ -24,10 +24,10 @@ def path(name, x_m, y_m):
     return {"check": "it", "curve": name, "time_s": TIMES_S, "x_m": x_m, "y_m": y_m, "z_m": 0.0}
 
 
-def drawings(measure, curves=(), paths=()):
+def drawings(measure, curves=(), paths=(), cues=()):
     records = [record("it", "FAIL", measure=measure)]
     tables = frame_of("curves", curves), frame_of("paths", paths)
-    return plots_by_check(records, *map(rows_by_check, tables))["it"]
+    return plots_by_check(records, *map(rows_by_check, tables), frame_of("film_cues", cues))["it"]
 
 
 def read_off(ticks, px):
@@ -72,6 +72,23 @@ def test_a_path_is_shown_on_the_axis_that_strays_with_its_tolerance():
     band = [read_off(drawing.y_ticks, up) for _, up in drawing.band.points]
     assert drawing.y_title == "Y (mm)"
     assert (min(band), max(band)) == pytest.approx((-10, 10), abs=0.1)
+
+
+def test_cues_are_plotted_with_their_limit_and_those_not_found():
+    cues = {
+        "check": "it",
+        "cue": ["a", "b", "c"],
+        "cue_s": [1.0, 2.0, 3.0],
+        "onset_s": [1.01, 2.12, None],
+        "offset_s": [0.01, 0.12, None],
+        "finding": ["on_time", "late", "absent"],
+    }
+    (drawing,) = drawings(Measure(0.12, 0.04, "s", at_s=2.0, subject="b"), cues=[cues])
+    band = [read_off(drawing.y_ticks, up) for _, up in drawing.band.points]
+    assert [line.name for line in drawing.lines] == ["on time", "late"]
+    assert (min(band), max(band)) == pytest.approx((-40, 40), abs=0.2)
+    assert read_off(drawing.y_ticks, drawing.witness.at[1]) == pytest.approx(120, abs=0.2)
+    assert read_off(drawing.x_ticks, drawing.absences_px[0]) == pytest.approx(3, abs=0.01)
 
 
 def test_a_circle_is_round_on_its_map():

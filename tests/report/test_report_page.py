@@ -10,7 +10,7 @@ from acceptance_pipeline import evaluate
 from acceptance_pipeline.contract.outcome import Assumption, Measure, Status
 from acceptance_pipeline.contract.result import Changes, Waiver
 from acceptance_pipeline.fixtures.panel import panel_scene
-from acceptance_pipeline.report.rendering import write_reports
+from acceptance_pipeline.report.readable_files import write_reports
 from tests.office import PANEL_CONTRACT
 from tests.report.results import Html, record, reported, result_of
 

@@ -18,7 +18,7 @@ class _Contents(Stored):
     judgements: dict[str, Judgement] = {}
 
 
-class Memory:
+class RunIndex:
     """Only what this run asks for or adds is saved, so it never outgrows the study."""
 
     def __init__(self, path: Path) -> None:

@@ -8,7 +8,7 @@ from typing import ClassVar
 from acceptance_pipeline.report.charts import Axis, Chart, Series, thinned_rows
 from acceptance_pipeline.report.scales import Scale, Tick
 
-Point = tuple[float, float]
+Pixel = tuple[float, float]
 Box = tuple[float, float, float, float]  # Left, top, right and bottom.
 _FEW_POINTS = 12
 _LETTER_PX = 8
@@ -21,7 +21,7 @@ class Line:
     """A line of few points is `dotted`, to show where it was measured."""
 
     name: str
-    points: list[Point]
+    points: list[Pixel]
     dotted: bool = False
 
     @property
@@ -33,9 +33,9 @@ class Line:
 class Note:
     """A marked point, and where its words go. They end there if `leftwards`, else start."""
 
-    at: Point
+    at: Pixel
     text: str
-    text_at: Point
+    text_at: Pixel
     leftwards: bool
 
     @property
@@ -67,6 +67,7 @@ class Drawing:
     corridor_px: float | None
     limit: Note | None
     witness: Note | None
+    absences_px: list[float]
 
 
 def draw(chart: Chart) -> Drawing:
@@ -92,11 +93,12 @@ def draw(chart: Chart) -> Drawing:
         corridor_px=corridor_px,
         limit=_limit(chart, y, ink, witness),
         witness=witness,
+        absences_px=[x.px(time_s) for time_s in chart.absences],
     )
 
 
 def _scales(chart: Chart) -> tuple[Scale, Scale]:
-    xs: list[float] = []
+    xs = list(chart.absences)
     ys: list[float] = []
     for series in chart.series:
         xs += min(series.x), max(series.x)
@@ -144,7 +146,7 @@ def _extreme_rows(series: Series, x: Scale) -> list[int]:
 
 
 def _band(chart: Chart, x: Scale, y: Scale) -> Line | None:
-    if not chart.tolerance or chart.sampled:
+    if not chart.tolerance or (chart.sampled and chart.required):
         return None
     if chart.required:
         middle = _line(chart.required, chart, x, y).points
@@ -184,7 +186,7 @@ def _limit(chart: Chart, y: Scale, ink: list[Box], witness: Note | None) -> Note
     return min(notes, key=lambda note: _clutter(note, ink))
 
 
-def _boxes(points: list[Point]) -> list[Box]:
+def _boxes(points: list[Pixel]) -> list[Box]:
     """Around each few points of a line."""
     boxes = []
     for first in range(0, len(points), 4):

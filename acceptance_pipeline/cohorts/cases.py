@@ -11,9 +11,9 @@ from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.cohorts import judgement
 from acceptance_pipeline.cohorts.design import Design
 from acceptance_pipeline.cohorts.judgement import Judgement, judgement_of
-from acceptance_pipeline.cohorts.members import Member
-from acceptance_pipeline.cohorts.memory import Memory
-from acceptance_pipeline.cohorts.sweep import Point, at_point, parameters_in
+from acceptance_pipeline.cohorts.members import StudyMember
+from acceptance_pipeline.cohorts.run_index import RunIndex
+from acceptance_pipeline.cohorts.sweep import SweepPoint, at_point, parameters_in
 from acceptance_pipeline.contract.digests import digest_of_data, digest_of_file
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.plan import Plan, Refusal
@@ -34,19 +34,19 @@ from acceptance_pipeline.store.snapshots import Snapshot
 class Case:
     """One member, under one contract, at one point of the sweep."""
 
-    member: Member
+    member: StudyMember
     contract: str
-    point: Point
+    point: SweepPoint
     judgement: Judgement
 
 
 @dataclass(frozen=True)
-class _Question:
+class _OpenCase:
     """With no `planner`, the plan is the member's own. `digest` covers all that decides it."""
 
-    member: Member
+    member: StudyMember
     contract: str
-    point: Point
+    point: SweepPoint
     planner: Planner | None
     plan: Plan
     failures: tuple[Answered, ...]
@@ -56,8 +56,8 @@ class _Question:
 def judge_members(
     home: Home,
     design: Design,
-    members: Sequence[Member],
-    memory: Memory,
+    members: Sequence[StudyMember],
+    index: RunIndex,
     threads: Executor,
     progress: Progress,
 ) -> tuple[list[Case], int]:
@@ -66,18 +66,18 @@ def judge_members(
     if count > (most := home.settings.limits.max_study_evaluations):
         reason = f"It needs {count:,} evaluations: the limit max_study_evaluations is {most:,}."
         raise ContractError("limit_exceeded", reason)
-    by_member = [list(_questions(home, design, member)) for member in members]
+    by_member = [list(_open_cases(home, design, member)) for member in members]
     questions = [question for group in by_member for question in group]
     _require_sweep_to_matter(design, questions)
-    known = {each.digest: found for each in questions if (found := memory.judgement(each.digest))}
+    known = {each.digest: found for each in questions if (found := index.judgement(each.digest))}
 
-    def answer(group: list[_Question]) -> int:
+    def answer(group: list[_OpenCase]) -> int:
         """A member stays with one thread, and so its scene stays open in one worker."""
         stages_run = 0
         for question in group:
             if question.digest not in known:
                 known[question.digest], states = _evaluate(home, question)
-                memory.keep_judgement(question.digest, known[question.digest])
+                index.keep_judgement(question.digest, known[question.digest])
                 stages_run += states["measured"]
         return stages_run
 
@@ -91,7 +91,7 @@ def judge_members(
     return cases, stages_run
 
 
-def _questions(home: Home, design: Design, member: Member) -> Iterator[_Question]:
+def _open_cases(home: Home, design: Design, member: StudyMember) -> Iterator[_OpenCase]:
     limits = home.settings.limits
     for contract, owners in design.planners.items():
         planner = None
@@ -109,17 +109,17 @@ def _questions(home: Home, design: Design, member: Member) -> Iterator[_Question
                 [plan.model_dump_json(), [each.manifest_sha256 for each in failures]],
                 [limits.model_dump_json(), _code_digest(), dependency_versions(plan.checks)],
             ]
-            yield _Question(member, contract, point, planner, plan, failures, digest_of_data(asked))
+            yield _OpenCase(member, contract, point, planner, plan, failures, digest_of_data(asked))
 
 
-def _own_plan(member: Member) -> Plan:
+def _own_plan(member: StudyMember) -> Plan:
     if member.own:
         return member.own.plan
     waiting = ContractError("lane_waits", "This revision still waits for its lane's contract.")
     return Plan(source="owner", refusal=Refusal.of(waiting))
 
 
-def _earlier_failures(member: Member) -> tuple[Answered, ...]:
+def _earlier_failures(member: StudyMember) -> tuple[Answered, ...]:
     """So that `core.revision` answers as it does in the lane."""
     answers = member.ledger.entries(Answered) if member.ledger else []
     return tuple(each for each in answers if each.failed and each.revision < (member.revision or 0))
@@ -130,7 +130,7 @@ def _code_digest() -> str:
     return source_digest() + digest_of_file(Path(judgement.__file__))
 
 
-def _require_sweep_to_matter(design: Design, questions: Sequence[_Question]) -> None:
+def _require_sweep_to_matter(design: Design, questions: Sequence[_OpenCase]) -> None:
     unused = set(design.swept)
     for question in questions:
         if not unused:
@@ -141,7 +141,7 @@ def _require_sweep_to_matter(design: Design, questions: Sequence[_Question]) -> 
         raise ContractError("study_invalid", reason)
 
 
-def _evaluate(home: Home, question: _Question) -> tuple[Judgement, Counter[str]]:
+def _evaluate(home: Home, question: _OpenCase) -> tuple[Judgement, Counter[str]]:
     ledger = question.member.ledger
     failures: list[Failure] = []
     if ledger:
@@ -154,7 +154,7 @@ def _evaluate(home: Home, question: _Question) -> tuple[Judgement, Counter[str]]
     return judgement_of(result, question.plan), states
 
 
-def _request(home: Home, question: _Question) -> Request:
+def _request(home: Home, question: _OpenCase) -> Request:
     member = question.member
     if question.planner is None and member.own:
         # Not `model_copy`, which would carry the cached key over.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from acceptance_pipeline.contract.quantities import number, quantity
-from acceptance_pipeline.report.wording import place, shortened
+from acceptance_pipeline.report.phrases import place, shortened
 
 _MOST_FACTS = 40
 _MOST_ROWS = 25
@@ -31,7 +31,7 @@ _UNITS = {
 
 
 @dataclass(frozen=True)
-class Listing:
+class FactTable:
     name: str
     headings: list[str]
     rows: list[list[str]]
@@ -39,12 +39,12 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Particulars:
+class Facts:
     facts: list[tuple[str, str]]
-    listings: list[Listing]
+    listings: list[FactTable]
 
 
-def particulars(values: Mapping[str, Any], unit: str = "") -> Particulars:
+def facts_of(values: Mapping[str, Any], unit: str = "") -> Facts:
     """A list of objects or sentences becomes a listing. `unit` is that of `observed` fields."""
     facts, listings = [], []
     for name, value in list(values.items())[:_MOST_FACTS]:
@@ -56,7 +56,7 @@ def particulars(values: Mapping[str, Any], unit: str = "") -> Particulars:
             listings.append(_listing(name, [{"": item} for item in value], unit))
         else:
             facts.append((name, _text(name, value, unit)))
-    return Particulars(facts, listings)
+    return Facts(facts, listings)
 
 
 def _is_sentence(value: Any) -> bool:
@@ -67,13 +67,13 @@ def _is_point(values: list[Any]) -> bool:
     return len(values) == 3 and all(isinstance(value, int | float) for value in values)
 
 
-def _listing(name: str, rows: list[dict[str, Any]], unit: str) -> Listing:
+def _listing(name: str, rows: list[dict[str, Any]], unit: str) -> FactTable:
     if len(rows) > _MOST_ROWS:
         rows = sorted(rows, key=lambda row: row.get("status") == "PASS")
     shown = rows[:_MOST_ROWS]
     headings = list(dict.fromkeys(field for row in shown for field in row))[:_MOST_COLUMNS]
     cells = [[_text(field, row.get(field), unit) for field in headings] for row in shown]
-    return Listing(name, headings, cells, len(rows) - len(shown))
+    return FactTable(name, headings, cells, len(rows) - len(shown))
 
 
 def _text(name: str, value: Any, unit: str) -> str:
