@@ -47,7 +47,7 @@ def diff(
 
 
 def _evidence(reference: str, home_folder: Path) -> "Evidence":
-    from acceptance_pipeline.lanes.listing import find_evidence
+    from acceptance_pipeline.lanes.lookup import find_evidence
     from acceptance_pipeline.store.evidence import RESULT, Evidence
     from acceptance_pipeline.store.home import Home
 

@@ -23,7 +23,7 @@ from acceptance_pipeline.evaluation.requests import planner_for, request_for
 from acceptance_pipeline.evaluation.revision import Failure
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.evaluation.versions import dependency_versions, source_digest
-from acceptance_pipeline.lanes.concluding import failures_of
+from acceptance_pipeline.lanes.attempts import failures_of
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Answered
 from acceptance_pipeline.store.request import Request
