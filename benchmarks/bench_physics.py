@@ -27,10 +27,10 @@ from acceptance_pipeline.fixtures import machines, props
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.physics.engine.model import build_model
-from acceptance_pipeline.physics.engine.plan import FrictionChoice, Plan, Watch
+from acceptance_pipeline.physics.engine.plan import FrictionChoice, RunPlan, Watch
 from acceptance_pipeline.physics.engine.rig import rig_of
-from acceptance_pipeline.physics.engine.stepping import run_model
-from acceptance_pipeline.physics.settings import Settings
+from acceptance_pipeline.physics.engine.stepper import run_model
+from acceptance_pipeline.physics.settings import RunSettings
 from acceptance_pipeline.scene.stage import Scene
 from benchmarks.ratio import Ratio, cpu_s, own_cpu_s
 
@@ -61,7 +61,7 @@ def _rig(folder):
 
 def _model(rig, body, duration_s):
     watch = Watch(bodies=frozenset([body] if body else []))
-    plan = Plan(rig, Settings(duration_s=duration_s), 0.001, FrictionChoice(), watch)
+    plan = RunPlan(rig, RunSettings(duration_s=duration_s), 0.001, FrictionChoice(), watch)
     return build_model(plan, Limits().max_friction_pairs)
 
 

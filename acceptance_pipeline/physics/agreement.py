@@ -16,7 +16,7 @@ from acceptance_pipeline.scene.geometry import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class RunReading:
     """What one run showed. `sentence` states the measure and its limit; `code` names a failure."""
 
     measure: Measure
@@ -32,7 +32,7 @@ class Reading:
 
 
 def judge_runs(
-    context: CheckContext, runs: Sequence[Run], read: Callable[[Run], Reading], claim: str
+    context: CheckContext, runs: Sequence[Run], read: Callable[[Run], RunReading], claim: str
 ) -> Outcome:
     """`claim` is what a pass shows, as a clause: "/World/Block stays within 10 mm of its start"."""
     readings = {run: read(run) for run in runs}
@@ -70,7 +70,7 @@ def judge_runs(
 
 
 def _disagreement(
-    readings: dict[Run, Reading], deciding: Reading, fields: dict[str, Any]
+    readings: dict[Run, RunReading], deciding: RunReading, fields: dict[str, Any]
 ) -> Outcome:
     results = [
         f"{run.label} {'passes' if reading.status is Status.PASS else 'fails'} "
@@ -89,7 +89,7 @@ def _disagreement(
     )
 
 
-def _observations(readings: dict[Run, Reading], deciding: Reading) -> dict[str, Any]:
+def _observations(readings: dict[Run, RunReading], deciding: RunReading) -> dict[str, Any]:
     first = next(iter(readings))
     alike = [found.measure.observed for found in readings.values() if found.code == deciding.code]
     return {

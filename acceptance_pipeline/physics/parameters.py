@@ -14,16 +14,16 @@ from acceptance_pipeline.contract.parameters import (
     Vec3,
 )
 from acceptance_pipeline.contract.waypoints import PathParameters
-from acceptance_pipeline.physics.settings import Settings
+from acceptance_pipeline.physics.settings import RunSettings
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 
 
-class BodyParameters(Settings):
+class BodyParameters(RunSettings):
     body: PrimPath = Field(description="The rigid body that is judged.")
 
 
-class JointParameters(Settings):
+class JointParameters(RunSettings):
     joint: PrimPath = Field(description="The revolute or prismatic joint that is judged.")
 
 

@@ -12,18 +12,18 @@ from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import listed, number
-from acceptance_pipeline.physics.engine.model import Model, build_model
+from acceptance_pipeline.physics.engine.model import CompiledModel, build_model
 from acceptance_pipeline.physics.engine.plan import (
     FRICTION_CHOICES,
     Command,
     FrictionChoice,
-    Plan,
+    RunPlan,
     Watch,
 )
-from acceptance_pipeline.physics.engine.rig import FLOOR, Rig, rig_of
-from acceptance_pipeline.physics.engine.stepping import Trace, run_model
+from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig, rig_of
+from acceptance_pipeline.physics.engine.stepper import Trace, run_model
 from acceptance_pipeline.physics.parameters import BodyParameters, JointFinal, Rests, Stroke
-from acceptance_pipeline.physics.settings import Settings, steps_in
+from acceptance_pipeline.physics.settings import RunSettings, steps_in
 from acceptance_pipeline.physics.world.colliders import Collider
 
 
@@ -33,13 +33,13 @@ class Run:
 
     name: str
     label: str
-    plan: Plan
+    plan: RunPlan
     xml: str
     trace: Trace
     assumptions: tuple[Assumption, ...]
 
 
-def rig_for(context: CheckContext, settings: Settings, subject: str) -> Rig:
+def rig_for(context: CheckContext, settings: RunSettings, subject: str) -> PhysicsRig:
     """Raises unless the subject exists, the scene can be run, and every load has its effect."""
     most_steps = steps_in(settings.duration_s, min(settings.timesteps_s))
     if most_steps > context.limits.max_simulation_steps:
@@ -56,21 +56,21 @@ def rig_for(context: CheckContext, settings: Settings, subject: str) -> Rig:
     return rig
 
 
-def shared_runs(context: CheckContext, rig: Rig, parameters: Settings) -> tuple[Run, ...]:
+def shared_runs(context: CheckContext, rig: PhysicsRig, parameters: RunSettings) -> tuple[Run, ...]:
     """The first check with these settings runs them, watching what all of the others need."""
     settings = parameters.settings()
 
     def run_for_all() -> tuple[Run, ...]:
         watch = _watch_for(rig, parameters)
         for call in context.calls:
-            if isinstance(call.parameters, Settings) and call.parameters.settings() == settings:
+            if isinstance(call.parameters, RunSettings) and call.parameters.settings() == settings:
                 watch |= _watch_for(rig, call.parameters)
         return simulate(context, rig, settings, watch)
 
     return context.shared((Run, settings), run_for_all)
 
 
-def _watch_for(rig: Rig, parameters: Settings) -> Watch:
+def _watch_for(rig: PhysicsRig, parameters: RunSettings) -> Watch:
     if isinstance(parameters, Rests) and parameters.body in rig.world.bodies:
         anchored = (
             path for path, found in rig.colliders.items() if rig.mechanism.is_anchored(found.body)
@@ -87,8 +87,8 @@ def _watch_for(rig: Rig, parameters: Settings) -> Watch:
 
 def simulate(
     context: CheckContext,
-    rig: Rig,
-    settings: Settings,
+    rig: PhysicsRig,
+    settings: RunSettings,
     watch: Watch,
     command: Command | None = None,
 ) -> tuple[Run, ...]:
@@ -100,14 +100,14 @@ def simulate(
         if len({choice.of(collider) for choice in FRICTION_CHOICES}) > 1
     }
     watch |= Watch(colliders=frozenset(doubtful))
-    done: list[tuple[Model, Trace]] = []
+    done: list[tuple[CompiledModel, Trace]] = []
     chosen: list[FrictionChoice] = []
     touching: list[Collider] = []
     while choices := _choices_left(chosen, touching):
         chosen += choices
         _require_room(context, settings, watch, len(chosen))
         plans = [
-            Plan(rig, settings, timestep_s, choice, watch, command)
+            RunPlan(rig, settings, timestep_s, choice, watch, command)
             for choice in choices
             for timestep_s in settings.timesteps_s
         ]
@@ -129,7 +129,7 @@ def _choices_left(
     return [choice for choice in distinct.values() if choice not in chosen]
 
 
-def _require_room(context: CheckContext, settings: Settings, watch: Watch, choices: int) -> None:
+def _require_room(context: CheckContext, settings: RunSettings, watch: Watch, choices: int) -> None:
     steps = sum(steps_in(settings.duration_s, timestep_s) for timestep_s in settings.timesteps_s)
     rows = choices * steps * (len(watch.bodies) + len(watch.joints))
     if rows > context.limits.max_trace_rows:
@@ -138,7 +138,10 @@ def _require_room(context: CheckContext, settings: Settings, watch: Watch, choic
 
 
 def _named(
-    model: Model, trace: Trace, chosen: Sequence[FrictionChoice], touching: Sequence[Collider]
+    model: CompiledModel,
+    trace: Trace,
+    chosen: Sequence[FrictionChoice],
+    touching: Sequence[Collider],
 ) -> Run:
     plan = model.plan
     described = plan.settings.model_dump_json() + repr(plan.command)

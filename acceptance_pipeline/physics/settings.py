@@ -71,7 +71,7 @@ class Environment(Parameters):
         return self
 
 
-class Settings(Parameters):
+class RunSettings(Parameters):
     duration_s: Positive = Field(description="How long to simulate.")
     timesteps_s: tuple[Positive, ...] = Field(
         default=(0.001, 0.0005), min_length=1, max_length=16, description="Each is run and judged."
@@ -94,10 +94,10 @@ class Settings(Parameters):
             raise ValueError("timesteps_s holds a timestep longer than duration_s")
         return self
 
-    def settings(self) -> "Settings":
+    def settings(self) -> "RunSettings":
         """Only the fields that decide the runs."""
-        fields = {name: getattr(self, name) for name in Settings.model_fields}
-        return Settings.model_construct(**fields)
+        fields = {name: getattr(self, name) for name in RunSettings.model_fields}
+        return RunSettings.model_construct(**fields)
 
 
 def steps_in(span_s: float, timestep_s: float) -> int:

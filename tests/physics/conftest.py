@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from acceptance_pipeline.physics.readback import Readback
-from acceptance_pipeline.physics.world.reading import read_world
+from acceptance_pipeline.physics.world.world import read_world
 from acceptance_pipeline.scene.stage import Scene
 from tests.physics.scenes import JOINT, LINK, entry
 

@@ -6,7 +6,7 @@ from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.runs import Run
 from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
 from acceptance_pipeline.physics.world.pose import Pose, rotation_of
-from acceptance_pipeline.physics.world.reading import World
+from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Array
 
 # Hand-written values are rough, so only those that are far out count.

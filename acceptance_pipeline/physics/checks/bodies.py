@@ -10,7 +10,7 @@ from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, Statu
 from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics import parameters as declared
-from acceptance_pipeline.physics.agreement import Reading, judge_runs
+from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.curves import record_path
 from acceptance_pipeline.physics.distances import largest, polyline, straying
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
@@ -31,7 +31,7 @@ def judge_displacement(
     limit = quantity(max_m, "m")
     way = " along the direction" if direction else ""
 
-    def read(run: Run) -> Reading:
+    def read(run: Run) -> RunReading:
         origins_m = run.trace.poses[body][:, :3]
         moves_m = origins_m - origins_m[0]
         if direction:
@@ -40,7 +40,9 @@ def judge_displacement(
             distances_m = np.linalg.norm(moves_m, axis=1)
         measure = largest(body, run.trace.times_s, distances_m, max_m)
         sentence = f"{body} moves {_stated(measure, way)}; the limit is {limit}."
-        return Reading(measure, "displacement_exceeded", sentence, run.trace.times_s, distances_m)
+        return RunReading(
+            measure, "displacement_exceeded", sentence, run.trace.times_s, distances_m
+        )
 
     return judge_runs(context, runs, read, f"{body} stays within {limit} of its start{way}")
 
@@ -48,7 +50,7 @@ def judge_displacement(
 def final_position(context: CheckContext, parameters: declared.FinalPosition) -> Outcome:
     body, limit = parameters.body, quantity(parameters.tolerance_m, "m")
 
-    def read(run: Run) -> Reading:
+    def read(run: Run) -> RunReading:
         times_s, origins_m = run.trace.times_s, run.trace.poses[body][:, :3]
         errors_m = np.linalg.norm(origins_m - parameters.world_m, axis=1)
         measure = largest(body, times_s[-1:], errors_m[-1:], parameters.tolerance_m)
@@ -57,7 +59,7 @@ def final_position(context: CheckContext, parameters: declared.FinalPosition) ->
         )
         error = quantity(measure.observed, "m")
         sentence = f"{body} ends {error} from the required point; the limit is {limit}."
-        return Reading(measure, "position_off", sentence, times_s, errors_m)
+        return RunReading(measure, "position_off", sentence, times_s, errors_m)
 
     claim = f"{body} ends within {limit} of the required point"
     return judge_runs(context, _runs(context, parameters), read, claim)
@@ -67,14 +69,14 @@ def settles(context: CheckContext, parameters: declared.Settles) -> Outcome:
     body, limit = parameters.body, quantity(parameters.max_drift_m, "m")
     window = f"the last {quantity(parameters.window_s, 's')}"
 
-    def read(run: Run) -> Reading:
+    def read(run: Run) -> RunReading:
         rows = last_window(run, parameters.window_s)
         times_s, origins_m = run.trace.times_s[rows], run.trace.poses[body][rows, :3]
         drifts_m = np.linalg.norm(origins_m - origins_m[0], axis=1)
         measure = largest(body, times_s, drifts_m, parameters.max_drift_m)
         drift = quantity(measure.observed, "m")
         sentence = f"{body} drifts {drift} in {window}; the limit is {limit}."
-        return Reading(measure, "not_settled", sentence, times_s, drifts_m)
+        return RunReading(measure, "not_settled", sentence, times_s, drifts_m)
 
     claim = f"{body} drifts no more than {limit} in {window}"
     return judge_runs(context, _runs(context, parameters), read, claim)
@@ -88,7 +90,7 @@ def tracking(context: CheckContext, parameters: declared.Tracking) -> Outcome:
     arm_m = start.pose.inverse().apply(start.placement.apply(np.array(parameters.local_point)))
     record_path(context, "required", path_s, path_m)
 
-    def read(run: Run) -> Reading:
+    def read(run: Run) -> RunReading:
         times_s, poses = run.trace.times_s, run.trace.poses[body]
         points_m = poses[:, :3] + rotate(poses[:, 3:], arm_m)
         record_path(context, f"{body}, {run.label}", times_s, points_m)
@@ -96,7 +98,7 @@ def tracking(context: CheckContext, parameters: declared.Tracking) -> Outcome:
             times_s, points_m, path_s, path_m, parameters.tolerance_m
         )
         sentence = f"{body} is {_stated(measure, ' off its path')}; the limit is {limit}."
-        return Reading(replace(measure, subject=body), "path_off", sentence, at_s, errors_m)
+        return RunReading(replace(measure, subject=body), "path_off", sentence, at_s, errors_m)
 
     if path_s[0] <= parameters.duration_s:
         outcome = judge_runs(context, runs, read, f"{body} stays within {limit} of its path")

@@ -12,8 +12,8 @@ from acceptance_pipeline.contract.outcome import Outcome, unknown
 from acceptance_pipeline.physics.checks.bodies import judge_displacement
 from acceptance_pipeline.physics.parameters import Displacement, Incline
 from acceptance_pipeline.physics.runs import rig_for, shared_runs
-from acceptance_pipeline.physics.world.findings import Findings
-from acceptance_pipeline.physics.world.reading import World, read_gravity, world_of
+from acceptance_pipeline.physics.world.notes import WorldNotes
+from acceptance_pipeline.physics.world.world import World, read_gravity, world_of
 
 _BLOCK, _RAMP, _MATERIAL = "/World/Block", "/World/Ramp", "/World/Contact"
 _TYPES = {
@@ -74,7 +74,7 @@ def _physical_differences(world: World) -> Iterator[str]:
     for obstacle in world.obstacles:
         yield f"{obstacle.prim} {obstacle.problem.rstrip('.')}"
     is_si = world.source.meters == world.source.kilograms == 1 and world.source.up_axis == 2
-    if not is_si or not np.allclose(read_gravity(world, Findings()), (0, 0, -9.81), atol=1e-5):
+    if not is_si or not np.allclose(read_gravity(world, WorldNotes()), (0, 0, -9.81), atol=1e-5):
         yield "its units, up axis or gravity differ"
     if list(world.bodies) != [_BLOCK] or len(world.colliders) != 2 or world.filters:
         yield f"{_BLOCK} must be its one rigid body, and collide with {_RAMP}"

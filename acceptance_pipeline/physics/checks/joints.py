@@ -6,7 +6,7 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.physics.agreement import Reading, judge_runs
+from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.parameters import JointFinal, JointParameters, Stroke
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
 from acceptance_pipeline.physics.world.joints import Joint
@@ -19,7 +19,7 @@ def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
     expected, tolerance = (_given(parameters, name, joint) for name in ("expected", "tolerance"))
     target, limit = quantity(expected, joint.unit), quantity(tolerance, joint.unit)
 
-    def read(run: Run) -> Reading:
+    def read(run: Run) -> RunReading:
         positions = _positions(run, joint)
         errors, end_s = np.abs(positions - expected), round(float(run.trace.times_s[-1]), 12)
         measure = Measure(float(errors[-1]), tolerance, joint.unit, at_s=end_s, subject=joint.path)
@@ -27,7 +27,7 @@ def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
             f"{joint.path} ends at {quantity(positions[-1], joint.unit)}, which is "
             f"{quantity(measure.observed, joint.unit)} from {target}; the limit is {limit}."
         )
-        return Reading(measure, "joint_off", sentence, run.trace.times_s, errors)
+        return RunReading(measure, "joint_off", sentence, run.trace.times_s, errors)
 
     claim = f"{joint.path} ends within {limit} of {target}"
     return judge_runs(context, shared_runs(context, rig, parameters), read, claim)
@@ -42,13 +42,13 @@ def stroke(context: CheckContext, parameters: Stroke) -> Outcome:
         reason = f"{joint.path} starts outside its limits, and being thrown back is not a stroke."
         raise MissingEvidenceError("joint_outside_limits", reason)
 
-    def read(run: Run) -> Reading:
+    def read(run: Run) -> RunReading:
         positions = _positions(run, joint)
         travels = np.maximum.accumulate(positions) - np.minimum.accumulate(positions)
         measure = Measure(float(travels[-1]), least, joint.unit, "at_least", subject=joint.path)
         travel = quantity(measure.observed, joint.unit)
         sentence = f"{joint.path} travels {travel}; the minimum is {minimum}."
-        return Reading(measure, "stroke_short", sentence, run.trace.times_s, travels)
+        return RunReading(measure, "stroke_short", sentence, run.trace.times_s, travels)
 
     claim = f"{joint.path} travels at least {minimum}"
     return judge_runs(context, shared_runs(context, rig, parameters), read, claim)

@@ -9,11 +9,11 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Outcome, Status
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.physics.agreement import Reading, judge_runs
+from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.checks.balance import impossible_mass, is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
 from acceptance_pipeline.physics.distances import largest
-from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, Rig
+from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, PhysicsRig
 from acceptance_pipeline.physics.parameters import Rests
 from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
 from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
@@ -34,7 +34,7 @@ def rests(context: CheckContext, parameters: Rests) -> Outcome:
         raise MissingEvidenceError("geometry_absent", reason)
     runs = shared_runs(context, rig, parameters)
 
-    def read(run: Run) -> Reading:
+    def read(run: Run) -> RunReading:
         aspects = {"drift_m": _drift(run, parameters), "sink_m": _sink(run, parameters, assembly)}
         if parameters.max_tilt_deg is not None:
             aspects["tilt_deg"] = _tilt(run, parameters, parameters.max_tilt_deg)
@@ -70,7 +70,7 @@ def _doubt(runs: Sequence[Run], assembly: list[str], parameters: Rests) -> tuple
     return None
 
 
-def _require_standing_alone(rig: Rig, assembly: list[str]) -> None:
+def _require_standing_alone(rig: PhysicsRig, assembly: list[str]) -> None:
     """Only the owner may tie it to the world."""
     mounts = [rig.mechanism.links[member].joint for member in assembly]
     if any(joint and joint.path == ENVIRONMENT for joint in mounts):
@@ -84,7 +84,7 @@ def _require_standing_alone(rig: Rig, assembly: list[str]) -> None:
             raise MissingEvidenceError("body_supported", reason)
 
 
-def _drift(run: Run, parameters: Rests) -> Reading:
+def _drift(run: Run, parameters: Rests) -> RunReading:
     """Of the corners of its bounds, since a body can rock or spin about a still origin."""
     body, world = parameters.body, run.plan.rig.world
     rows = last_window(run, parameters.window_s)
@@ -99,10 +99,10 @@ def _drift(run: Run, parameters: Rests) -> Reading:
         f"{quantity(parameters.window_s, 's')}; "
         f"the limit is {quantity(parameters.max_drift_m, 'm')}."
     )
-    return Reading(measure, "not_settled", sentence, times_s, drifts_m)
+    return RunReading(measure, "not_settled", sentence, times_s, drifts_m)
 
 
-def _sink(run: Run, parameters: Rests, assembly: list[str]) -> Reading:
+def _sink(run: Run, parameters: Rests, assembly: list[str]) -> RunReading:
     """The lowest visible point of all that is jointed to it: a drawer need not reach the floor."""
     rig, body = run.plan.rig, parameters.body
     first = last_window(run, parameters.window_s).start
@@ -118,7 +118,7 @@ def _sink(run: Run, parameters: Rests, assembly: list[str]) -> Reading:
         f"{'below' if is_below else 'above'} the floor; "
         f"the limit is {quantity(parameters.max_sink_m, 'm')}."
     )
-    return Reading(measure, "sunk" if is_below else "hovering", sentence, times_s, sizes_m)
+    return RunReading(measure, "sunk" if is_below else "hovering", sentence, times_s, sizes_m)
 
 
 def _lowest_m(run: Run, assembly: list[str], row: int) -> float:
@@ -129,7 +129,7 @@ def _lowest_m(run: Run, assembly: list[str], row: int) -> float:
     return min(heights_m)
 
 
-def _tilt(run: Run, parameters: Rests, limit_deg: float) -> Reading:
+def _tilt(run: Run, parameters: Rests, limit_deg: float) -> RunReading:
     body, world = parameters.body, run.plan.rig.world
     own_up = world.up @ world.bodies[body].pose.rotation
     ups = rotate(run.trace.poses[body][:, 3:], own_up)
@@ -139,4 +139,4 @@ def _tilt(run: Run, parameters: Rests, limit_deg: float) -> Reading:
     worst = largest(body, run.trace.times_s[rows], tilts_deg[rows], limit_deg)
     tilt, limit = quantity(worst.observed, "deg"), quantity(limit_deg, "deg")
     sentence = f"{body} tips by {tilt}; the limit is {limit}."
-    return Reading(replace(worst, unit="deg"), "tipped", sentence, run.trace.times_s, tilts_deg)
+    return RunReading(replace(worst, unit="deg"), "tipped", sentence, run.trace.times_s, tilts_deg)

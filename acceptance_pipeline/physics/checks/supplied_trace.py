@@ -23,7 +23,7 @@ _LONGEST_GAP_STEPS = 1.5
 _END_SLACK_S = 1e-3
 
 
-class Engine(Stored):
+class TraceEngine(Stored):
     name: str = Field(min_length=1, max_length=200)
     version: str = Field(min_length=1, max_length=200)
 
@@ -36,7 +36,7 @@ class TraceFile(Stored):
 class Receipt(Stored):
     """Paths are relative to the delivery."""
 
-    engine: Engine
+    engine: TraceEngine
     timestep_s: Positive = Field(allow_inf_nan=False)
     files: dict[RelativeFile, Sha256]
     trace: TraceFile

@@ -9,10 +9,10 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Assumption, Measure, Outcome, Status
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.physics.agreement import Reading, judge_runs
+from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.engine.actuation import has_own_drive
 from acceptance_pipeline.physics.engine.plan import Command, Watch
-from acceptance_pipeline.physics.engine.rig import Rig
+from acceptance_pipeline.physics.engine.rig import PhysicsRig
 from acceptance_pipeline.physics.parameters import JointSweep
 from acceptance_pipeline.physics.runs import Run, rig_for, simulate
 from acceptance_pipeline.physics.settings import Environment
@@ -86,7 +86,7 @@ def joint_sweep(context: CheckContext, parameters: JointSweep) -> Outcome:
     return outcome
 
 
-def _is_floating(rig: Rig, path: str) -> bool:
+def _is_floating(rig: PhysicsRig, path: str) -> bool:
     joint = rig.movable_joint(path)
     if joint.body0 is None or joint.body1 is None:
         return False
@@ -106,7 +106,7 @@ def _route(joint: Joint, parameters: JointSweep) -> _Route:
     return _Route(joint.start, near, far, parameters.duration_s)
 
 
-def _read(run: Run, joint: Joint, route: _Route, tolerance: float, means: str) -> Reading:
+def _read(run: Run, joint: Joint, route: _Route, tolerance: float, means: str) -> RunReading:
     """An end counts only while it is commanded: falling or swinging past it does not."""
     times_s, positions = run.trace.times_s, run.trace.joint_positions[joint.path]
     attempts = []
@@ -132,10 +132,10 @@ def _read(run: Run, joint: Joint, route: _Route, tolerance: float, means: str) -
         sentence = f"{joint.path} reaches both ends {means}, with a shortfall of {short}"
     sentence += f"; the limit is {limit}."
     lags = np.abs(route.position(times_s) - positions) * joint.per_si
-    return Reading(measure, "range_not_reached", sentence, times_s, lags)
+    return RunReading(measure, "range_not_reached", sentence, times_s, lags)
 
 
-def _driver_of(rig: Rig, joint: Joint) -> str | None:
+def _driver_of(rig: PhysicsRig, joint: Joint) -> str | None:
     """A drive or actuator that a loop, a tendon or a mimic ties this joint to."""
     world = rig.world
     ties = [rig.mechanism.loop_members(closing) for closing in rig.mechanism.loops]

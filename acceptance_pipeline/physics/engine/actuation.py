@@ -10,13 +10,13 @@ import numpy as np
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.engine.linkage import HARD_SOLIMP, HARD_SOLREF
-from acceptance_pipeline.physics.engine.plan import Command, Plan
+from acceptance_pipeline.physics.engine.plan import Command, RunPlan
 from acceptance_pipeline.physics.settings import STANDARD_GRAVITY_M_S2
 from acceptance_pipeline.physics.world.actuators import Actuator
 from acceptance_pipeline.physics.world.drives import Drive
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.reading import World
-from acceptance_pipeline.physics.world.source import Signal
+from acceptance_pipeline.physics.world.parsed_stage import Signal
+from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Array
 
 _MOST_STIFFNESS_PER_S2 = 5e8
@@ -47,7 +47,7 @@ def has_own_drive(world: World, joint: Joint) -> bool:
     return bool(is_driven or own_actuator(world, joint.path))
 
 
-def add_actuation(spec: Any, plan: Plan) -> Actuation:
+def add_actuation(spec: Any, plan: RunPlan) -> Actuation:
     world, movable, command = plan.rig.world, plan.rig.mechanism.movable, plan.command
     actuation = Actuation()
     drives = {path: joint.drive for path, joint in world.joints.items() if joint.drive}
@@ -89,7 +89,7 @@ def _held(drive: Drive) -> Drive:
 
 
 def _take_command(
-    plan: Plan,
+    plan: RunPlan,
     command: Command,
     bare: Any,
     drives: dict[str, Drive],
@@ -133,7 +133,7 @@ def _take_command(
 
 
 def _needed_effort(
-    plan: Plan, command: Command, joint: Joint, bare: Any, drive: Drive | None
+    plan: RunPlan, command: Command, joint: Joint, bare: Any, drive: Drive | None
 ) -> float:
     """Ample to move the joint against its own weight, inertia, friction, damping and spring."""
     compiled, duration_s = bare.joint(joint.path), plan.settings.duration_s
@@ -210,7 +210,7 @@ def _add_actuator(spec: Any, actuator: Actuator) -> None:
         added.forcerange = actuator.force_range
 
 
-def _add_mimics(spec: Any, plan: Plan) -> None:
+def _add_mimics(spec: Any, plan: RunPlan) -> None:
     world, movable = plan.rig.world, plan.rig.mechanism.movable
     for mimic in world.mimics:
         if mimic.follower not in movable:

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.physics.engine.plan import Plan
+from acceptance_pipeline.physics.engine.plan import RunPlan
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.scene.geometry import Array
 
@@ -20,7 +20,7 @@ _MOST_PAST_LIMIT = {"revolute": math.radians(5), "prismatic": 0.01}
 _NEAREST_CONTACT = (1 << mujoco.mjtConDataField.mjCONDATA_DIST.value, 1, 1)
 
 
-def add_breach_sensors(spec: Any, plan: Plan) -> None:
+def add_breach_sensors(spec: Any, plan: RunPlan) -> None:
     """The deepest contact, and then how far each limited joint is past its limit."""
     spec.add_sensor(type=mujoco.mjtSensor.mjSENS_CONTACT, intprm=_NEAREST_CONTACT)
     for joint in _limited_joints(plan):
@@ -31,7 +31,7 @@ def add_breach_sensors(spec: Any, plan: Plan) -> None:
         )
 
 
-def _limited_joints(plan: Plan) -> list[Joint]:
+def _limited_joints(plan: RunPlan) -> list[Joint]:
     return [
         joint
         for path, joint in plan.rig.world.joints.items()
@@ -45,7 +45,7 @@ def _limited_joints(plan: Plan) -> list[Joint]:
 class BreachWatch:
     """`found` describes the first breach, as a clause."""
 
-    def __init__(self, plan: Plan, compiled: Any) -> None:
+    def __init__(self, plan: RunPlan, compiled: Any) -> None:
         self.found: str | None = None
         self._compiled, self._joints = compiled, _limited_joints(plan)
         thinnest_m = np.sort(compiled.geom_aabb[:, 3:].min(axis=1, initial=np.inf))[:2].sum()

@@ -10,11 +10,11 @@ import mujoco
 
 from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.physics.engine.linkage import HARD_SOLIMP, HARD_SOLREF, Linkage
-from acceptance_pipeline.physics.engine.plan import Plan
-from acceptance_pipeline.physics.engine.rig import Rig
+from acceptance_pipeline.physics.engine.plan import RunPlan
+from acceptance_pipeline.physics.engine.rig import PhysicsRig
 from acceptance_pipeline.physics.world.groups import Node
 from acceptance_pipeline.physics.world.pose import Pose
-from acceptance_pipeline.physics.world.shapes import Shape
+from acceptance_pipeline.physics.world.shapes import ColliderShape
 
 _DEFAULT_SOLREF = (0.02, 1.0)
 _DEFAULT_SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
@@ -35,7 +35,7 @@ class _Geom:
     friction: float
 
 
-def softness(plan: Plan) -> dict[str, tuple[float, ...]]:
+def softness(plan: RunPlan) -> dict[str, tuple[float, ...]]:
     """Contacts are hard in a sweep, or a strong servo would push a drawer through its stop."""
     solver = plan.settings.solver
     solref = solver.solref or (HARD_SOLREF if plan.command else _DEFAULT_SOLREF)
@@ -43,13 +43,13 @@ def softness(plan: Plan) -> dict[str, tuple[float, ...]]:
     return {"solref": solref, "solimp": (*solimp, *_DEFAULT_SOLIMP[len(solimp) :])}
 
 
-def geom_names(rig: Rig, collider: str) -> list[str]:
+def geom_names(rig: PhysicsRig, collider: str) -> list[str]:
     return [
         f"{collider}#{index}" if index else collider for index in range(len(rig.solids[collider]))
     ]
 
 
-def add_colliders(spec: Any, linkage: Linkage, plan: Plan, max_pairs: int) -> None:
+def add_colliders(spec: Any, linkage: Linkage, plan: RunPlan, max_pairs: int) -> None:
     rig = plan.rig
     holders = _add_holders(linkage, rig)
     excluded = _add_excludes(spec, rig, holders)
@@ -78,7 +78,7 @@ def _dimensions(friction: float) -> int:
     return 3 if friction > 0 else 1
 
 
-def _add_holders(linkage: Linkage, rig: Rig) -> dict[str, Any]:
+def _add_holders(linkage: Linkage, rig: PhysicsRig) -> dict[str, Any]:
     """MuJoCo filters by body, so colliders that are filtered unalike get bodies of their own."""
     memberships: dict[str, list[int]] = defaultdict(list)
     sides = dict.fromkeys(side for pair in rig.world.filters for side in pair)
@@ -96,7 +96,7 @@ def _add_holders(linkage: Linkage, rig: Rig) -> dict[str, Any]:
     return holders
 
 
-def _add_excludes(spec: Any, rig: Rig, holders: dict[str, Any]) -> set[tuple[str, str]]:
+def _add_excludes(spec: Any, rig: PhysicsRig, holders: dict[str, Any]) -> set[tuple[str, str]]:
     excluded = set()
     for sides in rig.world.filters:
         names = ({holders[path].name for path in side if path in holders} for side in sides)
@@ -106,7 +106,7 @@ def _add_excludes(spec: Any, rig: Rig, holders: dict[str, Any]) -> set[tuple[str
     return excluded
 
 
-def _geometry(spec: Any, name: str, shape: Shape, to_body: Pose) -> dict[str, Any]:
+def _geometry(spec: Any, name: str, shape: ColliderShape, to_body: Pose) -> dict[str, Any]:
     if shape.mesh is not None:
         points_m = to_body.apply(shape.mesh.points_m)
         centre_m = points_m.mean(axis=0)  # MuJoCo keeps vertices in single precision.
@@ -119,7 +119,7 @@ def _geometry(spec: Any, name: str, shape: Shape, to_body: Pose) -> dict[str, An
 
 
 def _unequal_pairs(
-    rig: Rig, geoms: Sequence[_Geom], excluded: set[tuple[str, str]]
+    rig: PhysicsRig, geoms: Sequence[_Geom], excluded: set[tuple[str, str]]
 ) -> Iterator[tuple[_Geom, _Geom]]:
     """An explicit pair overrides every filter, so those that cannot touch are left out here."""
     classes: dict[tuple[float, Node], list[_Geom]] = defaultdict(list)
@@ -133,7 +133,7 @@ def _unequal_pairs(
                     yield first, second
 
 
-def _add_pairs(spec: Any, pairs: Iterator[tuple[_Geom, _Geom]], plan: Plan, most: int) -> None:
+def _add_pairs(spec: Any, pairs: Iterator[tuple[_Geom, _Geom]], plan: RunPlan, most: int) -> None:
     """Left alone, MuJoCo takes the larger of two frictions."""
     for count, (first, second) in enumerate(pairs, start=1):
         if count > most:

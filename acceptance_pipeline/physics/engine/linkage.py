@@ -7,7 +7,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from acceptance_pipeline.physics.engine.rig import Rig
+from acceptance_pipeline.physics.engine.rig import PhysicsRig
 from acceptance_pipeline.physics.world.bodies import Body
 from acceptance_pipeline.physics.world.drives import Passive
 from acceptance_pipeline.physics.world.groups import Node
@@ -35,7 +35,7 @@ class Linkage:
     body's mass and is welded to it. The joint so keeps its position, limits and drive.
     """
 
-    def __init__(self, spec: Any, rig: Rig) -> None:
+    def __init__(self, spec: Any, rig: PhysicsRig) -> None:
         self.twins: dict[str, str] = {}
         self._spec, self._rig = spec, rig
         self._elements: dict[Node, Any] = {None: spec.worldbody}

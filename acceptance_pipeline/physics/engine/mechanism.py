@@ -8,11 +8,11 @@ from pxr import UsdPhysics
 
 from acceptance_pipeline.physics.world.groups import Groups, Node
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.reading import World
+from acceptance_pipeline.physics.world.world import World
 
 
 @dataclass(frozen=True)
-class Link:
+class TreeLink:
     """A body's place in the tree. With no joint it is free, or kinematic."""
 
     body: str
@@ -28,7 +28,7 @@ class Mechanism:
     part of the world. `assemblies` groups those that are jointed, other than through the world.
     """
 
-    links: Mapping[str, Link]
+    links: Mapping[str, TreeLink]
     loops: tuple[Joint, ...]
     movable: frozenset[str]
     rigid: Groups
@@ -108,14 +108,14 @@ def _claim_to_the_tree(joint: Joint) -> tuple[bool, ...]:
     return not joint.is_rigid, joint.is_excluded, joint.drive is None, joint.kind == "spherical"
 
 
-def _grow(roots: Sequence[str], branches: Mapping[Node, list[Joint]]) -> dict[str, Link]:
-    links = {root: Link(root, None, None) for root in roots}
+def _grow(roots: Sequence[str], branches: Mapping[Node, list[Joint]]) -> dict[str, TreeLink]:
+    links = {root: TreeLink(root, None, None) for root in roots}
     waiting: deque[Node] = deque([None, *roots])
     while waiting:
         parent = waiting.popleft()
         for joint in branches.get(parent, ()):
             child = joint.body1 if joint.body0 == parent else joint.body0
             if child is not None and child not in links:
-                links[child] = Link(child, parent, joint)
+                links[child] = TreeLink(child, parent, joint)
                 waiting.append(child)
     return links

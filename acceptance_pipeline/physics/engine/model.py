@@ -13,14 +13,14 @@ from acceptance_pipeline.physics.engine.actuation import add_actuation
 from acceptance_pipeline.physics.engine.breaches import add_breach_sensors
 from acceptance_pipeline.physics.engine.contacts import add_colliders, geom_names
 from acceptance_pipeline.physics.engine.linkage import Linkage, weigh_cones
-from acceptance_pipeline.physics.engine.plan import Plan
+from acceptance_pipeline.physics.engine.plan import RunPlan
 from acceptance_pipeline.physics.engine.playback import Playback, playback_of
-from acceptance_pipeline.physics.world.source import Signal
+from acceptance_pipeline.physics.world.parsed_stage import Signal
 from acceptance_pipeline.scene.geometry import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CompiledModel:
     """All that stepping needs.
 
     The sensors are each watched body's pose, each watched joint's position, a contact count for
@@ -28,7 +28,7 @@ class Model:
     actuator.
     """
 
-    plan: Plan
+    plan: RunPlan
     compiled: Any
     xml: str
     start_velocity: Array
@@ -39,7 +39,7 @@ class Model:
     assumptions: tuple[Assumption, ...]
 
 
-def build_model(plan: Plan, max_friction_pairs: int) -> Model:
+def build_model(plan: RunPlan, max_friction_pairs: int) -> CompiledModel:
     _silence_mujoco()
     spec = _empty_spec(plan)
     linkage = Linkage(spec, plan.rig)
@@ -63,7 +63,7 @@ def build_model(plan: Plan, max_friction_pairs: int) -> Model:
     loads = np.zeros((compiled.nbody, 6))
     for load in plan.settings.loads:
         loads[compiled.body(load.body).id, :3] += load.force_n
-    return Model(
+    return CompiledModel(
         plan,
         compiled,
         spec.to_xml(),
@@ -83,7 +83,7 @@ def _silence_mujoco() -> None:
     config.set()
 
 
-def _empty_spec(plan: Plan) -> Any:
+def _empty_spec(plan: RunPlan) -> Any:
     spec, solver = mujoco.MjSpec(), plan.settings.solver
     spec.modelname = "scene"
     spec.compiler.degree = False
@@ -103,7 +103,7 @@ def _empty_spec(plan: Plan) -> Any:
     return spec
 
 
-def _add_sensors(spec: Any, plan: Plan) -> tuple[str, ...]:
+def _add_sensors(spec: Any, plan: RunPlan) -> tuple[str, ...]:
     kinds, objects = mujoco.mjtSensor, mujoco.mjtObj
     for body in sorted(plan.watch.bodies):
         for kind in (kinds.mjSENS_FRAMEPOS, kinds.mjSENS_FRAMEQUAT):
@@ -134,7 +134,7 @@ def _scale_tolerance_by_dynamic_bodies(compiled: Any, playbacks: tuple[Playback,
 
 
 def _start_velocity(
-    compiled: Any, plan: Plan, twins: Mapping[str, str], playbacks: tuple[Playback, ...]
+    compiled: Any, plan: RunPlan, twins: Mapping[str, str], playbacks: tuple[Playback, ...]
 ) -> Array:
     """The joint velocities that keep the bodies' authored momentum."""
     bodies = {**plan.rig.world.bodies}

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from acceptance_pipeline.physics.engine.rig import Rig
-from acceptance_pipeline.physics.settings import Settings, steps_in
+from acceptance_pipeline.physics.engine.rig import PhysicsRig
+from acceptance_pipeline.physics.settings import RunSettings, steps_in
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.scene.geometry import Array
 
@@ -56,9 +56,9 @@ class Command:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    rig: Rig
-    settings: Settings
+class RunPlan:
+    rig: PhysicsRig
+    settings: RunSettings
     timestep_s: float
     friction: FrictionChoice
     watch: Watch

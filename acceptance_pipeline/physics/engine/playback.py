@@ -11,7 +11,7 @@ import numpy as np
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError, ToolError
 from acceptance_pipeline.physics.world.bodies import Body
-from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.scene.geometry import Array
 
 _MOST_OFF_COURSE_M = 0.005
@@ -38,7 +38,7 @@ class Playback:
             raise ToolError("simulation_diverged", reason)
 
 
-def playback_of(source: Source, body: Body, model: Any, rows: int) -> Playback:
+def playback_of(source: ParsedStage, body: Body, model: Any, rows: int) -> Playback:
     from scipy.spatial.transform import Rotation
 
     timestep_s = model.opt.timestep

@@ -17,12 +17,12 @@ from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import Environment, Ground
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.exact_parts import exact_parts
-from acceptance_pipeline.physics.world.findings import Findings, Obstacle
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M
+from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes
 from acceptance_pipeline.physics.world.pose import Pose, rotation_onto
-from acceptance_pipeline.physics.world.reading import World, read_gravity, world_of
-from acceptance_pipeline.physics.world.shapes import Shape, hull_of
+from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
+from acceptance_pipeline.physics.world.world import World, read_gravity, world_of
 from acceptance_pipeline.scene.geometry import Array
 
 FLOOR = "floor"
@@ -31,14 +31,14 @@ _GROUND_DEPTH_M = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class PhysicsRig:
     """`colliders` includes the owner's floor, and `solids` holds each one's convex parts."""
 
     world: World
     mechanism: Mechanism
     gravity_m_s2: Array
     colliders: Mapping[str, Collider]
-    solids: Mapping[str, Sequence[Shape]]
+    solids: Mapping[str, Sequence[ColliderShape]]
     values: tuple[ReadbackValue, ...]
     assumptions: tuple[Assumption, ...]
 
@@ -74,76 +74,76 @@ class Rig:
 
 def rig_of(
     context: CheckContext, environment: Environment | None, ignore_schemas: tuple[str, ...]
-) -> Rig:
-    key = (Rig, environment, ignore_schemas)
+) -> PhysicsRig:
+    key = (PhysicsRig, environment, ignore_schemas)
     return context.shared(key, lambda: _rig(context, environment, ignore_schemas))
 
 
-def _rig(context: CheckContext, environment: Environment | None, ignore: tuple[str, ...]) -> Rig:
-    world, findings = world_of(context), Findings()
+def _rig(
+    context: CheckContext, environment: Environment | None, ignore: tuple[str, ...]
+) -> PhysicsRig:
+    world, notes = world_of(context), WorldNotes()
     world.require_bodies()
     joints = list(world.joints.values())
     colliders = {collider.path: collider for collider in world.colliders if collider.shape}
     if environment is None:
-        gravity = read_gravity(world, findings)
+        gravity = read_gravity(world, notes)
     else:
-        gravity = _owners_gravity(world, environment, findings)
+        gravity = _owners_gravity(world, environment, notes)
         if environment.ground:
-            colliders[FLOOR] = _floor(
-                world, environment.ground, environment.drop_height_m, findings
-            )
+            colliders[FLOOR] = _floor(world, environment.ground, environment.drop_height_m, notes)
         if environment.fix_base and (roots := floating_roots(world, joints)):
             joints += [Joint(ENVIRONMENT, "fixed", None, root) for root in roots]
-            findings.assume(f"The check fixes {listed(roots)} to the world.")
+            notes.assume(f"The check fixes {listed(roots)} to the world.")
     mechanism = mechanism_of(world, joints)
-    _note_unusable_bodies(world, mechanism, findings)
-    _clear([*world.obstacles, *findings.obstacles], ignore, findings)
+    _note_unusable_bodies(world, mechanism, notes)
+    _clear([*world.obstacles, *notes.obstacles], ignore, notes)
     solids = {
-        path: _convex_parts(context, path, collider.shape, findings)
+        path: _convex_parts(context, path, collider.shape, notes)
         for path, collider in colliders.items()
         if collider.shape
     }
     for path, collider in colliders.items():
         if collider.body is None and (ground := _as_ground(world, collider)):
             solids[path] = [ground]
-            findings.assume(f"Nothing lies beneath the flat {path}, so it is solid ground.")
+            notes.assume(f"Nothing lies beneath the flat {path}, so it is solid ground.")
     computed = (
         value for value in world.values if value.quantity == "inertia" and not value.authored
     )
     if moving := [value.prim for value in computed if not mechanism.is_anchored(value.prim)]:
-        findings.assume(f"No inertia is authored for {listed(moving, 3)}, so it is computed.")
-    values = (*world.values, *findings.values)
-    assumptions = (*findings.assumptions, *world.assumptions)
-    return Rig(world, mechanism, gravity, colliders, solids, values, assumptions)
+        notes.assume(f"No inertia is authored for {listed(moving, 3)}, so it is computed.")
+    values = (*world.values, *notes.values)
+    assumptions = (*notes.assumptions, *world.assumptions)
+    return PhysicsRig(world, mechanism, gravity, colliders, solids, values, assumptions)
 
 
-def _owners_gravity(world: World, environment: Environment, findings: Findings) -> Array:
+def _owners_gravity(world: World, environment: Environment, notes: WorldNotes) -> Array:
     """A slope leans gravity and not the floor, so that the prop starts flat upon it."""
     slope_rad = math.radians(environment.ground.slope_deg) if environment.ground else 0.0
     down = math.sin(slope_rad) * np.eye(3)[0] - math.cos(slope_rad) * world.up
     gravity: Array = environment.gravity_m_s2 * down
-    findings.value(ENVIRONMENT, "owner_gravity", gravity, "m/s²")
-    findings.assume(f"Gravity is the contract's {number(environment.gravity_m_s2)} m/s².")
+    notes.value(ENVIRONMENT, "owner_gravity", gravity, "m/s²")
+    notes.assume(f"Gravity is the contract's {number(environment.gravity_m_s2)} m/s².")
     return gravity
 
 
-def _floor(world: World, ground: Ground, drop_height_m: float, findings: Findings) -> Collider:
+def _floor(world: World, ground: Ground, drop_height_m: float, notes: WorldNotes) -> Collider:
     axis = world.source.up_axis
     shapes = [collider.shape for collider in world.colliders if collider.shape]
     heights_m = [shape.bounds(Pose()).low[axis] for shape in shapes]
     heights_m = heights_m or [body.pose.position_m[axis] for body in world.bodies.values()]
     height_m = min(heights_m) - drop_height_m
-    findings.value(ENVIRONMENT, "floor_height", height_m, "m")
-    findings.value(ENVIRONMENT, "floor_friction", ground.friction, "")
-    findings.assume(
+    notes.value(ENVIRONMENT, "floor_height", height_m, "m")
+    notes.value(ENVIRONMENT, "floor_friction", ground.friction, "")
+    notes.assume(
         f"The contract's floor lies {quantity(drop_height_m, 'm')} below the lowest collider, with "
         f"friction {number(ground.friction)} and a slope of {quantity(ground.slope_deg, 'deg')}."
     )
-    plane = Shape("plane", Pose(height_m * world.up, rotation_onto(axis)))
+    plane = ColliderShape("plane", Pose(height_m * world.up, rotation_onto(axis)))
     return Collider(FLOOR, None, plane, ground.friction, ground.friction)
 
 
-def _as_ground(world: World, collider: Collider) -> Shape | None:
+def _as_ground(world: World, collider: Collider) -> ColliderShape | None:
     """Contacts are soft, so a small object would fall through a ground that is one thin sheet."""
     sheet = collider.shape.sheet if collider.shape else None
     if sheet is None or abs(sheet.normal() @ world.up) < 0.5:
@@ -158,22 +158,22 @@ def _as_ground(world: World, collider: Collider) -> Shape | None:
     return hull_of(np.vstack([sheet.points_m, sheet.points_m - _GROUND_DEPTH_M * normal]))
 
 
-def _note_unusable_bodies(world: World, mechanism: Mechanism, findings: Findings) -> None:
+def _note_unusable_bodies(world: World, mechanism: Mechanism, notes: WorldNotes) -> None:
     """A link may be massless, so long as it is fixed to one that is not."""
     heavy = Counter(
         mechanism.rigid.find(path) for path, body in world.bodies.items() if body.mass.kg
     )
     for path in world.bodies:
         if not mechanism.is_anchored(path) and not heavy[mechanism.rigid.find(path)]:
-            findings.refuse("mass_invalid", path, "has no mass, and no collider to give it one.")
+            notes.refuse("mass_invalid", path, "has no mass, and no collider to give it one.")
     for path, body in world.bodies.items():
         if body.is_played or not mechanism.is_anchored(path):
             for collider in world.colliders_of.get(path, ()):
                 if collider.shape and collider.shape.kind == "plane":
-                    findings.refuse("collider_invalid", collider.path, "is a plane that can move.")
+                    notes.refuse("collider_invalid", collider.path, "is a plane that can move.")
 
 
-def _clear(obstacles: Sequence[Obstacle], ignore: Sequence[str], findings: Findings) -> None:
+def _clear(obstacles: Sequence[Obstacle], ignore: Sequence[str], notes: WorldNotes) -> None:
     """Raises the first obstacle that the contract does not ignore, and lists those that it does."""
     ignored: dict[str, list[str]] = {}
     for obstacle in sorted(obstacles, key=lambda obstacle: bool(obstacle.names)):
@@ -182,17 +182,17 @@ def _clear(obstacles: Sequence[Obstacle], ignore: Sequence[str], findings: Findi
         ignored.setdefault(obstacle.names[0], []).append(obstacle.prim)
     for name, prims in ignored.items():
         where = listed(list(dict.fromkeys(prims)), 2)
-        findings.assume(f"The contract ignores what is not simulated of {name}, on {where}.")
+        notes.assume(f"The contract ignores what is not simulated of {name}, on {where}.")
 
 
 def _convex_parts(
-    context: CheckContext, path: str, shape: Shape, findings: Findings
-) -> list[Shape]:
+    context: CheckContext, path: str, shape: ColliderShape, notes: WorldNotes
+) -> list[ColliderShape]:
     if shape.kind != "concave" or shape.mesh is None:
         return [shape]
     if exact := exact_parts(shape.mesh):
-        findings.assume(f"{path} is concave, and collides as its {len(exact)} solids or walls.")
-        return [Shape("convex", mesh=part) for part in exact]
+        notes.assume(f"{path} is concave, and collides as its {len(exact)} solids or walls.")
+        return [ColliderShape("convex", mesh=part) for part in exact]
     parts = context.shared(("convex parts", path), shape.mesh.convex_parts)
     if not parts:
         cause = "CoACD finds no solid in it" if parts == [] else "the coacd extra is not installed"
@@ -202,5 +202,5 @@ def _convex_parts(
             "physics:approximation to convexHull if the hull will do.",
         )
     found = counted(len(parts), "convex part")
-    findings.assume(f"{path} is concave, and is decomposed by CoACD into {found}.")
-    return [Shape("convex", mesh=part) for part in parts]
+    notes.assume(f"{path} is concave, and is decomposed by CoACD into {found}.")
+    return [ColliderShape("convex", mesh=part) for part in parts]

@@ -5,7 +5,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, quantity
 from acceptance_pipeline.physics.inspection.parameters import Mass
-from acceptance_pipeline.physics.world.reading import world_of
+from acceptance_pipeline.physics.world.world import world_of
 
 _MOST_BODIES_LISTED = 200
 # Masses are authored in single precision.

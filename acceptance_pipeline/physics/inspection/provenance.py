@@ -13,7 +13,7 @@ from acceptance_pipeline.contract.quantities import counted, number
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.physics.inspection.parameters import Basis, Provenance, ProvenanceRow
 from acceptance_pipeline.physics.world.colliders import bound_materials
-from acceptance_pipeline.physics.world.source import parse
+from acceptance_pipeline.physics.world.parsed_stage import parse
 
 _RELATIVE_TOLERANCE = 1e-6
 _WEAKEST_FIRST = ("any", *get_args(Basis))

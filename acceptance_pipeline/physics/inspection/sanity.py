@@ -17,9 +17,9 @@ from acceptance_pipeline.physics.world.extents import (
     prim_bounds,
     visible_bounds,
 )
-from acceptance_pipeline.physics.world.findings import UNTRANSLATED
+from acceptance_pipeline.physics.world.notes import UNTRANSLATED
 from acceptance_pipeline.physics.world.pose import Pose
-from acceptance_pipeline.physics.world.reading import World, world_of
+from acceptance_pipeline.physics.world.world import World, world_of
 
 _MOST_FAULTS_LISTED = 50
 # Sizes and masses are authored in single precision.

@@ -8,9 +8,9 @@ import numpy as np
 from pxr import Usd
 
 from acceptance_pipeline.physics.world.drives import JointUnits
-from acceptance_pipeline.physics.world.findings import Findings, authored_paths
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Mimic:
 
 
 def read_actuators(
-    source: Source, joints: Mapping[str, Joint], findings: Findings
+    source: ParsedStage, joints: Mapping[str, Joint], notes: WorldNotes
 ) -> list[Actuator]:
     actuators = []
     for prim in source.prims:
@@ -48,7 +48,7 @@ def read_actuators(
         path, gears = str(prim.GetPath()), _gears(source, prim)
         if not gears or not all(_has_one_axis(joints.get(joint)) for joint in gears):
             what = "acts on something other than revolute or prismatic joints"
-            findings.untranslated(path, what, "MjcActuator")
+            notes.untranslated(path, what, "MjcActuator")
             continue
         is_affine = _get(prim, "mjc:biasType", "none") == "affine"
         actuator = Actuator(
@@ -61,7 +61,7 @@ def read_actuators(
         )
         actuators.append(actuator)
         if not np.isfinite([actuator.gain, *actuator.bias, *gears.values()]).all():
-            findings.refuse("value_invalid", path, "has a gain, bias or gear that is not finite.")
+            notes.refuse("value_invalid", path, "has a gain, bias or gear that is not finite.")
         for listed_as, value, names in (
             ("actuator_gain", actuator.gain, ["mjc:gainPrm"]),
             ("actuator_bias", actuator.bias, ["mjc:biasPrm"]),
@@ -69,13 +69,13 @@ def read_actuators(
             ("actuator_control_range", actuator.control_range, _range_names("ctrl")),
             ("actuator_force_range", actuator.force_range, _range_names("force")),
         ):
-            findings.value(path, listed_as, value, "", authored_paths(prim, *names))
+            notes.value(path, listed_as, value, "", authored_paths(prim, *names))
     if actuators:
-        findings.assume("Each MjcActuator has the control 0, or the nearest that its range allows.")
+        notes.assume("Each MjcActuator has the control 0, or the nearest that its range allows.")
     return actuators
 
 
-def read_mimics(source: Source, joints: Mapping[str, Joint], findings: Findings) -> list[Mimic]:
+def read_mimics(source: ParsedStage, joints: Mapping[str, Joint], notes: WorldNotes) -> list[Mimic]:
     mimics = []
     for path, joint in joints.items():
         prim = source.prim(path)
@@ -84,13 +84,13 @@ def read_mimics(source: Source, joints: Mapping[str, Joint], findings: Findings)
             continue
         leader = joints.get(targets[0])
         if leader is None or not _has_one_axis(leader) or leader.kind != joint.kind:
-            findings.untranslated(path, "mimics a joint of another kind", "NewtonMimicAPI")
+            notes.untranslated(path, "mimics a joint of another kind", "NewtonMimicAPI")
             continue
         scale = JointUnits.of(source, is_linear=joint.kind == "prismatic").position
         offset = _get(prim, "newton:mimicCoef0", 0.0) * scale
         mimics.append(Mimic(path, leader.path, offset, _get(prim, "newton:mimicCoef1", 1.0)))
         attributes = authored_paths(prim, "newton:mimicCoef0", "newton:mimicCoef1")
-        findings.value(path, "mimic", (offset, mimics[-1].ratio), "", attributes)
+        notes.value(path, "mimic", (offset, mimics[-1].ratio), "", attributes)
     return mimics
 
 
@@ -109,7 +109,7 @@ def _targets(prim: Usd.Prim, name: str) -> list[str]:
     return [str(path) for path in relationship.GetTargets()] if relationship else []
 
 
-def _gears(source: Source, actuator: Usd.Prim) -> dict[str, float]:
+def _gears(source: ParsedStage, actuator: Usd.Prim) -> dict[str, float]:
     targets = _targets(actuator, "mjc:target")
     target = source.prim(targets[0]) if len(targets) == 1 else None
     if not target:

@@ -10,10 +10,10 @@ from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.physics.world.colliders import Collider
-from acceptance_pipeline.physics.world.findings import Findings, authored_paths
-from acceptance_pipeline.physics.world.mass import Mass, read_mass
+from acceptance_pipeline.physics.world.mass import MassProperties, read_mass
+from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.pose import Placement, Pose
-from acceptance_pipeline.physics.world.source import Source
 from acceptance_pipeline.scene.geometry import Array
 
 
@@ -27,7 +27,7 @@ class Body:
     path: str
     placement: Placement
     pose: Pose
-    mass: Mass
+    mass: MassProperties
     velocity_m_s: Array
     spin_rad_s: Array
     is_kinematic: bool
@@ -35,7 +35,7 @@ class Body:
 
 
 def read_bodies(
-    source: Source, colliders: Sequence[Collider], findings: Findings
+    source: ParsedStage, colliders: Sequence[Collider], notes: WorldNotes
 ) -> dict[str, Body]:
     carried: dict[str | None, list[Collider]] = defaultdict(list)
     for collider in colliders:
@@ -45,24 +45,28 @@ def read_bodies(
         descriptor = descriptors.get(str(prim.GetPath()))
         if prim.HasAPI(UsdPhysics.RigidBodyAPI) and not (descriptor and descriptor.isValid):
             problem = "is a rigid body that OpenUSD's parser rejects. Make it an Xform or a shape."
-            findings.refuse("body_invalid", str(prim.GetPath()), problem)
+            notes.refuse("body_invalid", str(prim.GetPath()), problem)
     return {
-        path: _body(source, source.prim(path), descriptors[path], carried[path], findings)
+        path: _body(source, source.prim(path), descriptors[path], carried[path], notes)
         for path in sorted(source.body_paths)
     }
 
 
 def _body(
-    source: Source, prim: Usd.Prim, parsed: Any, colliders: Sequence[Collider], findings: Findings
+    source: ParsedStage,
+    prim: Usd.Prim,
+    parsed: Any,
+    colliders: Sequence[Collider],
+    notes: WorldNotes,
 ) -> Body:
     path, placement = str(prim.GetPath()), source.placement(prim)
     if not placement.is_usable:
         reason = f"{path} has a transform that is singular or not finite."
         raise MissingEvidenceError("body_invalid", reason)
     if parsed.startsAsleep and not parsed.kinematicBody:
-        findings.untranslated(path, "starts asleep", "physics:startsAsleep")
+        notes.untranslated(path, "starts asleep", "physics:startsAsleep")
     if not parsed.kinematicBody and source.is_animated(prim):
-        findings.untranslated(path, "has an animated transform but is not kinematic", "xformOp")
+        notes.untranslated(path, "has an animated transform but is not kinematic", "xformOp")
 
     # UsdPhysics gives velocities in the same space as the prim's transform: its parent's.
     parent = source.parent_placement(prim)
@@ -71,26 +75,24 @@ def _body(
     velocity_m_s = handedness * axes @ np.array(parsed.linearVelocity) * source.meters
     spin_rad_s = axes @ np.radians(np.array(parsed.angularVelocity, dtype=float))
     if not np.isfinite([velocity_m_s, spin_rad_s]).all():
-        findings.refuse("value_invalid", path, "has a velocity that is not finite.")
+        notes.refuse("value_invalid", path, "has a velocity that is not finite.")
     is_played = parsed.kinematicBody and source.is_animated(prim, through_bodies=True)
     if parsed.kinematicBody and not is_played and (velocity_m_s.any() or spin_rad_s.any()):
         # Some engines make a conveyor of this.
-        findings.untranslated(path, "is kinematic but has a velocity", "physics:velocity")
+        notes.untranslated(path, "is kinematic but has a velocity", "physics:velocity")
 
     pose = placement.pose()
     moves = np.array([velocity_m_s, spin_rad_s])
     if not np.allclose(moves @ axes @ pose.rotation.T, moves, atol=1e-6):
-        findings.assume(
-            f"The velocity of {path} is in its parent's axes; some engines use its own."
-        )
-    findings.value(path, "position", pose.position_m, "m", authored=True)
-    findings.value(path, "orientation", pose.quaternion(), "", authored=True)
-    findings.value(path, "velocity", velocity_m_s, "m/s", authored_paths(prim, "physics:velocity"))
+        notes.assume(f"The velocity of {path} is in its parent's axes; some engines use its own.")
+    notes.value(path, "position", pose.position_m, "m", authored=True)
+    notes.value(path, "orientation", pose.quaternion(), "", authored=True)
+    notes.value(path, "velocity", velocity_m_s, "m/s", authored_paths(prim, "physics:velocity"))
     spin = authored_paths(prim, "physics:angularVelocity")
-    findings.value(path, "angular_velocity", spin_rad_s, "rad/s", spin)
+    notes.value(path, "angular_velocity", spin_rad_s, "rad/s", spin)
     kinematic = authored_paths(prim, "physics:kinematicEnabled")
-    findings.value(path, "kinematic", parsed.kinematicBody, "", kinematic)
-    mass = read_mass(source, prim, colliders, findings)
+    notes.value(path, "kinematic", parsed.kinematicBody, "", kinematic)
+    mass = read_mass(source, prim, colliders, notes)
     return Body(
         path, placement, pose, mass, velocity_m_s, spin_rad_s, parsed.kinematicBody, is_played
     )

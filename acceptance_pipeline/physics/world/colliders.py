@@ -7,10 +7,10 @@ from typing import Any
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from acceptance_pipeline.contract.quantities import number
-from acceptance_pipeline.physics.world.findings import Findings, authored_paths
-from acceptance_pipeline.physics.world.shape_reading import read_shape
-from acceptance_pipeline.physics.world.shapes import Shape
-from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
+from acceptance_pipeline.physics.world.prim_shapes import read_shape
+from acceptance_pipeline.physics.world.shapes import ColliderShape
 from acceptance_pipeline.scene.transforms import varies
 
 _SIZE_ATTRIBUTES = ("size", "radius", "height", "radiusTop", "radiusBottom", "points")
@@ -22,7 +22,7 @@ class Collider:
 
     path: str
     body: str | None
-    shape: Shape | None
+    shape: ColliderShape | None
     static_friction: float | None = None
     dynamic_friction: float | None = None
     material: str | None = None
@@ -38,7 +38,7 @@ class Collider:
         return bool(self.shape and self.shape.mesh and not self.shape.mesh.is_closed())
 
 
-def read_colliders(source: Source, findings: Findings) -> list[Collider]:
+def read_colliders(source: ParsedStage, notes: WorldNotes) -> list[Collider]:
     """Disabled colliders are listed too, as they still have mass."""
     descriptors = source.described(UsdPhysics.ShapeDesc)
     colliders = []
@@ -50,19 +50,17 @@ def read_colliders(source: Source, findings: Findings) -> list[Collider]:
         material = materials[0] if materials else None
         body = source.owner(prim)
         if not UsdPhysics.CollisionAPI(prim).GetCollisionEnabledAttr().Get():
-            shape = read_shape(source, prim, Findings())
+            shape = read_shape(source, prim, WorldNotes())
             colliders.append(Collider(path, body, shape, material=material, enabled=False))
             continue
         if materials and _differs_by_face(prim, materials):
-            findings.untranslated(path, "has several physics materials", "GeomSubset")
-        shape = read_shape(source, prim, findings)
+            notes.untranslated(path, "has several physics materials", "GeomSubset")
+        shape = read_shape(source, prim, notes)
         if shape:
-            _note_shape(source, prim, shape, findings)
+            _note_shape(source, prim, shape, notes)
         surface = source.prim(material) if material else None
-        static, dynamic = (
-            _friction(path, surface, kind, findings) for kind in ("static", "dynamic")
-        )
-        _note_restitution(path, surface, findings)
+        static, dynamic = (_friction(path, surface, kind, notes) for kind in ("static", "dynamic"))
+        _note_restitution(path, surface, notes)
         colliders.append(Collider(path, body, shape, static, dynamic, material))
     return colliders
 
@@ -81,40 +79,40 @@ def _differs_by_face(prim: Usd.Prim, materials: list[str]) -> bool:
     return materials != [str(own.GetPath())]
 
 
-def _note_shape(source: Source, prim: Usd.Prim, shape: Shape, findings: Findings) -> None:
+def _note_shape(
+    source: ParsedStage, prim: Usd.Prim, shape: ColliderShape, notes: WorldNotes
+) -> None:
     path = str(prim.GetPath())
     if path not in source.body_paths and source.is_animated(prim):
-        findings.untranslated(path, "is an animated collider but no kinematic body", "xformOp")
+        notes.untranslated(path, "is an animated collider but no kinematic body", "xformOp")
     for name in _SIZE_ATTRIBUTES:
         if prim.HasAttribute(name) and varies(prim.GetAttribute(name)):
-            findings.untranslated(path, f"is a collider with animated {name}", name)
+            notes.untranslated(path, f"is a collider with animated {name}", name)
     if shape.kind != "plane":
         box = shape.bounds(shape.pose)
         sizes = authored_paths(prim, *_SIZE_ATTRIBUTES)
-        findings.value(path, f"{shape.kind}_size", box.high - box.low, "m", sizes)
+        notes.value(path, f"{shape.kind}_size", box.high - box.low, "m", sizes)
 
 
-def _friction(path: str, material: Usd.Prim | None, kind: str, findings: Findings) -> float | None:
+def _friction(path: str, material: Usd.Prim | None, kind: str, notes: WorldNotes) -> float | None:
     name = f"physics:{kind}Friction"
     attributes = authored_paths(material, name) if material else ()
     friction = float(material.GetAttribute(name).Get()) if material and attributes else None
-    findings.value(path, f"{kind}_friction", friction, "", attributes)
+    notes.value(path, f"{kind}_friction", friction, "", attributes)
     if material is None or friction is None:
         return None
     owner = str(material.GetPath())
     if not (math.isfinite(friction) and friction >= 0):
-        findings.refuse("value_invalid", owner, f"has a {kind} friction of {number(friction)}.")
-    findings.assume(f"The {kind} friction of {owner} is {number(friction)}.", attributes[0])
+        notes.refuse("value_invalid", owner, f"has a {kind} friction of {number(friction)}.")
+    notes.assume(f"The {kind} friction of {owner} is {number(friction)}.", attributes[0])
     return friction
 
 
-def _note_restitution(path: str, material: Usd.Prim | None, findings: Findings) -> None:
+def _note_restitution(path: str, material: Usd.Prim | None, notes: WorldNotes) -> None:
     name = "physics:restitution"
     attributes = authored_paths(material, name) if material else ()
     restitution = material.GetAttribute(name).Get() if material and attributes else 0.0
-    findings.value(path, "restitution", restitution, "", attributes)
+    notes.value(path, "restitution", restitution, "", attributes)
     if material and restitution != 0:
         what = f"gives {path} a restitution of {number(restitution)}"
-        findings.untranslated(
-            str(material.GetPath()), what, name, "PhysicsMaterialAPI", "restitution"
-        )
+        notes.untranslated(str(material.GetPath()), what, name, "PhysicsMaterialAPI", "restitution")

@@ -9,8 +9,8 @@ import numpy as np
 from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.quantities import number
-from acceptance_pipeline.physics.world.findings import Findings, authored_paths
-from acceptance_pipeline.physics.world.source import Signal, Source
+from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage, Signal
 from acceptance_pipeline.scene.transforms import varies
 
 # Exporters write the largest float, or thereabouts, for "no limit".
@@ -27,7 +27,7 @@ class JointUnits:
     effort_name: str
 
     @classmethod
-    def of(cls, source: Source, is_linear: bool) -> "JointUnits":
+    def of(cls, source: ParsedStage, is_linear: bool) -> "JointUnits":
         force_n = source.kilograms * source.meters
         if is_linear:
             return cls(source.meters, force_n, "m", "N")
@@ -64,7 +64,7 @@ class Passive:
 
 
 def read_drive(
-    source: Source, prim: Usd.Prim, units: JointUnits, findings: Findings
+    source: ParsedStage, prim: Usd.Prim, units: JointUnits, notes: WorldNotes
 ) -> Drive | None:
     axis = "linear" if units.is_linear else "angular"
     if not prim.HasAPI(UsdPhysics.DriveAPI, axis):
@@ -72,18 +72,18 @@ def read_drive(
     drive, path = UsdPhysics.DriveAPI(prim, axis), str(prim.GetPath())
     kind = drive.GetTypeAttr().Get()
     if kind not in ("force", "acceleration"):
-        findings.refuse("value_invalid", path, f"has a drive of the unknown type {kind!r}.")
+        notes.refuse("value_invalid", path, f"has a drive of the unknown type {kind!r}.")
     gain, gain_name = units.effort / units.position, f"{units.effort_name}/{units.position_name}"
     if kind == "acceleration":
         gain, gain_name = 1 if units.is_linear else 1 / units.position, "1/s²"
-        findings.assume(f"The acceleration drive of {path} is scaled by its inertia at the start.")
+        notes.assume(f"The acceleration drive of {path} is scaled by its inertia at the start.")
 
     def amount(name: str, listed_as: str, scale: float, unit: str) -> float:
-        return _amount(prim, f"drive:{axis}:physics:{name}", listed_as, scale, unit, findings)
+        return _amount(prim, f"drive:{axis}:physics:{name}", listed_as, scale, unit, notes)
 
     def signal(attribute: Usd.Attribute, listed_as: str, unit: str) -> Signal:
         first = (attribute.Get(source.time) or 0.0) * units.position
-        findings.value(path, listed_as, first, unit, authored_paths(prim, attribute.GetName()))
+        notes.value(path, listed_as, first, unit, authored_paths(prim, attribute.GetName()))
         return source.signal(attribute, units.position)
 
     velocity = drive.GetTargetVelocityAttr()
@@ -98,7 +98,9 @@ def read_drive(
     )
 
 
-def read_passive(source: Source, prim: Usd.Prim, units: JointUnits, findings: Findings) -> Passive:
+def read_passive(
+    source: ParsedStage, prim: Usd.Prim, units: JointUnits, notes: WorldNotes
+) -> Passive:
     """`newton:` attributes are in stage units and degrees, and `mjc:` ones in SI and radians."""
     per_position = f"{units.effort_name}/{units.position_name}"
     inertia = source.kilograms * (1 if units.is_linear else source.meters**2)
@@ -106,7 +108,7 @@ def read_passive(source: Source, prim: Usd.Prim, units: JointUnits, findings: Fi
     def first(listed_as: str, unit: str, scales: dict[str, float]) -> float:
         for name, scale in scales.items():
             if authored_paths(prim, name):
-                return _amount(prim, name, listed_as, scale, unit, findings)
+                return _amount(prim, name, listed_as, scale, unit, notes)
         return 0.0
 
     damping = {"newton:damping": units.effort / units.position, "mjc:damping": 1}
@@ -117,7 +119,7 @@ def read_passive(source: Source, prim: Usd.Prim, units: JointUnits, findings: Fi
         rest = math.radians(rest)
     if rest:
         attributes = authored_paths(prim, "mjc:springref")
-        findings.value(str(prim.GetPath()), "spring_rest", rest, units.position_name, attributes)
+        notes.value(str(prim.GetPath()), "spring_rest", rest, units.position_name, attributes)
     return Passive(
         damping=first("joint_damping", f"{per_position}·s", damping),
         armature=first("armature", "kg" if units.is_linear else "kg·m²", armature),
@@ -127,13 +129,13 @@ def read_passive(source: Source, prim: Usd.Prim, units: JointUnits, findings: Fi
     )
 
 
-def _mjc_angles_are_radians(source: Source) -> bool:
+def _mjc_angles_are_radians(source: ParsedStage) -> bool:
     scenes = map(source.prim, source.described(UsdPhysics.SceneDesc))
     return any(scene.GetAttribute("mjc:compiler:angle").Get() == "radian" for scene in scenes)
 
 
 def _amount(
-    prim: Usd.Prim, name: str, listed_as: str, scale: float, unit: str, findings: Findings
+    prim: Usd.Prim, name: str, listed_as: str, scale: float, unit: str, notes: WorldNotes
 ) -> float:
     """A gain or a limit, which cannot be negative. Only a force limit can be infinite."""
     path, authored = str(prim.GetPath()), prim.GetAttribute(name).Get()
@@ -141,7 +143,7 @@ def _amount(
     if name.endswith("maxForce") and amount >= UNLIMITED:
         amount = math.inf
     elif not 0 <= amount < np.inf:
-        findings.refuse("value_invalid", path, f"has {name} = {number(amount)}.")
+        notes.refuse("value_invalid", path, f"has {name} = {number(amount)}.")
         amount = 0.0
-    findings.value(path, listed_as, amount * scale, unit, authored_paths(prim, name))
+    notes.value(path, listed_as, amount * scale, unit, authored_paths(prim, name))
     return amount * scale

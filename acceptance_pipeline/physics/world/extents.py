@@ -6,7 +6,7 @@ from functools import reduce
 from pxr import Usd
 
 from acceptance_pipeline.physics.world.pose import Pose
-from acceptance_pipeline.physics.world.reading import World
+from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Box, bounds
 
 

@@ -16,9 +16,9 @@ from acceptance_pipeline.physics.world.drives import (
     read_drive,
     read_passive,
 )
-from acceptance_pipeline.physics.world.findings import Findings, authored_paths
+from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.pose import Pose, angle_rad, authored_rotation, rotation_onto
-from acceptance_pipeline.physics.world.source import Source
 from acceptance_pipeline.scene.geometry import Array
 
 Kind = Literal["fixed", "revolute", "prismatic", "spherical"]
@@ -84,7 +84,7 @@ class Joint:
         return 1.0 if self.kind == "prismatic" else 180 / math.pi
 
 
-def read_joints(source: Source, findings: Findings) -> dict[str, Joint]:
+def read_joints(source: ParsedStage, notes: WorldNotes) -> dict[str, Joint]:
     """The enabled joints that can be translated."""
     descriptors = source.described(UsdPhysics.JointDesc)
     joints = {}
@@ -92,17 +92,17 @@ def read_joints(source: Source, findings: Findings) -> dict[str, Joint]:
         if not prim.IsA(UsdPhysics.Joint) or not UsdPhysics.Joint(prim).GetJointEnabledAttr().Get():
             continue
         path, type_name = str(prim.GetPath()), prim.GetTypeName()
-        ends = _ends(source, prim, findings)
+        ends = _ends(source, prim, notes)
         if type_name not in KINDS:
-            findings.untranslated(path, f"is a joint of type {type_name}", type_name)
+            notes.untranslated(path, f"is a joint of type {type_name}", type_name)
         elif path not in descriptors or not descriptors[path].isValid:
-            findings.refuse("joint_invalid", path, "is a joint that OpenUSD's parser rejects.")
-        elif ends and (joint := _joint(source, prim, descriptors[path], ends, findings)):
+            notes.refuse("joint_invalid", path, "is a joint that OpenUSD's parser rejects.")
+        elif ends and (joint := _joint(source, prim, descriptors[path], ends, notes)):
             joints[path] = joint
     return joints
 
 
-def _ends(source: Source, prim: Usd.Prim, findings: Findings) -> list[Usd.Prim] | None:
+def _ends(source: ParsedStage, prim: Usd.Prim, notes: WorldNotes) -> list[Usd.Prim] | None:
     """The two prims that it names. The parser would attach an absent one to the world."""
     ends = []
     for name in ("physics:body0", "physics:body1"):
@@ -110,26 +110,26 @@ def _ends(source: Source, prim: Usd.Prim, findings: Findings) -> list[Usd.Prim] 
         end = source.prim(targets[0]) if targets else source.stage.GetPseudoRoot()
         if not (end and end.IsActive() and end.IsDefined() and not end.IsAbstract()):
             problem = f"joins {targets[0]}, which is not in the scene."
-            findings.refuse("joint_body_absent", str(prim.GetPath()), problem)
+            notes.refuse("joint_body_absent", str(prim.GetPath()), problem)
             return None
         ends.append(end)
     return ends
 
 
 def _joint(
-    source: Source, prim: Usd.Prim, parsed: Any, ends: list[Usd.Prim], findings: Findings
+    source: ParsedStage, prim: Usd.Prim, parsed: Any, ends: list[Usd.Prim], notes: WorldNotes
 ) -> Joint | None:
     path, kind = str(prim.GetPath()), KINDS[prim.GetTypeName()]
     frames = _frames(source, prim, ends)
     if frames is None:
-        findings.refuse("joint_invalid", path, "has an axis or a frame that is not usable.")
+        notes.refuse("joint_invalid", path, "has an axis or a frame that is not usable.")
         return None
     if min(parsed.breakForce, parsed.breakTorque) < UNLIMITED:
-        findings.untranslated(path, "can break", "physics:breakForce", "physics:breakTorque")
+        notes.untranslated(path, "can break", "physics:breakForce", "physics:breakTorque")
     for end in ends:
         if str(end.GetPath()) not in source.body_paths and source.is_animated(end):
             what = f"hangs on {end.GetPath()}, animated but no kinematic body"
-            findings.untranslated(path, what, "xformOp")
+            notes.untranslated(path, what, "xformOp")
     joint = Joint(
         path,
         kind,
@@ -139,26 +139,26 @@ def _joint(
         bodies_collide=parsed.collisionEnabled,
         is_excluded=parsed.excludeFromArticulation,
     )
-    _note_separation(prim, joint, findings)
+    _note_separation(prim, joint, notes)
     if kind == "fixed":
         return joint
     units = JointUnits.of(source, is_linear=kind == "prismatic")
     is_ball = kind == "spherical"
-    limits = _cone(prim, findings) if is_ball else _limits(prim, units, findings)
+    limits = _cone(prim, notes) if is_ball else _limits(prim, units, notes)
     start = _start(joint, limits)
-    findings.value(path, "joint_anchor", frames[1].position_m, "m", authored=True)
-    findings.value(path, "joint_axis", joint.axis, "", authored_paths(prim, "physics:axis"))
-    findings.value(path, "joint_start", start, units.position_name, authored=True)
+    notes.value(path, "joint_anchor", frames[1].position_m, "m", authored=True)
+    notes.value(path, "joint_axis", joint.axis, "", authored_paths(prim, "physics:axis"))
+    notes.value(path, "joint_start", start, units.position_name, authored=True)
     return replace(
         joint,
         start=start,
         limits=limits,
-        drive=None if is_ball else read_drive(source, prim, units, findings),
-        passive=read_passive(source, prim, units, findings),
+        drive=None if is_ball else read_drive(source, prim, units, notes),
+        passive=read_passive(source, prim, units, notes),
     )
 
 
-def _frames(source: Source, prim: Usd.Prim, ends: list[Usd.Prim]) -> tuple[Pose, Pose] | None:
+def _frames(source: ParsedStage, prim: Usd.Prim, ends: list[Usd.Prim]) -> tuple[Pose, Pose] | None:
     token = prim.GetAttribute("physics:axis").Get() or "X"
     placements = [source.placement(end) for end in ends]
     if token not in ("X", "Y", "Z") or not all(placement.is_usable for placement in placements):
@@ -177,7 +177,7 @@ def _frames(source: Source, prim: Usd.Prim, ends: list[Usd.Prim]) -> tuple[Pose,
     return frames[0], frames[1]
 
 
-def _note_separation(prim: Usd.Prim, joint: Joint, findings: Findings) -> None:
+def _note_separation(prim: Usd.Prim, joint: Joint, notes: WorldNotes) -> None:
     """The two frames may differ only in the way that the joint moves."""
     relative = joint.frames[0].inverse() @ joint.frames[1]
     gap_m = np.linalg.norm(relative.position_m[: 2 if joint.kind == "prismatic" else 3])
@@ -193,10 +193,10 @@ def _note_separation(prim: Usd.Prim, joint: Joint, findings: Findings) -> None:
     )
     is_mount = joint.body0 is None or joint.body1 is None
     if joint.kind == "fixed" and (is_mount or not authored_paths(prim, *_FRAME_ATTRIBUTES)):
-        findings.assume(f"{joint.path} holds its bodies as placed; its frames are {apart} apart.")
+        notes.assume(f"{joint.path} holds its bodies as placed; its frames are {apart} apart.")
     else:
         problem = f"starts with its two frames {apart} apart. Correct its localPos and localRot."
-        findings.refuse("joint_apart", joint.path, problem)
+        notes.refuse("joint_apart", joint.path, problem)
 
 
 def _start(joint: Joint, limits: tuple[float, float]) -> float:
@@ -211,7 +211,7 @@ def _start(joint: Joint, limits: tuple[float, float]) -> float:
     return min(turns, key=lambda turn: max(limits[0] - turn, turn - limits[1], _ROUNDING))
 
 
-def _limits(prim: Usd.Prim, units: JointUnits, findings: Findings) -> tuple[float, float]:
+def _limits(prim: Usd.Prim, units: JointUnits, notes: WorldNotes) -> tuple[float, float]:
     path, limits = str(prim.GetPath()), []
     for end in ("lower", "upper"):
         name = f"physics:{end}Limit"
@@ -219,18 +219,18 @@ def _limits(prim: Usd.Prim, units: JointUnits, findings: Findings) -> tuple[floa
         limit = math.copysign(math.inf, limit) if abs(limit) >= UNLIMITED else limit
         limits.append(limit * units.position)
         unit = units.position_name
-        findings.value(path, f"{end}_limit", limits[-1], unit, authored_paths(prim, name))
+        notes.value(path, f"{end}_limit", limits[-1], unit, authored_paths(prim, name))
     if not limits[0] <= limits[1]:
-        findings.refuse("joint_invalid", path, "has a lowerLimit that is not below its upperLimit.")
+        notes.refuse("joint_invalid", path, "has a lowerLimit that is not below its upperLimit.")
     return limits[0], limits[1]
 
 
-def _cone(prim: Usd.Prim, findings: Findings) -> tuple[float, float]:
+def _cone(prim: Usd.Prim, notes: WorldNotes) -> tuple[float, float]:
     names = ("physics:coneAngle0Limit", "physics:coneAngle1Limit")
     angles_deg = [prim.GetAttribute(name).Get() for name in names]
     swings_rad = [math.radians(angle) if 0 <= angle < 180 else math.inf for angle in angles_deg]
     if not math.isclose(*swings_rad, rel_tol=1e-6):
-        findings.untranslated(str(prim.GetPath()), "has two unequal cone limits", *names)
+        notes.untranslated(str(prim.GetPath()), "has two unequal cone limits", *names)
     attributes = authored_paths(prim, *names)
-    findings.value(str(prim.GetPath()), "cone_limit", max(swings_rad), "rad", attributes)
+    notes.value(str(prim.GetPath()), "cone_limit", max(swings_rad), "rad", attributes)
     return -math.inf, max(swings_rad)

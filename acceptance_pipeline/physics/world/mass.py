@@ -15,9 +15,9 @@ from pxr import Usd, UsdPhysics
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.physics.world.colliders import Collider
-from acceptance_pipeline.physics.world.findings import Findings, authored_paths
+from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.pose import authored_rotation
-from acceptance_pipeline.physics.world.source import Source
 from acceptance_pipeline.scene.geometry import Array
 
 DEFAULT_DENSITY_KG_M3 = 1000.0
@@ -25,7 +25,7 @@ _BARE_RADIUS_M = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Mass:
+class MassProperties:
     """In world coordinates at the start; the inertia is about the centre.
 
     `basis` is what the number of kilograms rests on: authored attributes and defaults.
@@ -47,11 +47,11 @@ class Mass:
 
 
 def read_mass(
-    source: Source, body: Usd.Prim, colliders: Sequence[Collider], findings: Findings
-) -> Mass:
+    source: ParsedStage, body: Usd.Prim, colliders: Sequence[Collider], notes: WorldNotes
+) -> MassProperties:
     path = str(body.GetPath())
-    stated = _stated(source, body, "mass", findings)
-    parts = [_collider_mass(source, body, part, not stated, findings) for part in colliders]
+    stated = _stated(source, body, "mass", notes)
+    parts = [_collider_mass(source, body, part, not stated, notes) for part in colliders]
     mass = _combined(parts, source.placement(body).origin_m)
     if stated:
         kg, assumption = stated
@@ -60,24 +60,24 @@ def read_mass(
         else:
             inertia = 0.4 * kg * _BARE_RADIUS_M**2 * np.eye(3)
             if not authored_paths(body, "physics:diagonalInertia"):
-                findings.assume(f"{path} has no shape, and gets the inertia of a 100 mm sphere.")
-        mass = Mass(kg, mass.centre_m, inertia, (assumption,))
-    mass = _with_stated_distribution(source, body, mass, findings)
+                notes.assume(f"{path} has no shape, and gets the inertia of a 100 mm sphere.")
+        mass = MassProperties(kg, mass.centre_m, inertia, (assumption,))
+    mass = _with_stated_distribution(source, body, mass, notes)
 
-    findings.assumptions += mass.basis
+    notes.assumptions += mass.basis
     attributes = [basis.attribute for basis in mass.basis if basis.attribute]
-    findings.value(path, "mass", mass.kg, "kg", attributes, authored=mass.is_authored)
+    notes.value(path, "mass", mass.kg, "kg", attributes, authored=mass.is_authored)
     local = source.placement(body).pose().inverse()
     centre = authored_paths(body, "physics:centerOfMass")
-    findings.value(path, "center_of_mass", local.apply(mass.centre_m), "m", centre)
+    notes.value(path, "center_of_mass", local.apply(mass.centre_m), "m", centre)
     inertia = local.rotation @ mass.inertia_kg_m2 @ local.rotation.T
     stated_inertia = authored_paths(body, "physics:diagonalInertia", "physics:principalAxes")
-    findings.value(path, "inertia", inertia, "kg·m²", stated_inertia)
+    notes.value(path, "inertia", inertia, "kg·m²", stated_inertia)
     return mass
 
 
 def _stated(
-    source: Source, prim: Usd.Prim, what: str, findings: Findings
+    source: ParsedStage, prim: Usd.Prim, what: str, notes: WorldNotes
 ) -> tuple[float, Assumption] | None:
     """An authored mass or density in SI. Zero means that it is left to the next rule."""
     is_material = what == "density" and prim.HasAPI(UsdPhysics.MaterialAPI)
@@ -92,62 +92,62 @@ def _stated(
         return None
     if not (math.isfinite(value) and value > 0):
         problem = f"has a {what} of {quantity(value, unit)}. Author a positive one."
-        findings.refuse("mass_invalid", str(prim.GetPath()), problem)
+        notes.refuse("mass_invalid", str(prim.GetPath()), problem)
         return None
     text = f"The {what} of {prim.GetPath()} is {quantity(value, unit)}."
     return value, Assumption(text, str(attribute.GetPath()))
 
 
 def _collider_mass(
-    source: Source, body: Usd.Prim, collider: Collider, decides: bool, findings: Findings
-) -> Mass:
+    source: ParsedStage, body: Usd.Prim, collider: Collider, decides: bool, notes: WorldNotes
+) -> MassProperties:
     """`decides` is false where the body states its mass, and colliders only distribute it."""
     prim = source.prim(collider.path)
-    stated = _stated(source, prim, "mass", findings) if prim != body else None
+    stated = _stated(source, prim, "mass", notes) if prim != body else None
     if collider.shape is None:
         if decides and not stated:
             problem = "has no usable shape, so its body's mass is unknown. Author a mass."
-            findings.refuse("mass_invalid", collider.path, problem)
+            notes.refuse("mass_invalid", collider.path, problem)
         volume, centre_m, inertia = 0.0, source.placement(prim).origin_m, np.zeros((3, 3))
     else:
         volume, centre_m, inertia = collider.shape.moments()
     if stated:
         kg, basis = stated
     else:
-        density, basis = _density(source, body, collider, findings)
+        density, basis = _density(source, body, collider, notes)
         kg = density * volume
         if decides:
             attributes = [basis.attribute] if basis.attribute else []
-            findings.value(collider.path, "density", density, "kg/m³", attributes)
+            notes.value(collider.path, "density", density, "kg/m³", attributes)
             if collider.is_open:
-                findings.assume(f"{collider.path} is not closed, and is weighed as its hull.")
-    mass = Mass(kg, centre_m, inertia * (kg / volume if volume else 0.0), (basis,))
-    return mass if prim == body else _with_stated_distribution(source, prim, mass, findings)
+                notes.assume(f"{collider.path} is not closed, and is weighed as its hull.")
+    mass = MassProperties(kg, centre_m, inertia * (kg / volume if volume else 0.0), (basis,))
+    return mass if prim == body else _with_stated_distribution(source, prim, mass, notes)
 
 
 def _density(
-    source: Source, body: Usd.Prim, collider: Collider, findings: Findings
+    source: ParsedStage, body: Usd.Prim, collider: Collider, notes: WorldNotes
 ) -> tuple[float, Assumption]:
     for path in filter(None, (collider.path, str(body.GetPath()), collider.material)):
-        if stated := _stated(source, source.prim(path), "density", findings):
+        if stated := _stated(source, source.prim(path), "density", notes):
             return stated
     text = f"{body.GetPath()} takes the default density of {number(DEFAULT_DENSITY_KG_M3)} kg/m³."
     return DEFAULT_DENSITY_KG_M3, Assumption(text)
 
 
-def _combined(parts: Sequence[Mass], origin_m: Array) -> Mass:
+def _combined(parts: Sequence[MassProperties], origin_m: Array) -> MassProperties:
     kg = sum(part.kg for part in parts)
     if kg == 0:
-        return Mass(0.0, origin_m, np.zeros((3, 3)))
+        return MassProperties(0.0, origin_m, np.zeros((3, 3)))
     centre_m = np.sum([part.kg * part.centre_m for part in parts], axis=0) / kg
     inertia = np.sum([part.inertia_about(centre_m) for part in parts], axis=0)
     basis = dict.fromkeys(assumption for part in parts for assumption in part.basis)
-    return Mass(kg, centre_m, inertia, tuple(basis))
+    return MassProperties(kg, centre_m, inertia, tuple(basis))
 
 
 def _with_stated_distribution(
-    source: Source, prim: Usd.Prim, mass: Mass, findings: Findings
-) -> Mass:
+    source: ParsedStage, prim: Usd.Prim, mass: MassProperties, notes: WorldNotes
+) -> MassProperties:
     """The centre, the moments and their axes each replace the computed one by itself."""
     if not prim.HasAPI(UsdPhysics.MassAPI) or not source.placement(prim).is_usable:
         return mass
@@ -157,7 +157,7 @@ def _with_stated_distribution(
         centre_m = placement.apply(centre)
         mass = replace(mass, centre_m=centre_m, inertia_kg_m2=mass.inertia_about(centre_m))
     elif not np.isneginf(centre).all():
-        findings.refuse("inertia_invalid", str(prim.GetPath()), "has a non-finite centerOfMass.")
+        notes.refuse("inertia_invalid", str(prim.GetPath()), "has a non-finite centerOfMass.")
 
     frame = placement.pose().rotation
     moments = np.array(stated.GetDiagonalInertiaAttr().Get(), dtype=float)
@@ -168,7 +168,7 @@ def _with_stated_distribution(
         else:
             shown = ", ".join(map(number, moments))
             problem = f"has a diagonalInertia of ({shown}), which no solid can have."
-            findings.refuse("inertia_invalid", str(prim.GetPath()), problem)
+            notes.refuse("inertia_invalid", str(prim.GetPath()), problem)
     axes = authored_rotation(stated.GetPrincipalAxesAttr().Get())
     if axes is not None:
         frame = frame @ axes

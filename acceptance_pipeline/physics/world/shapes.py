@@ -14,7 +14,7 @@ Kind = Literal["box", "sphere", "capsule", "cylinder", "plane", "convex", "conca
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class ColliderShape:
     """`size_m` is MuJoCo's: half extents, or a radius and a half height along Z.
 
     A mesh's points are in world coordinates, and its `pose` is the identity. `sheet` is the flat
@@ -75,5 +75,5 @@ class Shape:
         return rod + ends, np.array([across, across, along])
 
 
-def hull_of(points_m: Array) -> Shape:
-    return Shape("convex", mesh=Mesh(points_m, np.zeros((0, 3), dtype=np.int64)).hull())
+def hull_of(points_m: Array) -> ColliderShape:
+    return ColliderShape("convex", mesh=Mesh(points_m, np.zeros((0, 3), dtype=np.int64)).hull())

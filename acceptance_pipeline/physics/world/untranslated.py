@@ -6,8 +6,8 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from acceptance_pipeline.contract.globs import matches
-from acceptance_pipeline.physics.world.findings import Findings
-from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.physics.world.notes import WorldNotes
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 
 _VENDORS = ("Physics", "Physx", "Mjc", "Newton", "OmniPhysics")
 _NAMESPACES = ("physx", "mjc:", "newton:", "omniphysics:")
@@ -73,31 +73,31 @@ _HARMLESS_VALUES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def find_untranslated(source: Source, findings: Findings) -> None:
+def find_untranslated(source: ParsedStage, notes: WorldNotes) -> None:
     for prim in source.prims:
         # Unregistered schemas are missing from `GetAppliedSchemas`.
         schemas = list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())
-        _look_at_type(source, prim, findings)
-        _look_at_schemas(prim, schemas, findings)
+        _look_at_type(source, prim, notes)
+        _look_at_schemas(prim, schemas, notes)
         for name in prim.GetAuthoredPropertyNames():
             if name.startswith(_NAMESPACES):
-                _look_at_vendor_property(prim, name, schemas, findings)
+                _look_at_vendor_property(prim, name, schemas, notes)
             elif name.startswith(_STANDARD_NAMESPACES):
-                _look_at_standard_property(source, prim, name, findings)
+                _look_at_standard_property(source, prim, name, notes)
 
 
-def _look_at_type(source: Source, prim: Usd.Prim, findings: Findings) -> None:
+def _look_at_type(source: ParsedStage, prim: Usd.Prim, notes: WorldNotes) -> None:
     path, kind = str(prim.GetPath()), prim.GetTypeName()
     if prim.IsA(UsdGeom.PointInstancer):
         prototypes = map(source.prim, UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets())
         every_prim = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
         parts = (part for root in prototypes if root for part in Usd.PrimRange(root, every_prim))
         if any(_has_physics(part) for part in parts):
-            findings.untranslated(path, "instances prims that have physics", kind)
+            notes.untranslated(path, "instances prims that have physics", kind)
     elif kind and kind not in _KNOWN_TYPES and not prim.IsA(UsdPhysics.Joint):
         is_foreign = prim.GetPrimTypeInfo().GetSchemaType().isUnknown
         if kind.startswith(_VENDORS) or (is_foreign and _points_at_physics(source, prim)):
-            findings.untranslated(path, f"is a {kind}", kind)
+            notes.untranslated(path, f"is a {kind}", kind)
 
 
 def _has_physics(prim: Usd.Prim) -> bool:
@@ -106,12 +106,12 @@ def _has_physics(prim: Usd.Prim) -> bool:
     return any(map(prim.HasAPI, applied)) or any(map(prim.IsA, typed))
 
 
-def _points_at_physics(source: Source, prim: Usd.Prim) -> bool:
+def _points_at_physics(source: ParsedStage, prim: Usd.Prim) -> bool:
     targets = (path for found in prim.GetRelationships() for path in found.GetTargets())
     return any(target and _has_physics(target) for target in map(source.prim, targets))
 
 
-def _look_at_schemas(prim: Usd.Prim, schemas: list[str], findings: Findings) -> None:
+def _look_at_schemas(prim: Usd.Prim, schemas: list[str], notes: WorldNotes) -> None:
     for schema in schemas:
         family = schema.partition(":")[0]
         if family in _KNOWN_SCHEMAS or schema == _DRIVE_OF.get(prim.GetTypeName()):
@@ -125,11 +125,11 @@ def _look_at_schemas(prim: Usd.Prim, schemas: list[str], findings: Findings) -> 
             continue  # The joint is reported as a whole.
         is_foreign = schema not in prim.GetAppliedSchemas() and not matches(family, _LABELS)
         if family.startswith(_VENDORS) or (is_foreign and _has_physics(prim)):
-            findings.untranslated(str(prim.GetPath()), f"has {schema}", family, schema)
+            notes.untranslated(str(prim.GetPath()), f"has {schema}", family, schema)
 
 
 def _look_at_vendor_property(
-    prim: Usd.Prim, name: str, schemas: list[str], findings: Findings
+    prim: Usd.Prim, name: str, schemas: list[str], notes: WorldNotes
 ) -> None:
     attribute = prim.GetAttribute(name)
     accounted_for = f"{_HARMLESS} {_ACCOUNTED_FOR.get(prim.GetTypeName(), '')}".split()
@@ -146,11 +146,11 @@ def _look_at_vendor_property(
         if owner.lower().startswith(namespace.lower())
     ]
     implied = f"{namespace[0].upper()}{namespace[1:]}API"
-    findings.untranslated(str(prim.GetPath()), f"has {name}", *(owners or [implied]), name)
+    notes.untranslated(str(prim.GetPath()), f"has {name}", *(owners or [implied]), name)
 
 
 def _look_at_standard_property(
-    source: Source, prim: Usd.Prim, name: str, findings: Findings
+    source: ParsedStage, prim: Usd.Prim, name: str, notes: WorldNotes
 ) -> None:
     path, attribute = str(prim.GetPath()), prim.GetAttribute(name)
     if (
@@ -158,12 +158,12 @@ def _look_at_standard_property(
         and _has_keys(attribute)
         and not name.endswith(("targetPosition", "targetVelocity"))
     ):
-        findings.untranslated(path, f"has an animated {name}", name)
+        notes.untranslated(path, f"has an animated {name}", name)
     elif name == "physics:simulationOwner":
         scenes = list(source.described(UsdPhysics.SceneDesc))
         owners = [str(owner) for owner in prim.GetRelationship(name).GetTargets()]
         if owners and sorted(owners) != scenes:
-            findings.untranslated(path, "belongs to a simulation of its own", name)
+            notes.untranslated(path, "belongs to a simulation of its own", name)
 
 
 def _has_keys(attribute: Usd.Attribute) -> bool:

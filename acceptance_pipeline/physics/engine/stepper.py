@@ -16,7 +16,7 @@ from mujoco.rollout import Rollout
 from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.physics.engine.breaches import BreachWatch
-from acceptance_pipeline.physics.engine.model import Model
+from acceptance_pipeline.physics.engine.model import CompiledModel
 from acceptance_pipeline.scene.geometry import Array
 
 _NUMBERS_IN_A_BATCH = 200_000
@@ -36,7 +36,7 @@ class Trace:
     breach: str | None
 
 
-def run_model(model: Model, deadline: float) -> Trace:
+def run_model(model: CompiledModel, deadline: float) -> Trace:
     """`deadline` is on the clock of `time.monotonic`."""
     plan, compiled = model.plan, model.compiled
     rows = plan.steps + 1
@@ -65,7 +65,7 @@ def run_model(model: Model, deadline: float) -> Trace:
 
 
 class _Stepper:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: CompiledModel) -> None:
         compiled = model.compiled
         self._model = model
         self.breaches = BreachWatch(model.plan, compiled)
@@ -139,7 +139,7 @@ class _Stepper:
             raise _invalid_run(self._model, data, "The state is no longer finite.")
 
 
-def _invalid_run(model: Model, data: Any, cause: str) -> ToolError:
+def _invalid_run(model: CompiledModel, data: Any, cause: str) -> ToolError:
     timestep = f"{number(model.plan.timestep_s * 1000)} ms"
     reason = f"The run at {timestep} is invalid by {quantity(data.time, 's')}. MuJoCo says: {cause}"
     return ToolError("simulation_diverged", reason)

@@ -9,7 +9,7 @@ from pxr import Sdf, Usd, UsdPhysics
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.groups import Groups, Node
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 
 Filter = tuple[frozenset[str], frozenset[str]]
 """No collider of the one set touches any of the other."""
@@ -18,7 +18,7 @@ _SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollis
 
 
 def read_filters(
-    source: Source, colliders: Sequence[Collider], joints: Mapping[str, Joint]
+    source: ParsedStage, colliders: Sequence[Collider], joints: Mapping[str, Joint]
 ) -> list[Filter]:
     members = _Members(source, colliders)
     filters = list(_group_filters(source, members.everything))
@@ -41,7 +41,7 @@ def read_filters(
 
 
 def _converted_joint_filters(
-    source: Source, joints: Mapping[str, Joint], members: "_Members"
+    source: ParsedStage, joints: Mapping[str, Joint], members: "_Members"
 ) -> Iterator[Filter]:
     """In the MuJoCo model that a joint came from, it also parts all that is welded to its ends."""
     welded = Groups()
@@ -60,7 +60,7 @@ def _converted_joint_filters(
 class _Members:
     """The colliders that a path stands for."""
 
-    def __init__(self, source: Source, colliders: Sequence[Collider]) -> None:
+    def __init__(self, source: ParsedStage, colliders: Sequence[Collider]) -> None:
         self.everything = frozenset(collider.path for collider in colliders)
         self.articulations = source.described(UsdPhysics.ArticulationDesc)
         self._source = source
@@ -94,7 +94,7 @@ class _Members:
         return frozenset(found for found in colliders if f"{found}/".startswith(f"{path}/"))
 
 
-def _group_filters(source: Source, colliders: frozenset[str]) -> Iterator[Filter]:
+def _group_filters(source: ParsedStage, colliders: frozenset[str]) -> Iterator[Filter]:
     groups = {
         prim.GetPath(): UsdPhysics.CollisionGroup(prim)
         for prim in source.prims

@@ -8,11 +8,11 @@ from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.physics.world.findings import Findings
 from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M, Mesh
+from acceptance_pipeline.physics.world.notes import WorldNotes
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.pose import Placement, Pose, rotation_onto
-from acceptance_pipeline.physics.world.shapes import Shape, hull_of
-from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
 from acceptance_pipeline.scene.geometry import Array, is_skinned
 from acceptance_pipeline.scene.meshes import triangulate
 from acceptance_pipeline.scene.solids import BOX_CORNERS, SOLID_KINDS
@@ -26,26 +26,26 @@ class _UnusableError(Exception):
     """The prim encloses nothing."""
 
 
-def read_shape(source: Source, prim: Usd.Prim, findings: Findings) -> Shape | None:
+def read_shape(source: ParsedStage, prim: Usd.Prim, notes: WorldNotes) -> ColliderShape | None:
     """None, with an obstacle in the findings, if there is no solid to be had."""
     path, kind = str(prim.GetPath()), prim.GetTypeName()
     if kind not in (*SOLID_KINDS, "Mesh") or is_skinned(prim):
         what = "a skinned mesh" if kind == "Mesh" else f"a prim of type {kind or 'none'}"
-        findings.untranslated(path, f"is a collider on {what}", kind or "PhysicsCollisionAPI")
+        notes.untranslated(path, f"is a collider on {what}", kind or "PhysicsCollisionAPI")
         return None
     placement = source.placement(prim)
     try:
         if not placement.is_usable:
             raise _UnusableError("its transform is singular or not finite")
         if kind == "Mesh":
-            return _mesh_shape(prim, _mesh(prim, placement, source.time), placement, findings)
+            return _mesh_shape(prim, _mesh(prim, placement, source.time), placement, notes)
         if kind == "Cube":
             return _box(placement, np.full(3, _length(prim, "size", source.time) / 2))
         if kind == "Plane":
             return _plane(placement, _axis(prim))
-        return _round(prim, placement, source.time, findings)
+        return _round(prim, placement, source.time, notes)
     except _UnusableError as error:
-        findings.refuse("collider_invalid", path, f"is a collider with no usable shape: {error}.")
+        notes.refuse("collider_invalid", path, f"is a collider with no usable shape: {error}.")
         return None
 
 
@@ -70,23 +70,25 @@ def _scales(placement: Placement) -> Array | None:
     return scales if np.abs(axes.T @ axes - np.eye(3)).max() < _SAME else None
 
 
-def _box(placement: Placement, half_extents: Array) -> Shape:
+def _box(placement: Placement, half_extents: Array) -> ColliderShape:
     scales = _scales(placement)
     if scales is None:
         return hull_of(placement.apply(BOX_CORNERS * half_extents))
-    return Shape("box", placement.pose(), tuple(scales * half_extents))
+    return ColliderShape("box", placement.pose(), tuple(scales * half_extents))
 
 
-def _plane(placement: Placement, axis: int) -> Shape:
+def _plane(placement: Placement, axis: int) -> ColliderShape:
     along, across, front = (placement.linear @ rotation_onto(axis)).T
     normal = np.cross(along, across)
     normal *= np.sign(normal @ front) / np.linalg.norm(normal)
     along = along / np.linalg.norm(along)
     rotation = np.column_stack([along, np.cross(normal, along), normal])
-    return Shape("plane", Pose(placement.origin_m, rotation))
+    return ColliderShape("plane", Pose(placement.origin_m, rotation))
 
 
-def _round(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode, findings: Findings) -> Shape:
+def _round(
+    prim: Usd.Prim, placement: Placement, time: Usd.TimeCode, notes: WorldNotes
+) -> ColliderShape:
     path, kind = str(prim.GetPath()), prim.GetTypeName()
     placement = Placement(placement.origin_m, placement.linear @ rotation_onto(_axis(prim)))
     if kind.endswith("_1"):
@@ -102,13 +104,13 @@ def _round(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode, findings: F
     radial = slice(3 if kind == "Sphere" else 2)
     if scales is None or np.ptp(scales[radial]) > _SAME * scales[radial].max():
         # Other engines quietly take the largest scale, so no one answer holds.
-        findings.untranslated(path, f"is a {kind} that is scaled out of round", "xformOp:scale")
+        notes.untranslated(path, f"is a {kind} that is scaled out of round", "xformOp:scale")
     elif top == bottom:
         size_m = (bottom * scales[0], half * scales[2])
         if half == 0:
-            return Shape("sphere", placement.pose(), size_m[:1])
-        return Shape("capsule" if capped else "cylinder", placement.pose(), size_m)
-    findings.assume(f"{path} collides as a solid with {_SIDES} sides.")
+            return ColliderShape("sphere", placement.pose(), size_m[:1])
+        return ColliderShape("capsule" if capped else "cylinder", placement.pose(), size_m)
+    notes.assume(f"{path} collides as a solid with {_SIDES} sides.")
     shape = hull_of(placement.apply(_lathe(bottom, top, half, capped)))
     if capped and top != bottom:
         return shape
@@ -140,26 +142,28 @@ def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> Mesh:
     return mesh
 
 
-def _mesh_shape(prim: Usd.Prim, mesh: Mesh, placement: Placement, findings: Findings) -> Shape:
+def _mesh_shape(
+    prim: Usd.Prim, mesh: Mesh, placement: Placement, notes: WorldNotes
+) -> ColliderShape:
     path = str(prim.GetPath())
     approximation = "none"
     if prim.HasAPI(UsdPhysics.MeshCollisionAPI):
         approximation = UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get()
     sheet = mesh if mesh.dimensions() == 2 else None
     if sheet:
-        findings.assume(f"{path} is flat, and is made {quantity(SHEET_THICKNESS_M, 'm')} thick.")
+        notes.assume(f"{path} is flat, and is made {quantity(SHEET_THICKNESS_M, 'm')} thick.")
         mesh = mesh.thickened()
     if approximation in ("boundingCube", "boundingSphere"):
-        box = Shape("concave", mesh=mesh).bounds(placement.pose())
+        box = ColliderShape("concave", mesh=mesh).bounds(placement.pose())
         pose = placement.pose() @ Pose((box.low + box.high) / 2)
-        findings.assume(f"{path} collides as its {approximation}, as authored.")
+        notes.assume(f"{path} collides as its {approximation}, as authored.")
         if approximation == "boundingCube":
-            return Shape("box", pose, tuple((box.high - box.low) / 2))
-        return Shape(
+            return ColliderShape("box", pose, tuple((box.high - box.low) / 2))
+        return ColliderShape(
             "sphere", pose, (np.linalg.norm(mesh.points_m - pose.position_m, axis=1).max(),)
         )
     if not mesh.is_convex():
         if approximation != "convexHull":
-            return Shape("concave", mesh=mesh)
-        findings.assume(f"{path} is concave, and collides as its convex hull, as authored.")
-    return Shape("convex", mesh=mesh.hull(), sheet=sheet)
+            return ColliderShape("concave", mesh=mesh)
+        notes.assume(f"{path} is concave, and collides as its convex hull, as authored.")
+    return ColliderShape("convex", mesh=mesh.hull(), sheet=sheet)

@@ -20,7 +20,7 @@ Signal = Callable[[Array], Array]
 """A value at each of many elapsed seconds."""
 
 
-class Source:
+class ParsedStage:
     """OpenUSD's parser says what belongs to what. Poses come from the transforms themselves,
     as the parser's are single precision and ignore time samples.
     """

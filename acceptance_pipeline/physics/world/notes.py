@@ -35,7 +35,7 @@ class Obstacle:
 
 
 @dataclass
-class Findings:
+class WorldNotes:
     """Only ever appended to. An obstacle is not raised: weighing a scene survives most of them."""
 
     values: list[ReadbackValue] = field(default_factory=list)

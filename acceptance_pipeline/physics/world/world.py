@@ -17,10 +17,10 @@ from acceptance_pipeline.physics.settings import STANDARD_GRAVITY_M_S2
 from acceptance_pipeline.physics.world.actuators import Actuator, Mimic, read_actuators, read_mimics
 from acceptance_pipeline.physics.world.bodies import Body, read_bodies
 from acceptance_pipeline.physics.world.colliders import Collider, read_colliders
-from acceptance_pipeline.physics.world.filtering import Filter, read_filters
-from acceptance_pipeline.physics.world.findings import Findings, Obstacle, authored_paths
+from acceptance_pipeline.physics.world.filters import Filter, read_filters
 from acceptance_pipeline.physics.world.joints import Joint, read_joints
-from acceptance_pipeline.physics.world.source import Source
+from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.untranslated import find_untranslated
 from acceptance_pipeline.scene.geometry import Array, geometry_beneath, is_visible
 from acceptance_pipeline.scene.stage import Scene
@@ -30,7 +30,7 @@ from acceptance_pipeline.scene.stage import Scene
 class World:
     """Only what is enabled is listed. `obstacles` says what is missing from the description."""
 
-    source: Source
+    source: ParsedStage
     bodies: Mapping[str, Body]
     colliders: tuple[Collider, ...]
     joints: Mapping[str, Joint]
@@ -80,14 +80,14 @@ def world_of(context: CheckContext) -> World:
 
 
 def read_world(scene: Scene) -> World:
-    source, findings = Source(scene), Findings()
-    colliders = read_colliders(source, findings)
-    bodies = read_bodies(source, colliders, findings)
+    source, notes = ParsedStage(scene), WorldNotes()
+    colliders = read_colliders(source, notes)
+    bodies = read_bodies(source, colliders, notes)
     colliders = [collider for collider in colliders if collider.enabled]
-    joints = read_joints(source, findings)
-    actuators = read_actuators(source, joints, findings)
-    mimics = read_mimics(source, joints, findings)
-    find_untranslated(source, findings)
+    joints = read_joints(source, notes)
+    actuators = read_actuators(source, joints, notes)
+    mimics = read_mimics(source, joints, notes)
+    find_untranslated(source, notes)
     return World(
         source,
         bodies,
@@ -96,13 +96,13 @@ def read_world(scene: Scene) -> World:
         tuple(actuators),
         tuple(mimics),
         tuple(read_filters(source, colliders, joints)),
-        tuple(findings.values),
-        tuple(dict.fromkeys(findings.assumptions)),
-        tuple(dict.fromkeys(findings.obstacles)),
+        tuple(notes.values),
+        tuple(dict.fromkeys(notes.assumptions)),
+        tuple(dict.fromkeys(notes.obstacles)),
     )
 
 
-def read_gravity(world: World, findings: Findings) -> Array:
+def read_gravity(world: World, notes: WorldNotes) -> Array:
     """The scene's own gravity in m/s², for runs in which the owner does not replace it."""
     standard = -STANDARD_GRAVITY_M_S2 * world.up
     source = world.source
@@ -118,13 +118,13 @@ def read_gravity(world: World, findings: Findings) -> Array:
         names = ("physics:gravityMagnitude", "physics:gravityDirection")
         attributes = authored_paths(source.prim(path), *names)
     if not np.isfinite(gravity).all():
-        findings.refuse("value_invalid", path, "has a gravity that is not finite.")
+        notes.refuse("value_invalid", path, "has a gravity that is not finite.")
     elif not all(np.allclose(gravity, other) for other in gravities):
-        findings.untranslated(path, "is one of several scenes with unequal gravity", "PhysicsScene")
-    findings.value(path, "gravity", gravity, "m/s²", attributes)
+        notes.untranslated(path, "is one of several scenes with unequal gravity", "PhysicsScene")
+    notes.value(path, "gravity", gravity, "m/s²", attributes)
     shown = f"({', '.join(map(number, gravity))}) m/s²"
     if not attributes:
-        findings.assume(f"No gravity is authored, so it is {shown}.")
+        notes.assume(f"No gravity is authored, so it is {shown}.")
     elif not np.allclose(gravity, standard, atol=0.05):
-        findings.assume(f"Gravity is {shown}, which is not Earth's.", attributes[0])
+        notes.assume(f"Gravity is {shown}, which is not Earth's.", attributes[0])
     return gravity
