@@ -18,7 +18,7 @@ from acceptance_pipeline.intake.admission import (
     is_layer,
 )
 from acceptance_pipeline.intake.checksums import checksum_files, verify_checksums
-from acceptance_pipeline.intake.copying import FileDigest
+from acceptance_pipeline.intake.listing import FileDigest
 from acceptance_pipeline.store.snapshots import Snapshot
 
 

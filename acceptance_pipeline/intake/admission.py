@@ -27,6 +27,10 @@ def is_film(path: str) -> bool:
     return path.lower().endswith(FILM_SUFFIXES)
 
 
+def derived_layer_of(source: str) -> str:
+    return f"{source}.usdc"
+
+
 class Dependency(Stored):
     """A file that a layer refers to, in any variant.
 
@@ -42,6 +46,7 @@ class Dependency(Stored):
     near_miss: str | None = None
     delivered_alone: bool = False
     is_lfs_pointer: bool = False
+    embedded: bool = False
 
     @property
     def is_lacking(self) -> bool:

@@ -19,8 +19,8 @@ from acceptance_pipeline.intake.admission import (
     describe_lfs_pointer,
     is_layer,
 )
-from acceptance_pipeline.intake.copying import ARCHIVE_FAULTS
-from acceptance_pipeline.intake.locating import Location, Locator
+from acceptance_pipeline.intake.listing import ARCHIVE_FAULTS
+from acceptance_pipeline.intake.locator import Location, Locator
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.intake.admission import Dependency
-from acceptance_pipeline.intake.locating import Location, Locator
-from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.intake.locator import Location, Locator
+from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.parameters import Files
 
 _RULE = "files"
@@ -38,14 +38,14 @@ def suffix_of(path: str) -> str:
 
 def absence_finding(
     rule: str, file: Dependency, mdl_is_required: bool = False, prim: str = ""
-) -> Finding:
+) -> RuleFinding:
     """An absent MDL module may be one that the renderer brings, such as `OmniPBR.mdl`."""
     if file.is_lfs_pointer:
-        return Finding(rule, Severity.FAILURE, "lfs_pointer", file.describe_absence(), prim)
+        return RuleFinding(rule, Severity.FAILURE, "lfs_pointer", file.describe_absence(), prim)
     if suffix_of(file.path) == "mdl" and not mdl_is_required:
         message = f"{file.describe_absence()} Deliver this MDL module; a renderer may not have it."
-        return Finding(rule, Severity.UNKNOWN, "mdl_unbundled", message, prim)
-    return Finding(rule, Severity.FAILURE, "file_absent", file.describe_absence(), prim)
+        return RuleFinding(rule, Severity.UNKNOWN, "mdl_unbundled", message, prim)
+    return RuleFinding(rule, Severity.FAILURE, "file_absent", file.describe_absence(), prim)
 
 
 def files_named_by(context: CheckContext, attribute: Usd.Attribute) -> list[Dependency]:

@@ -10,10 +10,10 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted, number
-from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.parameters import AuthoredMotion
-from acceptance_pipeline.rules.sampling import require_time_queries_end
 from acceptance_pipeline.rules.subjects import all_prims
+from acceptance_pipeline.rules.time_queries import require_time_queries_end
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.clock import Clock
 
@@ -22,11 +22,11 @@ _ZERO = Gf.Matrix4d(0)
 
 
 @dataclass(frozen=True)
-class Survey:
+class TransformKeys:
     """The keys of each animated prim's own transform, and the faults of the still ones."""
 
     keys: dict[Sdf.Path, list[float]]
-    findings: list[Finding]
+    findings: list[RuleFinding]
 
 
 def audit_motion(context: CheckContext, parameters: AuthoredMotion) -> Outcome:
@@ -39,14 +39,16 @@ def audit_motion(context: CheckContext, parameters: AuthoredMotion) -> Outcome:
         clock = context.scene.clock()
     except MissingEvidenceError as error:
         clock = None
-        findings.append(Finding.of_error(_RULE, error))
+        findings.append(RuleFinding.of_error(_RULE, error))
 
     samples = 0
     for path in survey.keys:
         time_codes = _time_codes(path, survey, clock)
         if refusal := _over_budget(len(time_codes), samples, parameters, context):
             message = f"{path} was not sampled at its {len(time_codes):,} times: {refusal}."
-            findings.append(Finding(_RULE, Severity.UNKNOWN, "limit_exceeded", message, str(path)))
+            findings.append(
+                RuleFinding(_RULE, Severity.UNKNOWN, "limit_exceeded", message, str(path))
+            )
             continue
         samples += len(time_codes)
         findings += _first_not_finite(context.scene.stage.GetPrimAtPath(path), time_codes)
@@ -55,8 +57,8 @@ def audit_motion(context: CheckContext, parameters: AuthoredMotion) -> Outcome:
     return conclude(context, findings, len(survey.keys), all_well, samples=samples)
 
 
-def _survey(prims: Sequence[Usd.Prim]) -> Survey:
-    survey = Survey({}, [])
+def _survey(prims: Sequence[Usd.Prim]) -> TransformKeys:
+    survey = TransformKeys({}, [])
     for prim in prims:
         xformable = UsdGeom.Xformable(prim)
         order = xformable.GetXformOpOrderAttr().Get() if xformable else None
@@ -72,15 +74,15 @@ def _survey(prims: Sequence[Usd.Prim]) -> Survey:
     return survey
 
 
-def _absent_ops(prim: Usd.Prim, order: Sequence[str]) -> Iterator[Finding]:
+def _absent_ops(prim: Usd.Prim, order: Sequence[str]) -> Iterator[RuleFinding]:
     for op in order:
         name = op.removeprefix("!invert!")
         if op != UsdGeom.XformOpTypes.resetXformStack and not prim.HasAttribute(name):
             message = f"xformOpOrder names {name}, which is absent, so OpenUSD skips it."
-            yield Finding(_RULE, Severity.WARNING, "op_absent", message, str(prim.GetPath()))
+            yield RuleFinding(_RULE, Severity.WARNING, "op_absent", message, str(prim.GetPath()))
 
 
-def _time_codes(path: Sdf.Path, survey: Survey, clock: Clock | None) -> list[float]:
+def _time_codes(path: Sdf.Path, survey: TransformKeys, clock: Clock | None) -> list[float]:
     """Its own and its ancestors' keys, the range's ends, and the midpoints within the range."""
     codes = {key for prefix in path.GetPrefixes() for key in survey.keys.get(prefix, ())}
     if clock:
@@ -100,7 +102,7 @@ def _over_budget(
     return f"{name} is {total:,}" if spent + needed > total else None
 
 
-def _first_not_finite(prim: Usd.Prim, time_codes: Sequence[float]) -> Iterator[Finding]:
+def _first_not_finite(prim: Usd.Prim, time_codes: Sequence[float]) -> Iterator[RuleFinding]:
     cache = UsdGeom.XformCache()
     for time_code in time_codes:
         cache.SetTime(time_code)
@@ -114,6 +116,8 @@ def _is_finite(matrix: Gf.Matrix4d) -> bool:
     return bool(matrix * 0.0 == _ZERO)
 
 
-def _not_finite(prim: Usd.Prim, when: str) -> Finding:
+def _not_finite(prim: Usd.Prim, when: str) -> RuleFinding:
     message = f"The transform of {prim.GetPath()} is not finite{when}."
-    return Finding(_RULE, Severity.FAILURE, "transform_not_finite", message, str(prim.GetPath()))
+    return RuleFinding(
+        _RULE, Severity.FAILURE, "transform_not_finite", message, str(prim.GetPath())
+    )

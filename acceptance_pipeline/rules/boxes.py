@@ -9,7 +9,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import listed, number, quantity
 from acceptance_pipeline.rules.parameters import BOX_QUANTITIES, AxisGap, Bounds
-from acceptance_pipeline.rules.sampling import require_time_queries_end
+from acceptance_pipeline.rules.time_queries import require_time_queries_end
 from acceptance_pipeline.scene import geometry
 from acceptance_pipeline.scene.geometry import Array, Box
 from acceptance_pipeline.scene.stage import Scene

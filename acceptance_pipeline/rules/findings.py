@@ -34,7 +34,7 @@ _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
 
 @dataclass(frozen=True)
-class Finding:
+class RuleFinding:
     """`prim` is a prim or property path, and empty for a finding about a file or the stage."""
 
     rule: str
@@ -44,7 +44,7 @@ class Finding:
     prim: str = ""
 
     @classmethod
-    def of_error(cls, rule: str, error: AcceptanceError, prim: str = "") -> "Finding":
+    def of_error(cls, rule: str, error: AcceptanceError, prim: str = "") -> "RuleFinding":
         severities = {Status.FAIL: Severity.FAILURE, Status.UNKNOWN: Severity.UNKNOWN}
         severity = severities.get(error.status, Severity.CRASH)
         return cls(rule, severity, error.code, error.reason, prim)
@@ -52,7 +52,7 @@ class Finding:
 
 def conclude(
     context: CheckContext,
-    findings: Iterable[Finding],
+    findings: Iterable[RuleFinding],
     subjects: int,
     all_well: str,
     warnings_as_failures: bool = False,
@@ -92,18 +92,18 @@ def conclude(
     return passed(all_well, subjects=subjects, observations=observations)
 
 
-def _scrubbed(finding: Finding, context: CheckContext) -> Finding:
+def _scrubbed(finding: RuleFinding, context: CheckContext) -> RuleFinding:
     """Libraries print where the snapshot lies, and where a layer lies in memory."""
     message = finding.message.replace(f"{context.folder}/", "")
     message = _ADDRESS.sub("…", _ANONYMOUS_LAYER.sub("anon", message))
     return replace(finding, message=" ".join(message.split()))
 
 
-def _order(finding: Finding) -> tuple[int, str, str, str, str]:
+def _order(finding: RuleFinding) -> tuple[int, str, str, str, str]:
     return _RANKS[finding.severity], finding.rule, finding.prim, finding.message, finding.code
 
 
-def _grouped(ordered: Sequence[Finding]) -> list[list[Finding]]:
+def _grouped(ordered: Sequence[RuleFinding]) -> list[list[RuleFinding]]:
     """Findings that differ only in their paths, quoted names and numbers are one group."""
     groups = defaultdict(list)
     for finding in ordered:
@@ -112,7 +112,7 @@ def _grouped(ordered: Sequence[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def _summary(group: Sequence[Finding]) -> dict[str, Any]:
+def _summary(group: Sequence[RuleFinding]) -> dict[str, Any]:
     return {
         "rule": group[0].rule,
         "severity": group[0].severity.value,
@@ -122,7 +122,7 @@ def _summary(group: Sequence[Finding]) -> dict[str, Any]:
     }
 
 
-def _sentence(finding: Finding) -> str:
+def _sentence(finding: RuleFinding) -> str:
     message = _shortened(finding.message)
     if not message.endswith((".", "?", "…")):
         message += "."

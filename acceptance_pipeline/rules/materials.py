@@ -9,7 +9,7 @@ from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceErro
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.rules.asset_files import absence_finding, files_named_by
-from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.parameters import MaterialDelivery
 
 _RULE = "delivery"
@@ -23,14 +23,14 @@ def delivery(context: CheckContext, parameters: MaterialDelivery) -> Outcome:
         try:
             materials[wanted] = _bound(context.scene.prim(path), wanted, parameters.purpose)
         except DefectError as error:
-            findings.append(Finding.of_error(_RULE, error, path))
+            findings.append(RuleFinding.of_error(_RULE, error, path))
     for path, material in materials.items():
         findings += _network_findings(context, material)
         try:
             if parameters.surface_shader_id:
                 _require_surface(material, parameters.render_context, parameters.surface_shader_id)
         except (DefectError, MissingEvidenceError) as error:
-            findings.append(Finding.of_error(_RULE, error, path))
+            findings.append(RuleFinding.of_error(_RULE, error, path))
     count = len(parameters.bindings)
     shader = f" to {parameters.surface_shader_id}" if parameters.surface_shader_id else ""
     all_well = f"{counted(count, 'binding')}{shader} as required, with no file absent."
@@ -75,7 +75,7 @@ def _identifier(shader: UsdShade.Shader, render_context: str) -> str:
     return str(identifier)
 
 
-def _network_findings(context: CheckContext, material: UsdShade.Material) -> Iterator[Finding]:
+def _network_findings(context: CheckContext, material: UsdShade.Material) -> Iterator[RuleFinding]:
     """Absent files and broken connections, in all that the material's outputs lead to."""
     start = [output.GetAttr() for output in material.GetOutputs()]
     pending = [(attribute, False) for attribute in start]
@@ -136,6 +136,6 @@ def is_overridden(attribute: Usd.Attribute) -> bool:
     return bool(producers) and attribute not in producers
 
 
-def _untraceable(path: Sdf.Path, why: str) -> Finding:
+def _untraceable(path: Sdf.Path, why: str) -> RuleFinding:
     message = f"{path} {why}. Supply a complete shading network."
-    return Finding(_RULE, Severity.UNKNOWN, "network_untraceable", message, str(path))
+    return RuleFinding(_RULE, Severity.UNKNOWN, "network_untraceable", message, str(path))

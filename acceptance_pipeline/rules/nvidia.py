@@ -11,9 +11,9 @@ from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceEr
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.rules import openusd, subjects
-from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.parameters import NvidiaRules
-from acceptance_pipeline.rules.sampling import require_time_queries_end
+from acceptance_pipeline.rules.time_queries import require_time_queries_end
 
 _SEVERITIES = {
     library.IssueSeverity.ERROR: Severity.FAILURE,
@@ -87,13 +87,13 @@ def _subjects_of(rule: Any) -> subjects.Subjects:
     return openusd.subjects_of(rule.validator_name()) if wraps_openusd else subjects.PRIMS
 
 
-def _run(context: CheckContext, rule: Any) -> Iterator[Finding]:
+def _run(context: CheckContext, rule: Any) -> Iterator[RuleFinding]:
     name = rule.__name__
     if name not in _BLIND_TO_TIME:
         try:
             require_time_queries_end(context.scene)
         except MissingEvidenceError as error:
-            yield Finding.of_error(name, error)
+            yield RuleFinding.of_error(name, error)
             return
     if name in _PRIM_RULES:
         yield from _run_on_each_prim(context, rule)
@@ -104,7 +104,7 @@ def _run(context: CheckContext, rule: Any) -> Iterator[Finding]:
         yield from _findings(name, issue)
 
 
-def _run_on_each_prim(context: CheckContext, rule: Any) -> Iterator[Finding]:
+def _run_on_each_prim(context: CheckContext, rule: Any) -> Iterator[RuleFinding]:
     name = rule.__name__
     checker = library.ComplianceChecker()
     checker.AddRule(rule)
@@ -114,13 +114,15 @@ def _run_on_each_prim(context: CheckContext, rule: Any) -> Iterator[Finding]:
                 instance.CheckPrim(prim)
             except Exception as error:  # As the engine does, go on to the other prims.
                 message = f"Uncaught error: {error}"
-                yield Finding(name, Severity.CRASH, "rule_crashed", message, str(prim.GetPath()))
+                yield RuleFinding(
+                    name, Severity.CRASH, "rule_crashed", message, str(prim.GetPath())
+                )
         instance.ResetCaches()
     for issue in checker.GetIssues():
         yield from _findings(name, issue)
 
 
-def _findings(name: str, issue: Any) -> Iterator[Finding]:
+def _findings(name: str, issue: Any) -> Iterator[RuleFinding]:
     message = issue.message or ""
     severity, code = _SEVERITIES.get(issue.severity, Severity.INFO), "rule_violated"
     # ERROR is both a rule's ordinary finding and its crash. An issue with no rule is the engine's
@@ -130,4 +132,4 @@ def _findings(name: str, issue: Any) -> Iterator[Finding]:
     for site in issue.at if isinstance(issue.at, list | tuple) else [issue.at]:
         path = getattr(site, "path", None)
         is_prim = isinstance(path, Sdf.Path) and path != Sdf.Path.absoluteRootPath
-        yield Finding(name, severity, code, message, str(path) if is_prim else "")
+        yield RuleFinding(name, severity, code, message, str(path) if is_prim else "")

@@ -12,9 +12,9 @@ from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import Dependency
 from acceptance_pipeline.rules import subjects
 from acceptance_pipeline.rules.asset_files import absence_finding
-from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.parameters import Validators
-from acceptance_pipeline.rules.sampling import require_time_queries_end
+from acceptance_pipeline.rules.time_queries import require_time_queries_end
 
 _SEVERITIES = {
     UsdValidation.ValidationErrorType.Error: Severity.FAILURE,
@@ -86,28 +86,30 @@ def _validator(name: str) -> UsdValidation.Validator:
     return validator
 
 
-def _run(context: CheckContext, name: str, validator: UsdValidation.Validator) -> Iterator[Finding]:
+def _run(
+    context: CheckContext, name: str, validator: UsdValidation.Validator
+) -> Iterator[RuleFinding]:
     try:
         if validator.GetMetadata().isTimeDependent:
             require_time_queries_end(context.scene)
         # Called directly on a stage, a validator of prims would report nothing.
         errors = UsdValidation.ValidationContext([validator]).Validate(context.scene.stage)
     except MissingEvidenceError as error:
-        yield Finding.of_error(name, error)
+        yield RuleFinding.of_error(name, error)
     except Tf.ErrorException as error:
         message = min(fault.commentary for fault in error.args)
-        yield Finding(name, Severity.CRASH, "rule_crashed", message)
+        yield RuleFinding(name, Severity.CRASH, "rule_crashed", message)
     else:
         yield from (_finding(context, name, error) for error in errors if not error.HasNoError())
 
 
-def _finding(context: CheckContext, name: str, error: UsdValidation.ValidationError) -> Finding:
+def _finding(context: CheckContext, name: str, error: UsdValidation.ValidationError) -> RuleFinding:
     if unresolved := _UNRESOLVED.fullmatch(error.GetMessage()):
         absent = context.shared("rules.absent", lambda: _absences(context))
         if dependency := absent.get(context.scene.relative(unresolved[1])):
             return absence_finding(name, dependency)
     severity = _SEVERITIES[error.GetType()]
-    return Finding(name, severity, "rule_violated", error.GetMessage(), _site(error))
+    return RuleFinding(name, severity, "rule_violated", error.GetMessage(), _site(error))
 
 
 def _absences(context: CheckContext) -> dict[str, Dependency]:

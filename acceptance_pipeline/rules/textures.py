@@ -12,10 +12,10 @@ from acceptance_pipeline.rules.asset_files import (
     referenced_assets,
     suffix_of,
 )
-from acceptance_pipeline.rules.findings import Finding, Severity, conclude
+from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.images import DECODED_SUFFIXES, UNDECODED_SUFFIXES, decode
 from acceptance_pipeline.rules.parameters import ImageBudget, TextureImage
-from acceptance_pipeline.rules.sampling import require_time_queries_end
+from acceptance_pipeline.rules.time_queries import require_time_queries_end
 
 
 def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
@@ -26,7 +26,7 @@ def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
         try:
             decode(context, path, parameters)
         except AcceptanceError as error:
-            findings.append(Finding.of_error("textures", error))
+            findings.append(RuleFinding.of_error("textures", error))
     all_well = f"{counted(len(images), 'image')} decoded in full."
     nothing = "Nothing to assess: the scene names no images."
     return conclude(context, findings, len(images), all_well if images else nothing)
@@ -41,13 +41,13 @@ def decode_image(context: CheckContext, parameters: TextureImage) -> Outcome:
     for file in files:
         if not file.present:
             absence = file.describe_absence()
-            findings.append(Finding("image", Severity.UNKNOWN, "file_absent", absence, name))
+            findings.append(RuleFinding("image", Severity.UNKNOWN, "file_absent", absence, name))
             continue
         try:
             width, height = decode(context, file.path, parameters)
             decoded.append({"file": file.path, "width_px": width, "height_px": height})
         except AcceptanceError as error:
-            findings.append(Finding.of_error("image", error, name))
+            findings.append(RuleFinding.of_error("image", error, name))
     all_well = f"All {len(files):,} tiles of {name} decode."
     if len(decoded) == 1:
         all_well = "{file} decodes to {width_px} × {height_px} pixels.".format(**decoded[0])

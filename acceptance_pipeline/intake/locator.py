@@ -11,8 +11,8 @@ from typing import IO
 from zipfile import ZIP_STORED, ZipFile
 
 from acceptance_pipeline.contract.errors import DeliveryError
-from acceptance_pipeline.intake.admission import LFS_POINTER, is_package
-from acceptance_pipeline.intake.copying import ARCHIVE_FAULTS
+from acceptance_pipeline.intake.admission import LFS_POINTER, Dependency, is_package
+from acceptance_pipeline.intake.listing import ARCHIVE_FAULTS
 
 _SCHEME_OR_DRIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _PACKAGE_MEMBER = re.compile(r"(?P<package>.+?\.usdz)\[(?P<member>.+)\]", re.IGNORECASE)
@@ -105,6 +105,20 @@ class Locator:
             if present := list(filter(self.exists, candidates)):
                 return present
         return []
+
+    def plain_dependency(self, authored: str, referrer: Location) -> Dependency:
+        """For formats in which a path is a path: no search, no pattern and no package."""
+        target = referrer.sibling(authored)
+        present = self.exists(target)
+        return Dependency(
+            path=str(target),
+            kind="asset",
+            authored=authored,
+            referrer=str(referrer),
+            present=present,
+            near_miss=None if present else self.near_miss(authored, referrer),
+            is_lfs_pointer=present and self.is_lfs_pointer(target),
+        )
 
     def near_miss(self, authored: str, referrer: Location) -> str | None:
         """The file meant by a path with backslashes, other letter case, or the wrong folder."""

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acceptance_pipeline import Limits
-from acceptance_pipeline.intake.copying import DeliveryChangedError, copy_delivery
+from acceptance_pipeline.intake.listing import DeliveryChangedError, copy_delivery
 from acceptance_pipeline.intake.survey import survey
 from tests.examples import CLOCK_CONTRACT, GOOD
 

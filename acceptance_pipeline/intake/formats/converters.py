@@ -1,0 +1,39 @@
+"""The formats that are converted. Nothing here imports a reader until it is needed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+
+_HERE = "acceptance_pipeline.intake.formats"
+
+
+@dataclass(frozen=True)
+class Converter:
+    """`convert(workspace)` writes the derived scene. It is given as "module:function".
+
+    So is `roots(folder, paths)`, which picks from the delivered files with one of the `suffixes`
+    those that could be the root: of this format, and included by no other. Without it, all could.
+    Raise `version` when the same file would give another scene.
+    """
+
+    format: str
+    version: str
+    suffixes: tuple[str, ...]
+    convert: str
+    roots: str | None = None
+
+    def takes(self, path: str) -> bool:
+        return path.lower().endswith(self.suffixes)
+
+    def roots_among(self, folder: Path, paths: Collection[str]) -> list[str]:
+        taken = [path for path in paths if self.takes(path)]
+        return list(resolve_name(self.roots)(folder, taken)) if taken and self.roots else taken
+
+
+# The first with a root in the delivery is used, so a format comes before those of its meshes.
+CONVERTERS: tuple[Converter, ...] = ()
+
+
+def converter_of(path: str) -> Converter | None:
+    return next((converter for converter in CONVERTERS if converter.takes(path)), None)
