@@ -4,7 +4,7 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, quantity
-from acceptance_pipeline.physics.inspection.parameters import Mass
+from acceptance_pipeline.physics.inspection.parameters import TotalMass
 from acceptance_pipeline.physics.world.world import world_of
 
 _MOST_BODIES_LISTED = 200
@@ -12,7 +12,7 @@ _MOST_BODIES_LISTED = 200
 _ROUNDING = 1e-7
 
 
-def mass(context: CheckContext, parameters: Mass) -> Outcome:
+def mass(context: CheckContext, parameters: TotalMass) -> Outcome:
     world = world_of(context)
     world.require_bodies()
     world.require_none_of("mass_invalid", "body_invalid")

@@ -20,10 +20,10 @@ def _check(
 _MODEL = (
     _check(
         "mass",
-        parameters.Mass,
+        parameters.TotalMass,
         "mass:mass",
         "The enabled rigid bodies weigh the required total, by UsdPhysics' rules of precedence.",
-        "That the real object weighs this, or that the mass is rightly distributed.",
+        "It does not show that the real object weighs this, or that the mass is well distributed.",
     ),
     _check(
         "sanity",

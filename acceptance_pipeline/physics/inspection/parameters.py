@@ -18,7 +18,7 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
 Range = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
 
 
-class Mass(Parameters):
+class TotalMass(Parameters):
     total_kg: NonNegative = Field(description="What the rigid bodies weigh in all.")
     tolerance_kg: NonNegative = Field(description="The difference allowed.")
 

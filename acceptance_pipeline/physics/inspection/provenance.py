@@ -31,7 +31,12 @@ def parameters(context: CheckContext, parameters: Provenance) -> Outcome:
         for row, outcome in zip(rows, outcomes, strict=True)
     ]
     covered = [row["attribute"] for row in listed if row["status"] is not Status.FAIL]
-    return replace(deciding, subjects=len(rows), observations={"covered": covered, "rows": listed})
+    return replace(
+        deciding,
+        subjects=len(rows),
+        vouched=tuple(covered),
+        observations={"covered": covered, "rows": listed},
+    )
 
 
 def _judge_row(context: CheckContext, row: ProvenanceRow, require: str) -> Outcome:

@@ -27,7 +27,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
-class _Fault:
+class _Flaw:
     code: str
     reason: str
     measure: Measure | None = None
@@ -35,7 +35,7 @@ class _Fault:
 
 def sanity(context: CheckContext, parameters: Sanity) -> Outcome:
     world = world_of(context)
-    faults: list[_Fault] = []
+    faults: list[_Flaw] = []
     try:
         faults.extend(_faults(world, parameters))
         _require_all_assessed(world, parameters)
@@ -54,20 +54,23 @@ def sanity(context: CheckContext, parameters: Sanity) -> Outcome:
         faults[0].reason + (more if len(faults) > 1 else ""),
         subjects=subjects,
         measure=faults[0].measure,
+        prims=tuple(
+            each.measure.subject for each in faults if each.measure and each.measure.subject
+        ),
         observations={"faults": [fault.reason for fault in faults[:_MOST_FAULTS_LISTED]]},
     )
 
 
-def _faults(world: World, parameters: Sanity) -> Iterator[_Fault]:
+def _faults(world: World, parameters: Sanity) -> Iterator[_Flaw]:
     if len(world.bodies) < parameters.min_bodies:
         found = counted(len(world.bodies), "enabled rigid body", "enabled rigid bodies")
-        yield _Fault(
+        yield _Flaw(
             "too_few_bodies", f"The scene has {found}; the least is {parameters.min_bodies}."
         )
     for obstacle in world.obstacles:
         is_waived = obstacle.code == "joint_apart" and not parameters.joints_within_limits
         if obstacle.code != UNTRANSLATED and not is_waived:
-            yield _Fault(obstacle.code, f"{obstacle.prim} {obstacle.problem}")
+            yield _Flaw(obstacle.code, f"{obstacle.prim} {obstacle.problem}")
     for body in world.bodies.values():
         yield from _omissions(world, body, parameters)
     if parameters.joints_within_limits:
@@ -99,20 +102,20 @@ def _require_all_assessed(world: World, parameters: Sanity) -> None:
             )
 
 
-def _omissions(world: World, body: Body, parameters: Sanity) -> Iterator[_Fault]:
+def _omissions(world: World, body: Body, parameters: Sanity) -> Iterator[_Flaw]:
     colliders = world.colliders_of.get(body.path, [])
     if "collider" in parameters.require_authored and not colliders:
-        yield _Fault("collider_absent", f"{body.path} has no enabled collider.")
+        yield _Flaw("collider_absent", f"{body.path} has no enabled collider.")
     if "mass" in parameters.require_authored and not body.mass.is_authored:
-        yield _Fault("mass_absent", f"{body.path} has no authored mass or density.")
+        yield _Flaw("mass_absent", f"{body.path} has no authored mass or density.")
     if "friction" in parameters.require_authored:
         for collider in colliders:
             if not collider.has_friction:
                 reason = f"{collider.path} has no material with both static and dynamic friction."
-                yield _Fault("friction_absent", reason)
+                yield _Flaw("friction_absent", reason)
 
 
-def _joint_faults(world: World) -> Iterator[_Fault]:
+def _joint_faults(world: World) -> Iterator[_Flaw]:
     for joint in world.joints.values():
         if joint.overshoot:
             beyond = joint.overshoot * joint.per_si
@@ -120,10 +123,10 @@ def _joint_faults(world: World) -> Iterator[_Fault]:
             outside = quantity(beyond, joint.unit)
             reason = f"{joint.path} starts at {start}, {outside} outside its limits."
             measure = Measure(beyond, 0, joint.unit, subject=joint.path)
-            yield _Fault("joint_outside_limits", reason, measure)
+            yield _Flaw("joint_outside_limits", reason, measure)
 
 
-def _size_faults(world: World, allowed_m: tuple[float, float]) -> Iterator[_Fault]:
+def _size_faults(world: World, allowed_m: tuple[float, float]) -> Iterator[_Flaw]:
     owners = [None, *world.bodies]
     whole = enclosing(visible_bounds(world, owner, Pose()) for owner in owners)
     whole = whole or enclosing(collider_bounds(world, owner, Pose()) for owner in owners)
@@ -135,7 +138,7 @@ def _size_faults(world: World, allowed_m: tuple[float, float]) -> Iterator[_Faul
     yield from _outside("size_implausible", "longest side", subject, longest_m, allowed_m, "m")
 
 
-def _gap_faults(world: World, body: Body, limit_m: float) -> Iterator[_Fault]:
+def _gap_faults(world: World, body: Body, limit_m: float) -> Iterator[_Flaw]:
     """Along the body's own axes, so that the answer does not depend on how it is turned."""
     if any(collider.shape is None for collider in world.colliders_of.get(body.path, ())):
         return
@@ -150,15 +153,15 @@ def _gap_faults(world: World, body: Body, limit_m: float) -> Iterator[_Fault]:
                 f"{quantity(abs(gap_m), 'm')} {'beyond' if gap_m > 0 else 'short of'} its visible "
                 f"geometry; the limit is {quantity(limit_m, 'm')}."
             )
-            yield _Fault(
+            yield _Flaw(
                 "collider_gap", reason, Measure(abs(gap_m), limit_m, "m", subject=body.path)
             )
     elif seen or solid:
         lack = "is visible but has no collider" if seen else "has a collider but nothing visible"
-        yield _Fault("collider_gap", f"{body.path} {lack}.")
+        yield _Flaw("collider_gap", f"{body.path} {lack}.")
 
 
-def _loose_geometry_faults(world: World, limit_m: float) -> Iterator[_Fault]:
+def _loose_geometry_faults(world: World, limit_m: float) -> Iterator[_Flaw]:
     """What is seen and belongs to no body must lie within the static colliders, or on a plane."""
     shapes = [found.shape for found in world.colliders_of.get(None, ())]
     if None in shapes:
@@ -175,10 +178,10 @@ def _loose_geometry_faults(world: World, limit_m: float) -> Iterator[_Fault]:
         if any(abs(prim_bounds(world, prim, on.inverse()).high[2]) <= limit_m for on in planes):
             continue
         reason = f"{prim.GetPath()} is visible, but is part of no rigid body and has no collider."
-        yield _Fault("collider_gap", reason)
+        yield _Flaw("collider_gap", reason)
 
 
-def _mass_faults(world: World, body: Body, parameters: Sanity) -> Iterator[_Fault]:
+def _mass_faults(world: World, body: Body, parameters: Sanity) -> Iterator[_Flaw]:
     kg = body.mass.kg
     if parameters.mass_range_kg:
         yield from _outside(
@@ -198,7 +201,7 @@ def _mass_faults(world: World, body: Body, parameters: Sanity) -> Iterator[_Faul
 
 def _outside(
     code: str, what: str, subject: str, value: float, allowed: tuple[float, float], unit: str
-) -> Iterator[_Fault]:
+) -> Iterator[_Flaw]:
     low, high = allowed
     if low * (1 - _ROUNDING) <= value <= high * (1 + _ROUNDING):
         return
@@ -207,6 +210,6 @@ def _outside(
         f"it must lie between {quantity(low, unit)} and {quantity(high, unit)}."
     )
     if value < low:
-        yield _Fault(code, reason, Measure(value, low, unit, "at_least", subject=subject))
+        yield _Flaw(code, reason, Measure(value, low, unit, "at_least", subject=subject))
     else:
-        yield _Fault(code, reason, Measure(value, high, unit, subject=subject))
+        yield _Flaw(code, reason, Measure(value, high, unit, subject=subject))
