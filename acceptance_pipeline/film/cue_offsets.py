@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, number, quantity
-from acceptance_pipeline.film.figures import attach_image, offsets_chart
 from acceptance_pipeline.film.timeline import Cue
 
 _MOST_LISTED = 50
 
 
 @dataclass(frozen=True)
-class Answer:
+class CueOnset:
     """When a cue was answered. With no onset, `absence` says what was looked for in vain.
 
     A cue on the first frame has nothing before it to differ from, and is not `measurable`.
@@ -42,7 +41,7 @@ def milliseconds(time_s: float) -> str:
     return f"{number(round(time_s * 1000, 1))} ms"
 
 
-def furthest(answers: Sequence[Answer], limit_s: float | None) -> tuple[Measure, str] | None:
+def furthest(answers: Sequence[CueOnset], limit_s: float | None) -> tuple[Measure, str] | None:
     """The largest offset, and the words for it."""
     offsets = [(one.offset_s, one.cue) for one in answers if one.offset_s is not None]
     if not offsets:
@@ -54,7 +53,9 @@ def furthest(answers: Sequence[Answer], limit_s: float | None) -> tuple[Measure,
     return measure, f"{_label(cue)} is {words}"
 
 
-def record_answers(context: CheckContext, answers: Sequence[Answer], limit_s: float | None) -> None:
+def record_answers(
+    context: CheckContext, answers: Sequence[CueOnset], limit_s: float | None
+) -> None:
     context.record(
         "film_cues",
         cue=[answer.cue.name for answer in answers],
@@ -66,7 +67,7 @@ def record_answers(context: CheckContext, answers: Sequence[Answer], limit_s: fl
 
 
 def judge_answers(
-    context: CheckContext, answers: Sequence[Answer], limit_s: float, medium: str
+    context: CheckContext, answers: Sequence[CueOnset], limit_s: float, medium: str
 ) -> Outcome:
     """`medium` is "picture" or "sound"."""
     record_answers(context, answers, limit_s)
@@ -76,12 +77,10 @@ def judge_answers(
         reason = "Every cue is on the first frame, where no onset can be measured."
         return unknown("no_subjects", reason, subjects=0, observations={"unmeasured": unmeasured})
     missed = [answer.cue.name for answer in measured if answer.finding(limit_s) != "on_time"]
-    points = [(answer.cue.name, answer.cue.time_s, answer.offset_s) for answer in measured]
-    caption = f"How far the {medium} is from each cue. The band is what the contract allows."
     observations = {
         "missed": missed[:_MOST_LISTED],
         "unmeasured": unmeasured[:_MOST_LISTED],
-        "images": [attach_image(context, offsets_chart(points, limit_s, medium), caption)],
+        "limit_s": limit_s,
     }
     outcome = _verdict(measured, limit_s, medium)
     tally = f" {len(measured) - len(missed):,} of {counted(len(measured), 'cue')} on time"
@@ -91,7 +90,7 @@ def judge_answers(
     )
 
 
-def _verdict(measured: Sequence[Answer], limit_s: float, medium: str) -> Outcome:
+def _verdict(measured: Sequence[CueOnset], limit_s: float, medium: str) -> Outcome:
     absent = [answer for answer in measured if answer.onset_s is None]
     worst = furthest(measured, limit_s)
     if absent or worst is None:

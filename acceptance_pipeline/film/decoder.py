@@ -38,7 +38,7 @@ class Tap:
 
 
 @dataclass(frozen=True)
-class Source:
+class StreamSource:
     """One stream of one file. `name` is the file's path in the delivery."""
 
     path: Path
@@ -74,7 +74,9 @@ def probe(path: Path, name: str, entries: str, timeout_s: float) -> tuple[bytes,
         return _finish(process, name, timeout_s)
 
 
-def decode(source: Source, splitter: str, taps: Sequence[Tap], cwd: Path | None = None) -> bool:
+def decode(
+    source: StreamSource, splitter: str, taps: Sequence[Tap], cwd: Path | None = None
+) -> bool:
     """Decode the stream once and feed every tap. False if ffmpeg found the stream damaged."""
     opened = ffmpeg.input(_address(source.path), **_ONE_FILE_ONLY, **source.options)
     branches = opened[str(source.index)].filter_multi_output(splitter)

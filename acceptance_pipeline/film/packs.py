@@ -17,6 +17,7 @@ def _check(
     does_not_prove: str,
     reads: tuple[Aspect, ...] = (),
     report_only: bool = False,
+    needs: str | None = None,
 ) -> Check:
     return Check(
         name=name,
@@ -28,6 +29,7 @@ def _check(
         reads_scene=False,
         reads=reads,
         report_only=report_only,
+        needs=needs and f"acceptance_pipeline.film.{needs}",
     )
 
 
@@ -44,6 +46,7 @@ _PICTURE_CHECKS = (
         "determinism",
         "picture.determinism:check_determinism",
         takes.DeterminismParameters,
+        needs="picture.determinism:needs",
         proves="Two supplied renders that resemble the film decode to identical frames.",
         does_not_prove="That they were rendered separately: a copy passes too. Nothing was run.",
         reads=_PICTURE,
@@ -60,6 +63,7 @@ _PICTURE_CHECKS = (
         "cue_sync",
         "picture.cue_sync:check_cue_sync",
         takes.CueSyncParameters,
+        needs="picture.cue_sync:needs",
         proves="At each cue, the picture starts to change on time within the cue's box.",
         does_not_prove="That the change is the intended one, or that the sound is on time.",
         reads=_PICTURE,
@@ -68,6 +72,7 @@ _PICTURE_CHECKS = (
         "states",
         "picture.states:check_states",
         takes.StatesParameters,
+        needs="picture.states:needs",
         proves="In a supplied still that matches the film, each state has its size and radius.",
         does_not_prove="The container's colour, position or content, or the moves between states.",
         reads=_PICTURE,
@@ -76,6 +81,7 @@ _PICTURE_CHECKS = (
         "text_visible",
         "picture.text_visible:check_text_visible",
         takes.TextVisibleParameters,
+        needs="picture.text_visible:needs",
         proves="In supplied stills, turning off masks and clipping reveals nothing more.",
         does_not_prove="That masks were really off in those stills, or that the text is legible.",
         reads=_PICTURE,
@@ -90,7 +96,8 @@ _PICTURE_CHECKS = (
     _check(
         "contact_sheet",
         "picture.contact_sheet:report_contact_sheet",
-        takes.ContactSheetParameters,
+        takes.TimelineParameters,
+        needs="picture.contact_sheet:needs",
         proves="The sheet shows the film's own frames, at the times given.",
         does_not_prove="Anything of the frames between them.",
         reads=_PICTURE,
@@ -126,16 +133,18 @@ _SOUND_CHECKS = (
     ),
     _check(
         "cue_sound",
-        "sound.timing:check_cue_sound",
+        "sound.cue_sound:check_cue_sound",
         takes.CueSoundParameters,
+        needs="sound.cue_sound:needs",
         proves="At each cue that names a sound, the delivered mix has an attack on time.",
         does_not_prove="That the attack is the named sound: a drum at that moment passes too.",
         reads=_SOUND,
     ),
     _check(
         "onsets",
-        "sound.timing:report_onsets",
-        takes.OnsetsParameters,
+        "sound.cue_sound:report_onsets",
+        takes.TimelineParameters,
+        needs="sound.cue_sound:needs",
         proves="How far the mix's attacks lie from a grid of quarter beats.",
         does_not_prove="That an attack off the grid is a fault.",
         reads=_SOUND,
@@ -152,7 +161,7 @@ _SOUND_CHECKS = (
     ),
     _check(
         "sfx_placement",
-        "sound.timing:report_sfx_placement",
+        "sound.cue_sound:report_sfx_placement",
         takes.TimelineParameters,
         proves="How far the score's own list, beats.json, puts each effect from its cue.",
         does_not_prove="Where the effects are in the delivered mix: nothing was listened to.",

@@ -104,10 +104,6 @@ class TextSizeParameters(TimelineParameters):
     min_px: Positive = Field(description="The smallest size allowed.")
 
 
-class ContactSheetParameters(TimelineParameters):
-    pass
-
-
 class LoudnessParameters(FilmParameters):
     target_lufs: float = Field(default=-14, description="The integrated loudness required.")
     tolerance_lu: NonNegative = Field(default=1, description="The distance allowed from it.")
@@ -126,11 +122,7 @@ class CueSoundParameters(TimelineParameters):
     )
 
 
-class OnsetsParameters(TimelineParameters):
-    pass
-
-
-class Key(Parameters):
+class SpringKey(Parameters):
     t: NonNegative = Field(description="When the target changes, in seconds.")
     v: float = Field(description="The new target.")
 
@@ -143,7 +135,7 @@ class TrackParameters(FilmParameters):
 class SpringParameters(TrackParameters):
     freq_hz: float = Field(ge=1e-3, le=1e4, description="The undamped frequency.")
     damping: float = Field(ge=1e-6, le=1e3, description="The damping ratio; 1 is critical.")
-    keys: tuple[Key, ...] = Field(
+    keys: tuple[SpringKey, ...] = Field(
         min_length=2, description="The targets. Without a period it rests at the first."
     )
     period_s: Positive | None = Field(default=None, description="The keys repeat after this long.")

@@ -36,7 +36,7 @@ _COMMENT = re.compile(r"(?:^|\s)//.*|/\*.*?(?:\*/|$)|^\s*\*\s.*")
 
 
 @dataclass(frozen=True)
-class Finding:
+class SourceUse:
     file: str
     line: int
     uses: str
@@ -45,8 +45,8 @@ class Finding:
 @rests_on("supplied")
 def check_source(context: CheckContext, parameters: SourceParameters) -> Outcome:
     names, unread = _sources(parameters.sources, list(context.admission.files))
-    offences: list[Finding] = []
-    exemptions: list[Finding] = []
+    offences: list[SourceUse] = []
+    exemptions: list[SourceUse] = []
     for name in names:
         path = context.delivered_file(name)
         content = read_bytes(path, context.limits.max_table_bytes, MissingEvidenceError)
@@ -96,7 +96,7 @@ def _matches(parts: Sequence[str], globs: Sequence[str]) -> bool:
     return bool(parts) and fnmatchcase(parts[0], globs[0]) and _matches(parts[1:], globs[1:])
 
 
-def _findings(name: str, text: str) -> Iterator[tuple[Finding, bool]]:
+def _findings(name: str, text: str) -> Iterator[tuple[SourceUse, bool]]:
     for number, line in enumerate(text.splitlines(), start=1):
         if found := _CALL.search(line) or _MENTION.search(_COMMENT.sub("", line)):
-            yield Finding(name, number, " ".join(found[0].split())), _EXEMPTION in line
+            yield SourceUse(name, number, " ".join(found[0].split())), _EXEMPTION in line

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
-from acceptance_pipeline.film.decoder import Source, probe
+from acceptance_pipeline.film.decoder import StreamSource, probe
 from acceptance_pipeline.film.truncation import is_cut_short
 
 Floats = NDArray[np.float64]
@@ -39,7 +39,7 @@ class Video:
     At a variable rate, `fps` is the average and `frame_s` the length of the quicker frames.
     """
 
-    source: Source
+    source: StreamSource
     codec: str
     pixel_format: str
     is_full_range: bool
@@ -75,7 +75,7 @@ class Audio:
     `span_s` is from its first sample to its last, on the file's own clock.
     """
 
-    source: Source
+    source: StreamSource
     codec: str
     sample_rate_hz: int
     channels: int
@@ -124,10 +124,10 @@ def open_film(path: Path, name: str, timeout_s: float) -> Film:
     packets = [packet for packet in found.get("packets", []) if not packet.is_discarded]
     video = audio = None
     if streams := _streams_of(found, "video"):
-        source = Source(path, name, streams[0]["index"], timeout_s, options)
+        source = StreamSource(path, name, streams[0]["index"], timeout_s, options)
         video = _video(source, streams[0], packets, _choice(name, streams))
     if streams := _streams_of(found, "audio"):
-        source = Source(path, name, streams[0]["index"], timeout_s, options)
+        source = StreamSource(path, name, streams[0]["index"], timeout_s, options)
         audio = _audio(source, streams[0], packets, _choice(name, streams))
     return Film(name, video, audio)
 
@@ -169,7 +169,7 @@ def _ratio(text: str) -> float:
 
 
 def _video(
-    source: Source,
+    source: StreamSource,
     stream: dict[str, Any],
     packets: list[_Packet],
     assumptions: tuple[Assumption, ...],
@@ -239,7 +239,7 @@ def _span_s(stream: dict[str, Any], packets: list[_Packet]) -> tuple[float, floa
 
 
 def _audio(
-    source: Source,
+    source: StreamSource,
     stream: dict[str, Any],
     packets: list[_Packet],
     assumptions: tuple[Assumption, ...],

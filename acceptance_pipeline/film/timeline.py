@@ -22,7 +22,7 @@ _TEXT_LEAVES_S = 0.3
 Bpm = Annotated[float, Field(ge=1, le=2000)]
 
 
-class Rate(Section):
+class FrameRate(Section):
     fps: Positive | None = None
 
 
@@ -47,7 +47,7 @@ class _Cues(Section):
     cues: list[_CueRow] = Field(default=[], max_length=MOST_CUES)
 
 
-class Format(Section):
+class PictureFormat(Section):
     name: str
     width: Positive
     height: Positive
@@ -56,7 +56,7 @@ class Format(Section):
 class _Formats(Section):
     width: Positive | None = None
     height: Positive | None = None
-    formats: list[Format] = []
+    formats: list[PictureFormat] = []
 
 
 class _Moment(Section):
@@ -145,7 +145,7 @@ def one_frame_s(timeline: SideFile, video: Video | None) -> float:
     """
     if video and video.is_constant_rate and video.frame_s <= _CINEMA_FRAME_S:
         return video.frame_s
-    fps = timeline.read(Rate).fps
+    fps = timeline.read(FrameRate).fps
     if video and video.is_constant_rate:
         return min(video.frame_s, max(1 / fps, _CINEMA_FRAME_S)) if fps else video.frame_s
     if video:
@@ -155,15 +155,15 @@ def one_frame_s(timeline: SideFile, video: Video | None) -> float:
     return 1 / fps
 
 
-def formats_of(timeline: SideFile) -> list[Format]:
+def formats_of(timeline: SideFile) -> list[PictureFormat]:
     """The master comes first. Empty if the timeline gives no size."""
     section = timeline.read(_Formats)
     if section.formats or section.width is None or section.height is None:
         return section.formats
-    return [Format(name="master", width=section.width, height=section.height)]
+    return [PictureFormat(name="master", width=section.width, height=section.height)]
 
 
-def format_named(timeline: SideFile, name: str) -> Format:
+def format_named(timeline: SideFile, name: str) -> PictureFormat:
     formats = {one.name: one for one in formats_of(timeline)}
     if name not in formats:
         known = listed(list(formats)) or "none"
@@ -171,12 +171,12 @@ def format_named(timeline: SideFile, name: str) -> Format:
     return formats[name]
 
 
-def format_shown(timeline: SideFile, name: str | None, video: Video) -> Format:
+def format_shown(timeline: SideFile, name: str | None, video: Video) -> PictureFormat:
     """The format in whose pixels the side files are given. The film may be a scaled copy."""
     width, height = video.size
     formats = formats_of(timeline) if name is None else [format_named(timeline, name)]
     if not formats:
-        return Format(name="master", width=width, height=height)
+        return PictureFormat(name="master", width=width, height=height)
     fitting = [one for one in formats if abs(one.width * height / (one.height * width) - 1) < 0.01]
     if not fitting:
         sizes = listed([f"{one.name} ({one.width:g}×{one.height:g})" for one in formats])

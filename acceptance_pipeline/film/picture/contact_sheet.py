@@ -10,28 +10,35 @@ from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.delivered import film_of
 from acceptance_pipeline.film.figures import INK, attach_image
-from acceptance_pipeline.film.parameters import ContactSheetParameters
+from acceptance_pipeline.film.parameters import TimelineParameters
+from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import Spool
 from acceptance_pipeline.film.picture.moments import GUTTER_PX, SheetPlan, plan_sheet
-from acceptance_pipeline.film.picture.viewing import view
 
 _LABEL_PX = 18
 _EDGE = "#d0d7de"
 
 
+def needs(context: CheckContext, parameters: TimelineParameters) -> list[FramesNeed]:
+    video = film_of(context, parameters).picture()
+    plan = plan_sheet(context, parameters, video)
+    return [FramesNeed(video.source.name, plan.tile_size, plan.frames)]
+
+
 @rests_on("measured")
-def report_contact_sheet(context: CheckContext, parameters: ContactSheetParameters) -> Outcome:
+def report_contact_sheet(context: CheckContext, parameters: TimelineParameters) -> Outcome:
     film = film_of(context, parameters)
     video = film.picture()
     plan = plan_sheet(context, parameters, video)
     times_s = [round(float(video.times_s[number]), 6) for number in plan.frames]
-    sheet = _sheet(plan, view(context, video).frames[plan.tile_size], times_s)
+    sheet = _sheet(plan, footage_of(context, video).frames[plan.tile_size], times_s)
     shown = f"{counted(len(plan.frames), 'frame')} of {film.name}, {plan.spacing}."
     return reported(
         f"The sheet shows {shown}",
         subjects=len(plan.frames),
         assumptions=video.assumptions,
-        observations={"times_s": times_s, "images": [attach_image(context, sheet, shown)]},
+        observations={"times_s": times_s},
+        images=(attach_image(context, sheet, shown),),
     )
 
 

@@ -16,7 +16,7 @@ _AROUND_CENTRE_PX = 3
 
 
 @dataclass(frozen=True)
-class Shape:
+class RoundedRectangle:
     width_px: float
     height_px: float
     radius_px: float
@@ -37,7 +37,7 @@ def coverage_of(rgb: Pixels, ground: Colour, fill: Colour, is_lossless: bool) ->
     return coverage
 
 
-def shape_at(coverage: Floats, centre: tuple[float, float]) -> Shape | None:
+def shape_at(coverage: Floats, centre: tuple[float, float]) -> RoundedRectangle | None:
     """None if only ground is at the centre."""
     column, row = int(centre[0]), int(centre[1])
     if not (0 <= row < coverage.shape[0] and 0 <= column < coverage.shape[1]):
@@ -59,7 +59,7 @@ def shape_at(coverage: Floats, centre: tuple[float, float]) -> Shape | None:
         for down, y in ((1, top), (-1, rows - bottom))
     )
     # A pointer or a shadow may lie over a corner or two.
-    return Shape(right - left, bottom - top, (radii[0] + radii[1]) / 2)
+    return RoundedRectangle(right - left, bottom - top, (radii[0] + radii[1]) / 2)
 
 
 def _widest_run(coverage: Floats, row: int, column: int) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.delivered import film_of
 from acceptance_pipeline.film.parameters import FilmParameters, LoopSeamParameters
-from acceptance_pipeline.film.picture.viewing import view
+from acceptance_pipeline.film.picture.footage import footage_of
 from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.film.timeline import Loop, timeline_of
 
@@ -33,7 +33,7 @@ def check_loop_seam(context: CheckContext, parameters: LoopSeamParameters) -> Ou
     if video.frame_count < 3:
         reason = f"{film.name} has {counted(video.frame_count, 'frame')}: too few to show a loop."
         raise MissingEvidenceError("no_subjects", reason)
-    series = view(context, video).series
+    series = footage_of(context, video).series
     usual = float(np.percentile(series.change_levels[1:], parameters.percentile))
     seam, at_s = series.seam_levels, float(video.times_s[-1])
     return judged(
@@ -50,7 +50,7 @@ def check_loop_seam(context: CheckContext, parameters: LoopSeamParameters) -> Ou
 def report_holds(context: CheckContext, parameters: FilmParameters) -> Outcome:
     film = film_of(context, parameters)
     video = film.picture()
-    series = view(context, video).series
+    series = footage_of(context, video).series
     black = _spans(video, np.where(series.is_black, 0, -1).tolist(), _SHORTEST_BLACK_S)
     frozen = _spans(video, series.held_from.tolist(), _SHORTEST_FREEZE_S)
     return reported(

@@ -17,7 +17,7 @@ from acceptance_pipeline.film.parameters import CueSyncParameters
 from acceptance_pipeline.film.picture.frames import Pixels, difference, frames_tap
 from acceptance_pipeline.film.side_files import SideFile, agreed_file
 from acceptance_pipeline.film.streams import Floats, Video
-from acceptance_pipeline.film.timeline import Cue, Format, cues_of, format_shown, timeline_of
+from acceptance_pipeline.film.timeline import Cue, PictureFormat, cues_of, format_shown, timeline_of
 
 _PADDING_PX = 16
 _LEAST_SIDE_PX = 4
@@ -38,7 +38,7 @@ class Region(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Window:
+class CueWindow:
     """The first two frames only show how much the region was changing already."""
 
     region: Region
@@ -51,7 +51,7 @@ class CuePlan:
 
     timeline: SideFile
     boxes: SideFile
-    windows: list[tuple[Cue, Window | None]]
+    windows: list[tuple[Cue, CueWindow | None]]
 
 
 def plan_cues(context: CheckContext, parameters: CueSyncParameters, video: Video) -> CuePlan:
@@ -61,7 +61,7 @@ def plan_cues(context: CheckContext, parameters: CueSyncParameters, video: Video
     file = agreed_file(context, parameters.boxes)
     boxes = _boxes_in(file)
     reach = max(1, math.ceil(parameters.max_frames))
-    windows: list[tuple[Cue, Window | None]] = []
+    windows: list[tuple[Cue, CueWindow | None]] = []
     for cue in cues:
         due = video.first_frame_from(cue.time_s)
         if due == 0 or cue.time_s >= video.duration_s:
@@ -74,7 +74,7 @@ def plan_cues(context: CheckContext, parameters: CueSyncParameters, video: Video
                 + suggestion(cue.name, set(boxes) - {other.name for other in cues}),
             )
         frames = range(max(0, due - reach - 3), min(video.frame_count, due + reach + 5))
-        windows.append((cue, Window(_region(boxes[cue.name], drawn_in, video), frames)))
+        windows.append((cue, CueWindow(_region(boxes[cue.name], drawn_in, video), frames)))
     return CuePlan(timeline, file, windows)
 
 
@@ -85,7 +85,7 @@ def _boxes_in(file: SideFile) -> dict[str, _Box | None]:
     return SideFile(file.name, entries, file.fault).read(_Boxes).root
 
 
-def _region(box: _Box | None, drawn_in: Format, video: Video) -> Region:
+def _region(box: _Box | None, drawn_in: PictureFormat, video: Video) -> Region:
     width, height = video.decoded_size
     whole = Region(0, 0, width, height)
     if box is None:
@@ -101,8 +101,8 @@ def _region(box: _Box | None, drawn_in: Format, video: Video) -> Region:
 class WindowWatcher:
     """Measures, in each window, every frame's mean change from the one before, in grey levels."""
 
-    def __init__(self, video: Video, windows: Collection[Window]) -> None:
-        self.changes: dict[Window, Floats] = {one: np.zeros(len(one.frames)) for one in windows}
+    def __init__(self, video: Video, windows: Collection[CueWindow]) -> None:
+        self.changes: dict[CueWindow, Floats] = {one: np.zeros(len(one.frames)) for one in windows}
         # Taking the luma plane as it is costs nothing, but leaves it between 16 and 235.
         self._has_luma = video.pixel_format.startswith("yuv")
         self._gain = 255 / 219 if self._has_luma and not video.is_full_range else 1.0
@@ -110,11 +110,11 @@ class WindowWatcher:
     def taps(self) -> list[Tap]:
         return [self._tap(group) for group in _neighbours(list(self.changes), _SPLITS)]
 
-    def _tap(self, windows: Sequence[Window]) -> Tap:
+    def _tap(self, windows: Sequence[CueWindow]) -> Tap:
         edges = np.array([window.region for window in windows])
         left, top = (int(edge) for edge in edges[:, :2].min(axis=0))
         right, bottom = (int(edge) for edge in edges[:, 2:].max(axis=0))
-        ending_at: dict[int, list[Window]] = {}
+        ending_at: dict[int, list[CueWindow]] = {}
         for window in windows:
             for number in window.frames[1:]:
                 ending_at.setdefault(number, []).append(window)
@@ -141,7 +141,7 @@ class WindowWatcher:
         return frames_tap(numbers, filters, (bottom - top, right - left), take)
 
 
-def _neighbours(windows: list[Window], splits: int) -> list[list[Window]]:
+def _neighbours(windows: list[CueWindow], splits: int) -> list[list[CueWindow]]:
     """Groups whose regions lie close together, so that one small crop serves each."""
     if not windows:
         return []

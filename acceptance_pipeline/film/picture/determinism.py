@@ -13,6 +13,7 @@ from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.decoder import Tap, every_frame_once
 from acceptance_pipeline.film.delivered import film_named, film_of
 from acceptance_pipeline.film.parameters import DeterminismParameters
+from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import (
     Pixels,
     Spool,
@@ -23,8 +24,10 @@ from acceptance_pipeline.film.picture.frames import (
     renumbered,
 )
 from acceptance_pipeline.film.picture.stills import MOST_MEAN_LEVELS
-from acceptance_pipeline.film.picture.viewing import LIKENESS_SIZE, view
 from acceptance_pipeline.film.streams import Floats, Video
+
+# The size at which a render is compared with the film.
+LIKENESS_SIZE = (96, 96)
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,20 @@ class _Render:
     unlikeness_levels: Floats
 
 
+def needs(context: CheckContext, parameters: DeterminismParameters) -> list[FramesNeed]:
+    film = film_of(context, parameters).picture()
+    renders = [film_named(context, name).picture() for name in parameters.renders]
+    count = min(film.frame_count, max(render.frame_count for render in renders))
+    return [FramesNeed(film.source.name, LIKENESS_SIZE, range(count))]
+
+
 @rests_on("supplied")
 def check_determinism(context: CheckContext, parameters: DeterminismParameters) -> Outcome:
     film = film_of(context, parameters).picture()
-    viewing = view(context, film)
+    footage = footage_of(context, film)
     try:
         videos = [film_named(context, name).picture() for name in parameters.renders]
-        frames = viewing.frames[LIKENESS_SIZE]
+        frames = footage.frames[LIKENESS_SIZE]
         renders = [_measure(video, film, frames, parameters.interval_s) for video in videos]
     except DefectError as error:
         # A broken render says nothing against the film.

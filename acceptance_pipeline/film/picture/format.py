@@ -8,7 +8,7 @@ from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.delivered import film_of
 from acceptance_pipeline.film.parameters import FormatParameters
-from acceptance_pipeline.film.picture.viewing import view
+from acceptance_pipeline.film.picture.footage import footage_of
 from acceptance_pipeline.film.streams import Film, Video
 from acceptance_pipeline.film.timeline import format_named, timeline_of
 
@@ -21,7 +21,7 @@ _SOUND_PADDING_S = 0.25
 def check_format(context: CheckContext, parameters: FormatParameters) -> Outcome:
     film = film_of(context, parameters)
     video = film.picture()
-    view(context, video)
+    footage_of(context, video)
     width, height = video.size
     asked = list(_unmet(film, parameters))
     caveat = ""

@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.parameters import NonNegative, Positive
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.film.figures import WIDTH_PX
-from acceptance_pipeline.film.parameters import ContactSheetParameters
+from acceptance_pipeline.film.parameters import TimelineParameters
 from acceptance_pipeline.film.side_files import Section, SideFile
 from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.film.timeline import Moment, Tempo, timeline_of
@@ -84,9 +84,7 @@ def state_moments(timeline: SideFile, video: Video) -> list[Moment]:
     ]
 
 
-def plan_sheet(
-    context: CheckContext, parameters: ContactSheetParameters, video: Video
-) -> SheetPlan:
+def plan_sheet(context: CheckContext, parameters: TimelineParameters, video: Video) -> SheetPlan:
     tempo = _tempo(context, parameters)
     beats = 0 if tempo.bpm is None else int(video.duration_s * tempo.bpm / 60 + 1e-6)
     if tempo.bpm is None or not beats:
@@ -106,7 +104,7 @@ def plan_sheet(
     return SheetPlan(frames, columns, tile_size, spacing)
 
 
-def _tempo(context: CheckContext, parameters: ContactSheetParameters) -> Tempo:
+def _tempo(context: CheckContext, parameters: TimelineParameters) -> Tempo:
     """A film with no timeline still gets a sheet, unless the contract names one."""
     name = parameters.timeline
     is_there = name in context.contract_files or name in context.admission.files

@@ -11,11 +11,16 @@ from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.delivered import film_of
 from acceptance_pipeline.film.parameters import StatesParameters
-from acceptance_pipeline.film.picture.container_shape import Colour, Shape, coverage_of, shape_at
+from acceptance_pipeline.film.picture.container_shape import (
+    Colour,
+    RoundedRectangle,
+    coverage_of,
+    shape_at,
+)
+from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import Pixels
 from acceptance_pipeline.film.picture.moments import Morph, State, frame_of, state_moments
 from acceptance_pipeline.film.picture.stills import Still, read_still, require_likeness, unlike
-from acceptance_pipeline.film.picture.viewing import view
 from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.film.timeline import format_shown, formats_of, timeline_of
 
@@ -32,9 +37,16 @@ class _Stage:
     centre: tuple[float, float]
     scale: float
 
-    def shape_in(self, rgb: Pixels, state: State, is_lossless: bool) -> Shape | None:
+    def shape_in(self, rgb: Pixels, state: State, is_lossless: bool) -> RoundedRectangle | None:
         coverage = coverage_of(rgb, self.ground, ImageColor.getrgb(state.fill), is_lossless)
         return shape_at(coverage, self.centre)
+
+
+def needs(context: CheckContext, parameters: StatesParameters) -> list[FramesNeed]:
+    video = film_of(context, parameters).picture()
+    moments = state_moments(timeline_of(context, parameters), video)
+    numbers = [video.nearest_frame(moment.time_s) for moment in moments]
+    return [FramesNeed(video.source.name, video.size, numbers)]
 
 
 @rests_on("supplied")
@@ -47,7 +59,7 @@ def check_states(context: CheckContext, parameters: StatesParameters) -> Outcome
     width, height = video.size
     centre = morph.container.cx * width / master.width, morph.container.cy * height / master.height
     stage = _Stage(ImageColor.getrgb(morph.ground), centre, width / shown.width)
-    frames = view(context, video).frames[video.size]
+    frames = footage_of(context, video).frames[video.size]
 
     outcomes = []
     for index, (state, moment) in enumerate(zip(morph.states, moments, strict=True)):
@@ -77,7 +89,7 @@ def _require_same_size(
     still: Still, frame: Pixels, state: State, stage: _Stage, video: Video
 ) -> None:
     """A container of the wrong size can hide within the mean of a frame."""
-    nothing = Shape(0, 0, 0)
+    nothing = RoundedRectangle(0, 0, 0)
     supplied = stage.shape_in(still.rgb, state, is_lossless=False) or nothing
     filmed = stage.shape_in(frame, state, is_lossless=False) or nothing
     gap_px = max(

@@ -12,7 +12,7 @@ from acceptance_pipeline.film.parameters import TextSizeParameters
 from acceptance_pipeline.film.side_files import Section, producers_file
 from acceptance_pipeline.film.timeline import (
     SLOWEST_FPS,
-    Rate,
+    FrameRate,
     format_named,
     text_moments,
     timeline_of,
@@ -24,12 +24,12 @@ class _Text(Section):
     px: NonNegative
 
 
-class _Entry(Section):
+class _AuditRow(Section):
     t: float
     items: list[_Text] | None
 
 
-class _Audit(RootModel[list[_Entry]]):
+class _Audit(RootModel[list[_AuditRow]]):
     pass
 
 
@@ -41,7 +41,7 @@ def check_text_size(context: CheckContext, parameters: TextSizeParameters) -> Ou
         format_named(timeline, parameters.format)
     audit = producers_file(context, parameters.audit).read(_Audit).root
     # The renderer may have snapped each time to a frame.
-    within_s = 0.5 / (timeline.read(Rate).fps or SLOWEST_FPS) + 0.001
+    within_s = 0.5 / (timeline.read(FrameRate).fps or SLOWEST_FPS) + 0.001
 
     texts: list[tuple[_Text, float]] = []
     unaudited_s = []

@@ -14,10 +14,10 @@ from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.delivered import film_of
 from acceptance_pipeline.film.figures import FAULT, INK, WIDTH_PX, attach_image
 from acceptance_pipeline.film.parameters import TextVisibleParameters
+from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import difference
 from acceptance_pipeline.film.picture.moments import frame_of
 from acceptance_pipeline.film.picture.stills import Still, read_still, require_likeness
-from acceptance_pipeline.film.picture.viewing import view
 from acceptance_pipeline.film.timeline import format_shown, text_moments, timeline_of
 
 _MARGIN_PX = 40
@@ -43,6 +43,13 @@ class _Hidden:
         return Image.fromarray(self.where).getbbox() or (0, 0, 0, 0)
 
 
+def needs(context: CheckContext, parameters: TextVisibleParameters) -> list[FramesNeed]:
+    video = film_of(context, parameters).picture()
+    moments = text_moments(timeline_of(context, parameters))
+    numbers = [video.nearest_frame(moment.time_s) for moment in moments]
+    return [FramesNeed(video.source.name, video.size, numbers)]
+
+
 @rests_on("supplied")
 def check_text_visible(context: CheckContext, parameters: TextVisibleParameters) -> Outcome:
     video = film_of(context, parameters).picture()
@@ -50,7 +57,7 @@ def check_text_visible(context: CheckContext, parameters: TextVisibleParameters)
     moments = text_moments(timeline)
     if parameters.format is not None:
         format_shown(timeline, parameters.format, video)
-    frames = view(context, video).frames[video.size]
+    frames = footage_of(context, video).frames[video.size]
 
     most_hidden: _Hidden | None = None
     outcomes = []
@@ -91,10 +98,8 @@ def _failure(context: CheckContext, hidden: _Hidden) -> Outcome:
         f"{hidden.whole.name} shows {counted(hidden.count, 'pixel')} that the film hides, "
         f"within x {left} to {right} and y {top} to {bottom}.",
         measure=Measure(hidden.count, 0, "pixels", at_s=hidden.at_s, subject=hidden.whole.name),
-        observations={
-            "region_px": [left, top, right - left, bottom - top],
-            "images": [attach_image(context, _close_up(hidden), caption)],
-        },
+        observations={"region_px": [left, top, right - left, bottom - top]},
+        images=(attach_image(context, _close_up(hidden), caption),),
     )
 
 

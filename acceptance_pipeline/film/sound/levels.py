@@ -1,22 +1,26 @@
 """The checks on how loud a film is."""
 
+import numpy as np
+
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, reported
 from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.delivered import film_of
-from acceptance_pipeline.film.figures import attach_image, loudness_chart
 from acceptance_pipeline.film.parameters import FilmParameters, LoudnessParameters
-from acceptance_pipeline.film.sound.listening import SMALL_SPEAKER_HZ, Sound, listen
-from acceptance_pipeline.film.sound.loudness import DUAL_MONO_LU
+from acceptance_pipeline.film.sound.loudness import DUAL_MONO_LU, Loudness
 from acceptance_pipeline.film.sound.peaks import decibels
+from acceptance_pipeline.film.sound.soundtrack import SMALL_SPEAKER_HZ, Soundtrack, soundtrack_of
+
+# Silence would flatten the rest of a plot.
+_PLOTTED_BELOW_WHOLE_LU = 20
 
 
 @rests_on("measured")
 def check_loudness(context: CheckContext, parameters: LoudnessParameters) -> Outcome:
     film = film_of(context, parameters)
-    sound = listen(context, film)
+    sound = soundtrack_of(context, film)
     is_mono = sound.audio.channels == 1
     loudness = sound.loudness.raised(DUAL_MONO_LU if is_mono and parameters.dual_mono else 0)
     peak_dbtp, most_dbtp = decibels(sound.peaks.true_peak), parameters.max_true_peak_dbtp
@@ -33,13 +37,7 @@ def check_loudness(context: CheckContext, parameters: LoudnessParameters) -> Out
     level = Measure(level_lufs, target_lufs, "LUFS", "equals", tolerance_lu, subject=film.name)
     is_on_level = abs(level_lufs - target_lufs) <= tolerance_lu
     only_peak_fails = is_on_level and not peak_dbtp <= most_dbtp
-    chart = loudness_chart(
-        sound.start_s + loudness.times_s,
-        loudness.momentary_lufs,
-        loudness.short_term_lufs,
-        level_lufs,
-        (target_lufs - tolerance_lu, target_lufs + tolerance_lu),
-    )
+    _record_curves(context, sound.start_s, loudness, level_lufs)
     mono = ""
     if is_mono:
         mono = " as dual mono" if parameters.dual_mono else " as one channel"
@@ -52,6 +50,7 @@ def check_loudness(context: CheckContext, parameters: LoudnessParameters) -> Out
         assumptions=sound.audio.assumptions,
         observations={
             "integrated_lufs": level_lufs,
+            "allowed_lufs": [target_lufs - tolerance_lu, target_lufs + tolerance_lu],
             "true_peak_dbtp": peak_dbtp,
             "true_peak_at_s": peak_at_s,
             "loudness_range_lu": loudness.range_lu(),
@@ -60,7 +59,6 @@ def check_loudness(context: CheckContext, parameters: LoudnessParameters) -> Out
             "channels": sound.audio.channels,
             "layout": sound.audio.layout,
             "sample_rate_hz": sound.audio.sample_rate_hz,
-            "images": [attach_image(context, chart, f"The loudness of {film.name} over time.")],
         },
     )
 
@@ -68,7 +66,7 @@ def check_loudness(context: CheckContext, parameters: LoudnessParameters) -> Out
 @rests_on("measured")
 def check_clipping(context: CheckContext, parameters: FilmParameters) -> Outcome:
     film = film_of(context, parameters)
-    sound = listen(context, film)
+    sound = soundtrack_of(context, film)
     peaks = sound.peaks
     at_s = None if peaks.first_clipped is None else sound.time_of(peaks.first_clipped)
     peak_dbfs = decibels(peaks.sample_peak)
@@ -97,7 +95,7 @@ def check_clipping(context: CheckContext, parameters: FilmParameters) -> Outcome
 @rests_on("measured")
 def report_small_speaker(context: CheckContext, parameters: FilmParameters) -> Outcome:
     film = film_of(context, parameters)
-    sound = listen(context, film)
+    sound = soundtrack_of(context, film)
     whole_lufs, small_lufs = sound.loudness.integrated_lufs(), sound.small_speaker.integrated_lufs()
     if whole_lufs is None:
         raise _not_measurable(film.name, sound)
@@ -114,8 +112,18 @@ def report_small_speaker(context: CheckContext, parameters: FilmParameters) -> O
     )
 
 
-def _not_measurable(name: str, sound: Sound) -> MissingEvidenceError:
+def _not_measurable(name: str, sound: Soundtrack) -> MissingEvidenceError:
     is_short = sound.peaks.count < 0.4 * sound.audio.sample_rate_hz
     cause = "is shorter than 0.4 s" if is_short else "is silent, or stays below −70 LUFS"
     reason = f"The sound of {name} {cause}, so its loudness cannot be measured."
     return MissingEvidenceError("loudness_not_measurable", reason)
+
+
+def _record_curves(
+    context: CheckContext, start_s: float, loudness: Loudness, whole_lufs: float
+) -> None:
+    curves = {"over 0.4 s": loudness.momentary_lufs, "over 3 s": loudness.short_term_lufs}
+    for name, readings_lufs in curves.items():
+        if np.isfinite(readings_lufs).any():
+            floored_lufs = np.maximum(readings_lufs, whole_lufs - _PLOTTED_BELOW_WHOLE_LU)
+            context.record_curve(name, start_s + loudness.times_s, floored_lufs, "LUFS")

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.checking.thinning import even_rows
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on
@@ -13,8 +12,6 @@ from acceptance_pipeline.film.parameters import SpringParameters
 from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
 from acceptance_pipeline.film.tracks.spring import Spring
-
-_MOST_CURVE_POINTS = 2000
 
 
 @rests_on("supplied")
@@ -28,9 +25,7 @@ def check_spring(context: CheckContext, parameters: SpringParameters) -> Outcome
     worst = int(errors.argmax())
     error, at_s = float(errors[worst]), float(times_s[worst])
 
-    kept = even_rows(len(errors), _MOST_CURVE_POINTS, [worst])
-    curve = parameters.track
-    context.record("curves", curve=curve, time_s=times_s[kept], value=errors[kept], unit="")
+    context.record_curve(parameters.track, times_s, errors, unit="")
     overshoot_percent, settling_s = 100 * spring.overshoot(), spring.settling_time_s()
     fields: dict[str, Any] = {
         "subjects": len(times_s),

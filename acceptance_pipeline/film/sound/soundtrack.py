@@ -12,7 +12,6 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.film.decoder import Stream, Tap, decode
-from acceptance_pipeline.film.parameters import CueSoundParameters, OnsetsParameters
 from acceptance_pipeline.film.sound import attacks
 from acceptance_pipeline.film.sound.loudness import Loudness, read_meter
 from acceptance_pipeline.film.sound.peaks import PeakMeter, Samples
@@ -25,7 +24,14 @@ _LEAST_GAP_S = 0.003
 
 
 @dataclass(frozen=True)
-class Sound:
+class AttacksNeed:
+    """The times at which sounds start in a film."""
+
+    film: str
+
+
+@dataclass(frozen=True)
+class Soundtrack:
     """Times count from the first frame of the picture, or else from the first sample."""
 
     audio: Audio
@@ -39,12 +45,9 @@ class Sound:
         return self.start_s + sample / self.audio.sample_rate_hz
 
 
-def listen(context: CheckContext, film: Film) -> Sound:
-    timed = (CueSoundParameters, OnsetsParameters)
-    wants_attacks = any(isinstance(call.parameters, timed) for call in context.calls)
-
-    def measure_and_record() -> Sound:
-        sound = _measure(film, wants_attacks)
+def soundtrack_of(context: CheckContext, film: Film) -> Soundtrack:
+    def measure_and_record() -> Soundtrack:
+        sound = _measure(film, wants_attacks=AttacksNeed(film.name) in context.needs(AttacksNeed))
         context.record(
             "film_loudness",
             key=film.name,
@@ -58,7 +61,7 @@ def listen(context: CheckContext, film: Film) -> Sound:
     return context.shared(("sound", film.name), measure_and_record)
 
 
-def _measure(film: Film, wants_attacks: bool) -> Sound:
+def _measure(film: Film, wants_attacks: bool) -> Soundtrack:
     audio = film.sound()
     peaks = PeakMeter(audio.channels, audio.full_scale)
     finder = attacks.AttackFinder(audio.channels)
@@ -84,7 +87,9 @@ def _measure(film: Film, wants_attacks: bool) -> Sound:
     peaks.finish()
     finder.finish()
     start_s = first_pts / audio.sample_rate_hz - film.video.origin_s if film.video else 0.0
-    return Sound(audio, start_s, peaks, loudness, small_speaker, start_s + np.array(finder.times_s))
+    return Soundtrack(
+        audio, start_s, peaks, loudness, small_speaker, start_s + np.array(finder.times_s)
+    )
 
 
 def _on_its_timestamps(stream: Stream) -> Stream:

@@ -10,7 +10,7 @@ from acceptance_pipeline.contract.outcome import Measure, Outcome, reported
 from acceptance_pipeline.contract.quantities import counted, listed, number
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.cue_offsets import (
-    Answer,
+    CueOnset,
     furthest,
     judge_answers,
     milliseconds,
@@ -19,11 +19,10 @@ from acceptance_pipeline.film.cue_offsets import (
 from acceptance_pipeline.film.delivered import film_of
 from acceptance_pipeline.film.parameters import (
     CueSoundParameters,
-    OnsetsParameters,
     TimelineParameters,
 )
 from acceptance_pipeline.film.side_files import Section, producers_file
-from acceptance_pipeline.film.sound.listening import listen
+from acceptance_pipeline.film.sound.soundtrack import AttacksNeed, soundtrack_of
 from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.timeline import Cue, Tempo, cues_of, one_frame_s, timeline_of
 
@@ -41,12 +40,16 @@ class _Score(Section):
     sfx: list[_Effect]
 
 
+def needs(context: CheckContext, parameters: TimelineParameters) -> list[AttacksNeed]:
+    return [AttacksNeed(film_of(context, parameters).name)]
+
+
 @rests_on("measured")
 def check_cue_sound(context: CheckContext, parameters: CueSoundParameters) -> Outcome:
     film = film_of(context, parameters)
     timeline = timeline_of(context, parameters)
     cues = cues_of(timeline, "sound")
-    sound = listen(context, film)
+    sound = soundtrack_of(context, film)
     limit_s = parameters.max_offset_s
     if limit_s is None:
         limit_s = one_frame_s(timeline, film.video)
@@ -59,13 +62,13 @@ def check_cue_sound(context: CheckContext, parameters: CueSoundParameters) -> Ou
 
 
 @rests_on("measured")
-def report_onsets(context: CheckContext, parameters: OnsetsParameters) -> Outcome:
+def report_onsets(context: CheckContext, parameters: TimelineParameters) -> Outcome:
     film = film_of(context, parameters)
     timeline = timeline_of(context, parameters)
     bpm = timeline.read(Tempo).bpm
     if bpm is None:
         raise timeline.error("bpm is missing.")
-    attacks_s = listen(context, film).attacks_s
+    attacks_s = soundtrack_of(context, film).attacks_s
     if not len(attacks_s):
         raise MissingEvidenceError("no_subjects", f"The sound of {film.name} has no attacks.")
     grid_s = 60 / bpm / 4
@@ -90,7 +93,7 @@ def report_sfx_placement(context: CheckContext, parameters: TimelineParameters) 
     placed_s: dict[str, list[float]] = {}
     for effect in producers_file(context, _SCORE).read(_Score).sfx:
         placed_s.setdefault(effect.name, []).append(effect.t)
-    answers = [Answer(cue, _nearest(np.array(placed_s.get(cue.name, [])), cue)) for cue in cues]
+    answers = [CueOnset(cue, _nearest(np.array(placed_s.get(cue.name, [])), cue)) for cue in cues]
     record_answers(context, answers, None)
     worst = furthest(answers, None)
     if worst is None:
@@ -109,10 +112,10 @@ def _nearest(times_s: Floats, cue: Cue) -> float | None:
     return float(times_s[np.abs(times_s - cue.time_s).argmin()]) if len(times_s) else None
 
 
-def _nearest_attack(cue: Cue, attacks_s: Floats) -> Answer:
+def _nearest_attack(cue: Cue, attacks_s: Floats) -> CueOnset:
     if cue.time_s < 1e-6:
-        return Answer(cue, measurable=False)
+        return CueOnset(cue, measurable=False)
     onset_s = _nearest(attacks_s, cue)
     if onset_s is None or abs(onset_s - cue.time_s) > _SEARCH_S:
-        return Answer(cue, absence=f"no sound starts within {number(_SEARCH_S)} s")
-    return Answer(cue, round(onset_s, 4))
+        return CueOnset(cue, absence=f"no sound starts within {number(_SEARCH_S)} s")
+    return CueOnset(cue, round(onset_s, 4))
