@@ -13,14 +13,13 @@ from acceptance_pipeline.rules.asset_files import (
     suffix_of,
 )
 from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
-from acceptance_pipeline.rules.images import DECODED_SUFFIXES, UNDECODED_SUFFIXES, decode
+from acceptance_pipeline.rules.images import IMAGE_SUFFIXES, decode, decode_png_or_jpeg
 from acceptance_pipeline.rules.parameters import ImageBudget, TextureImage
 from acceptance_pipeline.rules.time_queries import require_time_queries_end
 
 
 def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
-    suffixes = DECODED_SUFFIXES + UNDECODED_SUFFIXES
-    images = [file for file in referenced_assets(context) if suffix_of(file.path) in suffixes]
+    images = [file for file in referenced_assets(context) if suffix_of(file.path) in IMAGE_SUFFIXES]
     findings = [absence_finding("textures", file) for file in images if not file.present]
     for path in (file.path for file in images if file.present):
         try:
@@ -44,7 +43,7 @@ def decode_image(context: CheckContext, parameters: TextureImage) -> Outcome:
             findings.append(RuleFinding("image", Severity.UNKNOWN, "file_absent", absence, name))
             continue
         try:
-            width, height = decode(context, file.path, parameters)
+            width, height = decode_png_or_jpeg(context, file.path, parameters)
             decoded.append({"file": file.path, "width_px": width, "height_px": height})
         except AcceptanceError as error:
             findings.append(RuleFinding.of_error("image", error, name))

@@ -1,3 +1,5 @@
+import numpy as np
+import OpenImageIO
 import pytest
 
 from tests.rules.scenes import FILE_INPUT, image, painted, usdz
@@ -137,7 +139,7 @@ def test_files_are_read_inside_a_package(run_check, materials, content, status):
         ("maps/wood.png", "files", {}, "PASS"),
         ("maps/oak.png", "files", {}, "FAIL"),
         ("maps/oak.png", "textures", {}, "FAIL"),
-        ("sky.exr", "textures", {}, "UNKNOWN"),
+        ("sky.exr", "textures", {}, "FAIL"),
         ("OmniPBR.mdl", "files", {}, "UNKNOWN"),
         ("OmniPBR.mdl", "files", {"runtime_libraries": "require_local"}, "FAIL"),
     ],
@@ -157,3 +159,21 @@ def test_a_git_lfs_pointer_is_not_the_file(judge, materials):
     records = [*result.checks, materials(files)]
     assert [record.status for record in records] == ["UNKNOWN", "FAIL", "FAIL"]
     assert all("wood.tx is a Git LFS pointer" in record.reason for record in records)
+
+
+@pytest.mark.parametrize("suffix", ["exr", "tif", "webp", "hdr", "tga", "bmp"])
+def test_studio_formats_are_decoded_in_full(run_check, tmp_path, suffix):
+    name = f"wood.{suffix}"
+    OpenImageIO.ImageBuf(np.random.default_rng(0).random((48, 64, 3), "f")).write(
+        str(tmp_path / name)
+    )
+    whole = (tmp_path / name).read_bytes()
+
+    def audit(content, **budget):
+        members = {"prop.usda": painted(f"asset inputs:file = @./{name}@"), name: content}
+        return run_check({"prop.usdz": usdz(members)}, "scene.audit/textures", **budget)
+
+    assert audit(whole).status == "PASS"
+    assert audit(whole, max_pixels=48 * 64 - 1).status == "UNKNOWN"
+    cut = audit(whole[: len(whole) // 2])
+    assert (cut.status, f"prop.usdz[{name}] does not decode" in cut.reason) == ("FAIL", True)
