@@ -15,7 +15,7 @@ from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.fixtures.mechanisms import CrankSlider
 from acceptance_pipeline.motion.all_time import connection
 from acceptance_pipeline.motion.parameters import Anchor, ConnectionParameters
-from acceptance_pipeline.motion.recording import record_poses
+from acceptance_pipeline.motion.pose_table import record_poses
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.store.frames import frame_of
 from benchmarks.ratio import Ratio, own_cpu_s
@@ -66,7 +66,7 @@ def crowd(scratch):
     random = np.random.default_rng(0)
     for arm in range(250):
         for depth in range(4):
-            link = UsdGeom.Xform.Define(stage, f"/Arm{arm}" + "/Link" * depth)
+            link = UsdGeom.Xform.Define(stage, f"/Arm{arm}" + "/ChainLink" * depth)
             for op in (link.AddTranslateOp(), link.AddRotateXYZOp(UsdGeom.XformOp.PrecisionDouble)):
                 for key, value in enumerate(random.uniform(-30, 30, (100, 3)).tolist()):
                     op.Set(Gf.Vec3d(*value), key * 10)

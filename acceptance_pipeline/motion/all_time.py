@@ -13,24 +13,22 @@ from acceptance_pipeline.motion.parameters import (
     FollowsParameters,
     SpeedParameters,
 )
+from acceptance_pipeline.motion.pose_table import (
+    frame_codes,
+    record_poses,
+)
 from acceptance_pipeline.motion.proof.envelope import length
 from acceptance_pipeline.motion.proof.points import (
     HERE,
     THERE,
     Gap,
     OtherPoint,
-    Point,
     Polyline,
     Speed,
+    WatchedPoint,
 )
-from acceptance_pipeline.motion.proof.search import AT_LEAST, Finding, search
-from acceptance_pipeline.motion.proving import RESOLUTION_M, Setting, unless_deforming
-from acceptance_pipeline.motion.recording import (
-    frame_codes,
-    record_curve,
-    record_path,
-    record_poses,
-)
+from acceptance_pipeline.motion.proof.search import AT_LEAST, SearchResult, search
+from acceptance_pipeline.motion.setting import RESOLUTION_M, Setting, unless_deforming
 from acceptance_pipeline.scene.geometry import Array
 
 # Keys stored as float32 put a speed this far, as a share of itself, from the one that was meant.
@@ -52,11 +50,11 @@ def follows(context: CheckContext, parameters: FollowsParameters) -> Outcome:
     times_s = [waypoint.elapsed_s for waypoint in waypoints]
     setting = Setting.over(context, times_s)
     point = setting.point(parameters.path, parameters.local_point)
-    codes = np.array([setting.clock.time_code(time_s) for time_s in times_s])
+    codes = np.array([setting.clock.moment_code(time_s) for time_s in times_s])
     corners = np.array([waypoint.world_m for waypoint in waypoints]) / setting.meters
     per_axis = parameters.metric == "per_axis"
     gap = Gap(point, Polyline(codes, corners), setting.meters, per_axis)
-    spans = setting.rig.spans([point.chain], [codes])
+    spans = setting.kinematics.spans([point.chain], [codes])
     limit_m = parameters.tolerance_m + RESOLUTION_M
     finding = search(gap, spans, setting.claim(spans, limit_m, limit_m))
     way = " on one axis" if per_axis else ""
@@ -71,7 +69,7 @@ def connection(context: CheckContext, parameters: ConnectionParameters) -> Outco
     a = setting.point(parameters.a.path, parameters.a.local_point)
     b = setting.point(parameters.b.path, parameters.b.local_point)
     gap = Gap(a, OtherPoint(b), setting.meters)
-    spans = setting.rig.spans([a.chain, b.chain])
+    spans = setting.kinematics.spans([a.chain, b.chain])
     limit_m, margin_m = parameters.max_gap_m, parameters.numeric_margin_m
     finding = search(gap, spans, setting.claim(spans, limit_m - margin_m, limit_m + margin_m))
     state = f"{parameters.a.path} and {parameters.b.path} are {{}} apart"
@@ -84,7 +82,7 @@ def speed(context: CheckContext, parameters: SpeedParameters) -> Outcome:
     setting = Setting.over(context, parameters.interval_s)
     point = setting.point(parameters.path, parameters.local_point)
     pace = Speed(point, setting.meters, setting.clock.codes_per_s)
-    spans = setting.rig.spans([point.chain])
+    spans = setting.kinematics.spans([point.chain])
     limit_m_s = parameters.max_m_s * (1 + _SPEED_RESOLUTION) + RESOLUTION_M
     finding = search(pace, spans, setting.claim(spans, limit_m_s, limit_m_s))
     wording = _Wording(
@@ -111,7 +109,9 @@ def speed(context: CheckContext, parameters: SpeedParameters) -> Outcome:
     return outcome
 
 
-def _judge(setting: Setting, finding: Finding, points: list[Point], wording: _Wording) -> Outcome:
+def _judge(
+    setting: Setting, finding: SearchResult, points: list[WatchedPoint], wording: _Wording
+) -> Outcome:
     prims = [point.prim for point in points]
     record_poses(setting.context, setting.clock, prims, [finding.at])
     unit, limit = wording.unit, quantity(wording.limit, wording.unit)
@@ -144,7 +144,7 @@ def _judge(setting: Setting, finding: Finding, points: list[Point], wording: _Wo
     )
 
 
-def _with_positions(outcome: Outcome, gap: Gap, finding: Finding) -> Outcome:
+def _with_positions(outcome: Outcome, gap: Gap, finding: SearchResult) -> Outcome:
     if outcome.measure is None:
         return outcome
     witness_m = finding.samples[np.searchsorted(finding.codes, finding.at)] * gap.meters
@@ -154,22 +154,22 @@ def _with_positions(outcome: Outcome, gap: Gap, finding: Finding) -> Outcome:
 
 
 def _frames_inside(setting: Setting) -> Array:
-    frames = frame_codes(setting.context.scene.stage, setting.clock)
+    frames = frame_codes(setting.clock)
     return frames[(frames >= setting.window.start) & (frames <= setting.window.end)]
 
 
-def _record_gap(setting: Setting, gap: Gap, finding: Finding, here: str, there: str) -> None:
+def _record_gap(setting: Setting, gap: Gap, finding: SearchResult, here: str, there: str) -> None:
     frames = np.setdiff1d(_frames_inside(setting), finding.codes)
     codes, order = np.unique(np.append(finding.codes, frames), return_index=True)
     with np.errstate(all="ignore"):
         samples = np.concatenate([finding.samples, gap.sample(frames)])[order]
     times_s, witness = setting.clock.elapsed_s(codes), int(np.searchsorted(codes, finding.at))
-    record_curve(setting.context, here, times_s, samples[:, AT_LEAST], "m")
-    record_path(setting.context, here, times_s, samples[:, HERE] * setting.meters, witness)
-    record_path(setting.context, there, times_s, samples[:, THERE] * setting.meters, witness)
+    setting.context.record_curve(here, times_s, samples[:, AT_LEAST], "m")
+    setting.context.record_path(here, times_s, samples[:, HERE] * setting.meters, witness)
+    setting.context.record_path(there, times_s, samples[:, THERE] * setting.meters, witness)
 
 
-def _record_speed(setting: Setting, point: Point, finding: Finding) -> None:
+def _record_speed(setting: Setting, point: WatchedPoint, finding: SearchResult) -> None:
     """Mean speeds between frames, and the witness. Over shorter spans rounding would show."""
     codes = np.union1d(_frames_inside(setting), [setting.window.start, setting.window.end])
     path, times_s = str(point.prim.GetPath()), setting.clock.elapsed_s(codes)
@@ -177,5 +177,5 @@ def _record_speed(setting: Setting, point: Point, finding: Finding) -> None:
     with np.errstate(all="ignore"):
         speeds_m_s = length(np.diff(positions_m, axis=0)) / np.diff(times_s)
     middles_s = np.append((times_s[:-1] + times_s[1:]) / 2, setting.clock.elapsed_s(finding.at))
-    record_curve(setting.context, path, middles_s, np.append(speeds_m_s, finding.worst), "m/s")
-    record_path(setting.context, path, times_s, positions_m)
+    setting.context.record_curve(path, middles_s, np.append(speeds_m_s, finding.worst), "m/s")
+    setting.context.record_path(path, times_s, positions_m)

@@ -9,12 +9,18 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.motion.parameters import ActiveParameters, LoopParameters
+from acceptance_pipeline.motion.pose_table import frame_codes, record_poses
 from acceptance_pipeline.motion.proof.envelope import length
-from acceptance_pipeline.motion.proof.points import SMALLEST_STEP_M, Gap, Point, Polyline, confirmed
+from acceptance_pipeline.motion.proof.points import (
+    SMALLEST_STEP_M,
+    Gap,
+    Polyline,
+    WatchedPoint,
+    confirmed,
+)
 from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, search
 from acceptance_pipeline.motion.proof.timeline import Spans
-from acceptance_pipeline.motion.proving import RESOLUTION_M, Setting, unless_deforming
-from acceptance_pipeline.motion.recording import frame_codes, record_path, record_poses
+from acceptance_pipeline.motion.setting import RESOLUTION_M, Setting, unless_deforming
 from acceptance_pipeline.scene.geometry import Array
 
 # An exporter's float32 arithmetic scatters a resting point by about this share of its coordinates.
@@ -53,9 +59,9 @@ def active(context: CheckContext, parameters: ActiveParameters) -> Outcome:
     return unless_deforming(outcome, [point.prim])
 
 
-def _spans_that_may_move(setting: Setting, point: Point) -> Spans:
+def _spans_that_may_move(setting: Setting, point: WatchedPoint) -> Spans:
     """On the others, the keys hold the point still and only rounding can stir it."""
-    spans = setting.rig.spans([point.chain])
+    spans = setting.kinematics.spans([point.chain])
     with np.errstate(all="ignore"):
         path = point.envelope(spans.starts, spans.ends)
         path = confirmed(path, spans, point.positions(spans.starts), point.positions(spans.ends))
@@ -64,7 +70,7 @@ def _spans_that_may_move(setting: Setting, point: Point) -> Spans:
 
 
 def _outermost_movement(
-    setting: Setting, point: Point, spans: Spans, from_start: bool
+    setting: Setting, point: WatchedPoint, spans: Spans, from_start: bool
 ) -> float | None:
     """The key at which the point leaves its first position, or reaches its last.
 
@@ -100,7 +106,7 @@ def _outermost_movement(
 def loops(context: CheckContext, parameters: LoopParameters) -> Outcome:
     setting = Setting.over(context, None)
     point = setting.point(parameters.path, parameters.local_point)
-    spans = setting.rig.spans([point.chain])
+    spans = setting.kinematics.spans([point.chain])
     # A piece of next to no length, from keys that nearly coincide, has no velocity to speak of.
     spans = spans.only(spans.ends - spans.starts > 100 * setting.window.nudge)
     # A step on the first or last key must not hide how the movement itself starts and ends.
@@ -142,7 +148,7 @@ def loops(context: CheckContext, parameters: LoopParameters) -> Outcome:
     return unless_deforming(outcome, [point.prim])
 
 
-def _end_velocities(setting: Setting, point: Point, spans: Spans) -> tuple[Array, float]:
+def _end_velocities(setting: Setting, point: WatchedPoint, spans: Spans) -> tuple[Array, float]:
     """The velocity leaving the start and arriving at the end, and the doubt in their difference.
 
     They come from the keys: a difference of float32 positions so near in time would be noise.
@@ -157,9 +163,9 @@ def _end_velocities(setting: Setting, point: Point, spans: Spans) -> tuple[Array
     return path.velocity * to_m_s, doubt * to_m_s if math.isfinite(doubt) else math.inf
 
 
-def _record(setting: Setting, point: Point, codes: list[float]) -> None:
+def _record(setting: Setting, point: WatchedPoint, codes: list[float]) -> None:
     context, clock = setting.context, setting.clock
     record_poses(context, clock, [point.prim], codes)
-    shown = np.union1d(frame_codes(context.scene.stage, clock), codes)
+    shown = np.union1d(frame_codes(clock), codes)
     positions_m = point.positions(shown) * setting.meters
-    record_path(context, str(point.prim.GetPath()), clock.elapsed_s(shown), positions_m)
+    context.record_path(str(point.prim.GetPath()), clock.elapsed_s(shown), positions_m)

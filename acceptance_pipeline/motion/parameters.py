@@ -17,7 +17,6 @@ from acceptance_pipeline.contract.waypoints import PathParameters
 
 Watched = Annotated[PrimPath, Field(description="The prim to watch.")]
 LocalPoint = Annotated[Vec3, Field(description="A point in the prim's own axes and stage units.")]
-Window = Annotated[Interval, Field(description="From and to, in elapsed seconds.")]
 OptionalWindow = Annotated[
     Interval | None, Field(description="From and to, in elapsed seconds; else the whole range.")
 ]
@@ -84,7 +83,7 @@ class Anchor(Parameters):
 class GapParameters(Parameters):
     a: Anchor = Field(description="One point: `{path, local_point}`, in stage units.")
     b: Anchor = Field(description="The point that it must stay with.")
-    interval_s: Window
+    interval_s: OptionalWindow = None
     max_gap_m: NonNegative = Field(description="The straight-line gap allowed.")
 
 
@@ -143,7 +142,7 @@ class OrientationParameters(Parameters):
 class TurnsParameters(Parameters):
     path: Watched
     axis_world: Direction = Field(description="The axis; right-handed turns are positive.")
-    interval_s: Window
+    interval_s: OptionalWindow = None
     turns: float = Field(description="The signed number of turns.")
     tolerance_deg: AngleTolerance
 
@@ -163,7 +162,7 @@ class DistanceParameters(ClearanceParameters):
 
 
 class SweepParameters(ClearanceParameters):
-    interval_s: Window
+    interval_s: OptionalWindow = None
     max_evaluations: int | None = Field(
         default=None,
         ge=1,

@@ -11,14 +11,14 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
 from acceptance_pipeline.motion.parameters import OrientationParameters, TurnsParameters
+from acceptance_pipeline.motion.pose_table import record_poses
 from acceptance_pipeline.motion.proof.chains import carry
 from acceptance_pipeline.motion.proof.envelope import Envelope, length, rotated
 from acceptance_pipeline.motion.proof.ops import Fixed
-from acceptance_pipeline.motion.proof.points import Point
+from acceptance_pipeline.motion.proof.points import WatchedPoint
 from acceptance_pipeline.motion.proof.timeline import Spans
-from acceptance_pipeline.motion.proving import Setting, unless_deforming
-from acceptance_pipeline.motion.recording import record_curve, record_poses
 from acceptance_pipeline.motion.sampled import require_rising, worst_sample
+from acceptance_pipeline.motion.setting import Setting, unless_deforming
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import (
     quaternions,
@@ -36,7 +36,7 @@ def orientations(context: CheckContext, parameters: OrientationParameters) -> Ou
     clock, path = context.scene.clock(), parameters.path
     times_s = [sample.elapsed_s for sample in parameters.samples]
     require_rising(times_s, "elapsed_s")
-    codes = [clock.time_code(time_s) for time_s in times_s]
+    codes = [clock.moment_code(time_s) for time_s in times_s]
     prim = transformable(context.scene, path)
     matrices = world_matrices([prim], codes)[:, 0]
     moments = [quantity(time_s, "s") for time_s in times_s]
@@ -55,7 +55,7 @@ def orientations(context: CheckContext, parameters: OrientationParameters) -> Ou
     limit_deg = parameters.tolerance_deg + _RESOLUTION_DEG
     worst = worst_sample(errors_deg, limit_deg, path, moments)
     record_poses(context, clock, [prim], codes)
-    record_curve(context, path, np.array(times_s), errors_deg, "deg")
+    context.record_curve(path, np.array(times_s), errors_deg, "deg")
     error_deg, limit = float(errors_deg[worst]), quantity(parameters.tolerance_deg, "deg")
     return judged(
         error_deg <= limit_deg,
@@ -87,9 +87,7 @@ def turns(context: CheckContext, parameters: TurnsParameters) -> Outcome:
             break
         coarse_deg = turned_deg[-1]
     record_poses(context, setting.clock, [frame.point.prim], [codes[0], codes[-1]])
-    record_curve(
-        context, parameters.path, setting.clock.elapsed_s(codes), turned_deg / 360, "turns"
-    )
+    context.record_curve(parameters.path, setting.clock.elapsed_s(codes), turned_deg / 360, "turns")
     observed = float(turned_deg[-1] / 360)
     found = (
         f"{parameters.path} turns {quantity(round(observed * 360, 6), 'deg')} about "
@@ -113,7 +111,7 @@ def turns(context: CheckContext, parameters: TurnsParameters) -> Outcome:
 class _TurningFrame:
     """A prim's axes without its innermost fixed ops, which shape it but do not turn it."""
 
-    def __init__(self, setting: Setting, point: Point) -> None:
+    def __init__(self, setting: Setting, point: WatchedPoint) -> None:
         self.setting, self.point = setting, point
         self.budget = setting.context.limits.max_proof_samples
         ops = point.chain.ops
@@ -127,7 +125,7 @@ class _TurningFrame:
 
     def codes_close_enough(self) -> Array:
         """Moments between which the prim is proved to turn well under a quarter turn."""
-        spans = self.setting.rig.spans([self.point.chain])
+        spans = self.setting.kinematics.spans([self.point.chain])
         codes = [spans.starts, spans.ends]
         spans = spans.only(~spans.at_jump)
         spent = 0

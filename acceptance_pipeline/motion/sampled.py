@@ -17,7 +17,7 @@ from acceptance_pipeline.motion.parameters import (
     TimeCodePositions,
     TimedPositions,
 )
-from acceptance_pipeline.motion.recording import record_curve, record_path, record_poses
+from acceptance_pipeline.motion.pose_table import record_poses
 from acceptance_pipeline.scene.authored_time import authored_rate, describe_key_span
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
@@ -113,9 +113,9 @@ def _positions(
     worst = worst_sample(errors_m, tolerance_m, path, moments)
     times_s = playback.elapsed_s(np.array(codes))
     record_poses(context, playback, [prim], codes)
-    record_curve(context, path, times_s, errors_m, "m")
-    record_path(context, path, times_s, actual_m)
-    record_path(context, "required", times_s, np.array(expected))
+    context.record_curve(path, times_s, errors_m, "m")
+    context.record_path(path, times_s, actual_m)
+    context.record_path("required", times_s, np.array(expected))
     error, limit = quantity(errors_m[worst], "m"), quantity(tolerance_m, "m")
     within = bool(errors_m[worst] <= tolerance_m)
     reason = f"{path} is {error} off at {moments[worst]}; the limit is {limit}."
@@ -157,7 +157,7 @@ def worst_sample(errors: Array, limit: float, subject: str, moments: Sequence[st
 def gap(context: CheckContext, parameters: SampledGapParameters) -> Outcome:
     scene, a, b = context.scene, parameters.a, parameters.b
     found, meters = scene.clock(), scene.meters_per_unit()
-    start, end = map(found.time_code, parameters.interval_s)
+    start, end = map(found.time_code, parameters.interval_s or (0, found.duration_s))
     prims = [transformable(scene, a.path), transformable(scene, b.path)]
     codes = _gap_schedule(prims, start, end, parameters)
     matrices = world_matrices(prims, codes)
@@ -168,7 +168,7 @@ def gap(context: CheckContext, parameters: SampledGapParameters) -> Outcome:
     moments = [quantity(time_s, "s") for time_s in times_s]
     worst = worst_sample(gaps_m, parameters.max_gap_m, f"{a.path} or {b.path}", moments)
     record_poses(context, found, prims, [codes[worst]])
-    record_curve(context, f"{a.path} to {b.path}", times_s, gaps_m, "m")
+    context.record_curve(f"{a.path} to {b.path}", times_s, gaps_m, "m")
     limit, samples = quantity(parameters.max_gap_m, "m"), counted(len(codes), "sample")
     measure = Measure(
         float(gaps_m[worst]),

@@ -18,15 +18,14 @@ def authored_rate(layer: Sdf.Layer) -> tuple[str, float] | None:
 
 
 def authored_range(stage: Usd.Stage) -> tuple[float, float]:
-    """The first and last time code."""
-    layer = stage.GetRootLayer()
-    if not (layer.HasStartTimeCode() and layer.HasEndTimeCode()):
+    """The first and last time code. As in OpenUSD, `startFrame` and `endFrame` count too."""
+    if not stage.HasAuthoredTimeCodeRange():
         raise MissingEvidenceError(
             "range_absent",
             "The root layer has no time range. Author startTimeCode and endTimeCode."
             + describe_key_span(stage),
         )
-    start, end = layer.startTimeCode, layer.endTimeCode
+    start, end = stage.GetStartTimeCode(), stage.GetEndTimeCode()
     if not (math.isfinite(start) and math.isfinite(end) and start <= end):
         raise MissingEvidenceError(
             "range_invalid",

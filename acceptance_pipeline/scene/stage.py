@@ -54,14 +54,26 @@ class Scene:
 
     def clock(self) -> Clock:
         self.require_usable_rates()
-        rate = authored_rate(self.stage.GetRootLayer())
+        layer = self.stage.GetRootLayer()
+        rate = authored_rate(layer)
         if rate is None:
             raise MissingEvidenceError(
                 "clock_absent",
                 f"{self.root_layer} does not state its clock. Author timeCodesPerSecond.",
             )
         start_code, end_code = self.time_range()
-        return Clock(start_code, end_code, codes_per_s=rate[1])
+        has_frames = layer.HasFramesPerSecond() and 0 < layer.framesPerSecond < math.inf
+        return Clock(start_code, end_code, rate[1], layer.framesPerSecond if has_frames else None)
+
+    def clock_or_still(self) -> Clock:
+        """A scene in which nothing changes needs no clock: its one moment is 0 s."""
+        self.require_usable_rates()
+        try:
+            return self.clock()
+        except MissingEvidenceError:
+            if not self._is_still:
+                raise
+        return Clock(0.0, 0.0, self.stage.GetTimeCodesPerSecond())
 
     def prim(self, path: str) -> Usd.Prim:
         """A prim that is really in the scene. `XformCache` would evaluate the others too."""
@@ -79,6 +91,16 @@ class Scene:
     def prims(self) -> Iterator[Usd.Prim]:
         """Every active, defined prim, instance proxies included."""
         yield from self.stage.Traverse(Usd.TraverseInstanceProxies())
+
+    @cached_property
+    def _is_still(self) -> bool:
+        # Prototypes often lie beneath an over or a class.
+        prims = self.stage.Traverse(Usd.TraverseInstanceProxies(Usd.PrimIsActive))
+        return not any(
+            attribute.ValueMightBeTimeVarying()
+            for prim in prims
+            for attribute in prim.GetAuthoredAttributes()
+        )
 
     @cached_property
     def _unusable_rate(self) -> str | None:

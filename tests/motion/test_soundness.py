@@ -11,15 +11,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from pxr import Gf, Tf, UsdGeom
 
-from acceptance_pipeline.motion.proof.chains import Rig
-from acceptance_pipeline.motion.proof.points import Gap, OtherPoint, Point, Speed
+from acceptance_pipeline.motion.proof.chains import Kinematics
+from acceptance_pipeline.motion.proof.points import Gap, OtherPoint, Speed, WatchedPoint
 from acceptance_pipeline.motion.proof.search import Claim, search
-from acceptance_pipeline.motion.proof.timeline import Window
+from acceptance_pipeline.motion.proof.timeline import CodeWindow
 from acceptance_pipeline.scene.transforms import key_codes
 from tests.motion.hierarchies import END_CODE, build, hierarchies
 
 EXAMPLES = int(os.environ.get("SOUNDNESS_EXAMPLES", "60"))
-WINDOW = Window(0.0, END_CODE)
+WINDOW = CodeWindow(0.0, END_CODE)
 
 
 def scan(point, codes):
@@ -68,8 +68,8 @@ def test_no_scan_passes_a_proved_bound_and_every_witness_reproduces():
 
     def compare(hierarchy):
         _stage, prims, random = build(hierarchy)
-        rig = Rig(WINDOW)
-        a, b = (Point(prim, random.uniform(-1, 1, 3), rig.chain(prim)) for prim in prims)
+        rig = Kinematics(WINDOW)
+        a, b = (WatchedPoint(prim, random.uniform(-1, 1, 3), rig.chain(prim)) for prim in prims)
         codes = scan_codes(prims, random)
         here = scan(a, codes)
         gaps = np.linalg.norm(here - scan(b, codes), axis=1)

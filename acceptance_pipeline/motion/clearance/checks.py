@@ -11,15 +11,15 @@ from pxr import Usd
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
-from acceptance_pipeline.motion.clearance.culling import Mask, shortlist
-from acceptance_pipeline.motion.clearance.judging import judge, record
+from acceptance_pipeline.motion.clearance.outcomes import judge, record
 from acceptance_pipeline.motion.clearance.pairs import (
     Clearance,
     Requirement,
     least_distance,
     move_as_one,
 )
-from acceptance_pipeline.motion.clearance.parts import Part
+from acceptance_pipeline.motion.clearance.parts import SweptPart
+from acceptance_pipeline.motion.clearance.shortlist import Mask, shortlist
 from acceptance_pipeline.motion.parameters import (
     MARGIN_M,
     AllPairsParameters,
@@ -28,7 +28,7 @@ from acceptance_pipeline.motion.parameters import (
     SweepParameters,
 )
 from acceptance_pipeline.motion.proof.search import PRECISION
-from acceptance_pipeline.motion.proving import Setting, deformation
+from acceptance_pipeline.motion.setting import Setting, deformation
 from acceptance_pipeline.scene.geometry import geometry_beneath
 
 _COARSEST_M = 0.001
@@ -36,7 +36,7 @@ _REFINEMENTS = 3
 
 
 @dataclass(frozen=True)
-class _Question:
+class _PairQuestion:
     """`partners(i)` marks the prims that prim i must stay clear of; each pair comes up once."""
 
     prims: Sequence[Usd.Prim]
@@ -45,7 +45,7 @@ class _Question:
     subject: str
     approximation_m: float | None = None
     needs_closed: bool = False
-    is_exempt: Callable[[Part, Part], bool] | None = None
+    is_exempt: Callable[[SweptPart, SweptPart], bool] | None = None
 
 
 def distance(context: CheckContext, parameters: DistanceParameters) -> Outcome:
@@ -77,7 +77,9 @@ def all_pairs(context: CheckContext, parameters: AllPairsParameters) -> Outcome:
     requirement = Requirement(parameters.minimum_m, MARGIN_M, True, budget, shortest_s=0)
     subject = f"The parts beneath {parameters.root} that move relative to each other"
     is_exempt = partial(move_as_one, setting)
-    return _answer(setting, _Question(prims, partners, requirement, subject, is_exempt=is_exempt))
+    return _answer(
+        setting, _PairQuestion(prims, partners, requirement, subject, is_exempt=is_exempt)
+    )
 
 
 def _bodies(context: CheckContext, *paths: str) -> list[list[Usd.Prim]]:
@@ -92,11 +94,11 @@ def _bodies(context: CheckContext, *paths: str) -> list[list[Usd.Prim]]:
 
 def _two_bodies(
     context: CheckContext, parameters: ClearanceParameters, budget: int, shortest_s: float
-) -> _Question:
+) -> _PairQuestion:
     ours, theirs = _bodies(context, parameters.a, parameters.b)
     is_theirs = np.arange(len(ours) + len(theirs)) >= len(ours)
     solid = parameters.representation == "closed-solids"
-    return _Question(
+    return _PairQuestion(
         ours + theirs,
         lambda index: is_theirs & ~is_theirs[index],
         Requirement(parameters.minimum_m, parameters.numeric_margin_m, solid, budget, shortest_s),
@@ -111,7 +113,7 @@ def _motion_groups(setting: Setting, prims: Sequence[Usd.Prim]) -> np.ndarray:
     numbers: dict[frozenset[object], int] = {frozenset(): 0}
     groups = []
     for prim in prims:
-        movers: set[object] = {op for op in setting.rig.chain(prim).animated if op.moves}
+        movers: set[object] = {op for op in setting.kinematics.chain(prim).animated if op.moves}
         if deformation(prim) or prim.GetTypeName() == "PointInstancer":
             movers.add(prim)
         groups.append(numbers.setdefault(frozenset(movers), len(numbers)))
@@ -127,7 +129,7 @@ def _matching(prims: Sequence[Usd.Prim], glob: str) -> Mask:
     )
 
 
-def _answer(setting: Setting, question: _Question) -> Outcome:
+def _answer(setting: Setting, question: _PairQuestion) -> Outcome:
     """Round shapes are cut finer for as long as their error is what stands in the way."""
     requirement = question.requirement
     approximation_m = question.approximation_m or min(_COARSEST_M, requirement.minimum_m / 8)
@@ -149,8 +151,8 @@ def _answer(setting: Setting, question: _Question) -> Outcome:
 
 
 def _measurable(
-    setting: Setting, question: _Question, approximation_m: float
-) -> tuple[list[Part], Callable[[int], Mask], MissingEvidenceError | None]:
+    setting: Setting, question: _PairQuestion, approximation_m: float
+) -> tuple[list[SweptPart], Callable[[int], Mask], MissingEvidenceError | None]:
     """The parts that can be measured, and the first reason why no pass is possible."""
     involved = np.zeros(len(question.prims), dtype=bool)
     for index in range(len(question.prims)):
@@ -160,7 +162,7 @@ def _measurable(
     parts, kept, doubts = [], [], []
     for index in np.flatnonzero(involved).tolist():
         try:
-            part = Part(setting, question.prims[index], approximation_m)
+            part = SweptPart(setting, question.prims[index], approximation_m)
         except MissingEvidenceError as refusal:
             doubts.append(refusal)
             continue

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from pxr import UsdGeom
 
-from acceptance_pipeline.motion.clearance.parts import Part
-from acceptance_pipeline.motion.clearance.surfaces import Separation, Surface, separation
+from acceptance_pipeline.motion.clearance.distances import DistanceModel, Separation, separation
+from acceptance_pipeline.motion.clearance.parts import SweptPart
 from acceptance_pipeline.motion.proof.chains import Chain
 from acceptance_pipeline.motion.proof.directional import error_along, hinge_axis
 from acceptance_pipeline.motion.proof.envelope import Envelope
@@ -26,7 +26,9 @@ _RIGID_RATIO = 1 + 1e-5
 class Nearness:
     """Distances are measured from a common ancestor that moves rigidly, whose motion cancels."""
 
-    def __init__(self, a: Part, b: Part, meters: float, minimum_m: float, solid: bool) -> None:
+    def __init__(
+        self, a: SweptPart, b: SweptPart, meters: float, minimum_m: float, solid: bool
+    ) -> None:
         self.a, self.b, self._minimum_m, self._solid = a, b, minimum_m, solid
         self._own_a, self._own_b, common = a.chain.apart_from(b.chain)
         self._common, frame, least, most = _split_off_rigid_frame(common)
@@ -129,7 +131,7 @@ def _matrices(samples: Array) -> Array:
     return samples[:, _MATRICES].reshape(-1, 2, 4, 4)
 
 
-def _holds(outer: Surface, at_outer: Array, inner: Surface, at_inner: Array) -> bool:
+def _holds(outer: DistanceModel, at_outer: Array, inner: DistanceModel, at_inner: Array) -> bool:
     return outer.holds_any(inner.seeds @ at_inner[:3, :3] + at_inner[3, :3], at_outer)
 
 

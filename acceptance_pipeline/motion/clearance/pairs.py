@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from acceptance_pipeline.motion.clearance.culling import Mask, Shortlist, stretch_of
 from acceptance_pipeline.motion.clearance.nearness import DISTANCE_M, Nearness
-from acceptance_pipeline.motion.clearance.parts import Part
-from acceptance_pipeline.motion.proof.search import PRECISION, Claim, Finding, search
-from acceptance_pipeline.motion.proving import Setting
+from acceptance_pipeline.motion.clearance.parts import SweptPart
+from acceptance_pipeline.motion.clearance.shortlist import Mask, Shortlist, stretch_of
+from acceptance_pipeline.motion.proof.search import PRECISION, Claim, SearchResult, search
+from acceptance_pipeline.motion.setting import Setting
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import placed, world_matrices
 
@@ -38,10 +38,10 @@ class Approach:
     """What the search found for one pair."""
 
     nearness: Nearness
-    finding: Finding
+    finding: SearchResult
 
     @property
-    def parts(self) -> tuple[Part, Part]:
+    def parts(self) -> tuple[SweptPart, SweptPart]:
         return self.nearness.a, self.nearness.b
 
     @property
@@ -87,7 +87,7 @@ def least_distance(
     setting: Setting,
     pairs: Shortlist,
     requirement: Requirement,
-    is_exempt: Callable[[Part, Part], bool] | None = None,
+    is_exempt: Callable[[SweptPart, SweptPart], bool] | None = None,
 ) -> Clearance:
     clearance = Clearance(pairs.others_m, pairs.pairs)
     for candidate in pairs.candidates:
@@ -133,7 +133,7 @@ def _examine(
 ) -> Approach:
     a, b = nearness.a, nearness.b
     cuts = edges[1:-1][close[1:] != close[:-1]]
-    spans = setting.rig.spans([a.chain, b.chain], [cuts, a.shape_keys, b.shape_keys])
+    spans = setting.kinematics.spans([a.chain, b.chain], [cuts, a.shape_keys, b.shape_keys])
     if a.deformation or b.deformation:
         rebuilt = sum(part.triangle_count for part in (a, b) if part.deformation)
         queries = min(_DEFORMING_TRIANGLES // rebuilt, 500)
@@ -141,14 +141,14 @@ def _examine(
     return Approach(nearness, search(nearness, spans.only(close[stretch_of(edges, spans)]), claim))
 
 
-def move_as_one(setting: Setting, a: Part, b: Part) -> bool:
+def move_as_one(setting: Setting, a: SweptPart, b: SweptPart) -> bool:
     """Whether two parts with keys of their own, as in a flattened export, keep one relative pose.
 
     It is compared at every key, and twice between each pair of keys at uneven shares of the way.
     """
     if a.deformation or b.deformation:
         return False
-    spans = setting.rig.spans([a.chain, b.chain])
+    spans = setting.kinematics.spans([a.chain, b.chain])
     widths = spans.ends - spans.starts
     between = [spans.starts + share * widths for share in (math.sqrt(2) - 1, math.pi / 4)]
     # Most pairs give themselves away at once.

@@ -6,9 +6,9 @@ import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdSkel
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.motion.clearance.surfaces import Surface
+from acceptance_pipeline.motion.clearance.distances import DistanceModel
 from acceptance_pipeline.motion.proof.envelope import gain
-from acceptance_pipeline.motion.proving import Setting, deformation
+from acceptance_pipeline.motion.setting import Setting, deformation
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.geometry import Array, is_skinned
 from acceptance_pipeline.scene.meshes import shape_attributes, triangulate
@@ -17,12 +17,12 @@ from acceptance_pipeline.scene.transforms import world_matrices
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
 
-class Part:
+class SweptPart:
     """Making one raises `MissingEvidenceError` for geometry that has no exact surface."""
 
     def __init__(self, setting: Setting, prim: Usd.Prim, approximation_m: float) -> None:
         self.prim, self.path = prim, str(prim.GetPath())
-        self.chain = setting.rig.chain(prim)
+        self.chain = setting.kinematics.chain(prim)
         # At a single moment, any shape is rigid.
         self.deformation = deformation(prim) if setting.window.start < setting.window.end else None
         self.is_round = prim.GetTypeName() in ROUND_KINDS
@@ -52,16 +52,16 @@ class Part:
         keys = [attribute_key_codes(attribute) for attribute in shape_attributes(self.prim)]
         return np.concatenate([np.empty(0), *keys]) if self.deformation else np.empty(0)
 
-    def surface(self, code: float) -> Surface:
+    def surface(self, code: float) -> DistanceModel:
         if self.deformation:
-            return Surface(self._mesh_at(code, self._tolerance))
+            return DistanceModel(self._mesh_at(code, self._tolerance))
         return self.rigid_surface
 
     @cached_property
-    def rigid_surface(self) -> Surface:
+    def rigid_surface(self) -> DistanceModel:
         if not self.is_round:
-            return Surface(self._coarse)
-        return Surface(self._mesh_at(self._setting.window.start, self._tolerance))
+            return DistanceModel(self._coarse)
+        return DistanceModel(self._mesh_at(self._setting.window.start, self._tolerance))
 
     def corners_at(self, code: float) -> Array:
         return corners_of(self._mesh_at(code, np.inf)) if self.deformation else self.corners
@@ -69,7 +69,7 @@ class Part:
     @cached_property
     def _tolerance(self) -> float:
         """The approximation in the part's own units, where it is at its largest."""
-        spans = self._setting.rig.spans([self.chain])
+        spans = self._setting.kinematics.spans([self.chain])
         matrices = world_matrices([self.prim], np.append(spans.starts, spans.ends[-1]))
         largest = np.nan_to_num(gain(matrices[:, 0, :3, :3]), posinf=0).max()
         return float(self._approximation_m / self._setting.meters / max(largest, 1e-12))

@@ -9,13 +9,13 @@ from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.motion.proof.envelope import Envelope
 from acceptance_pipeline.motion.proof.ops import Animated, Fixed, Op, is_affine, read_op
-from acceptance_pipeline.motion.proof.timeline import Spans, Window, cut
+from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans, cut
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import transform_chain
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
+class ChainLink:
     """One prim's own ops, innermost first."""
 
     prim: Usd.Prim
@@ -26,7 +26,7 @@ class Link:
 class Chain:
     """Links from a prim outward."""
 
-    links: tuple[Link, ...]
+    links: tuple[ChainLink, ...]
 
     @cached_property
     def ops(self) -> tuple[Op, ...]:
@@ -62,12 +62,12 @@ class Chain:
         )
 
 
-class Rig:
+class Kinematics:
     """The transforms of one scene over one window. Each prim's ops are read once."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: CodeWindow) -> None:
         self.window = window
-        self._links: dict[Usd.Prim, Link] = {}
+        self._links: dict[Usd.Prim, ChainLink] = {}
 
     def chain(self, prim: Usd.Prim) -> Chain:
         return Chain(tuple(map(self._link, transform_chain(prim))))
@@ -76,12 +76,12 @@ class Rig:
         ops = [op for chain in chains for op in chain.animated]
         return cut(self.window, [*(op.keys for op in ops), *more_keys], [op.jumps for op in ops])
 
-    def _link(self, xformable: UsdGeom.Xformable) -> Link:
+    def _link(self, xformable: UsdGeom.Xformable) -> ChainLink:
         prim = xformable.GetPrim()
         if prim not in self._links:
             with np.errstate(all="ignore"):
                 ops = [read_op(op, self.window) for op in _effective_ops(xformable)]
-            self._links[prim] = Link(prim, _merged(ops))
+            self._links[prim] = ChainLink(prim, _merged(ops))
         return self._links[prim]
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pxr import Sdf, Usd
 
 from acceptance_pipeline.motion.proof.envelope import Range
-from acceptance_pipeline.motion.proof.timeline import Window
+from acceptance_pipeline.motion.proof.timeline import CodeWindow
 from acceptance_pipeline.scene.geometry import Array
 
 _UNIT_ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11}
@@ -20,7 +20,7 @@ class Reader:
 
     attribute: Usd.Attribute
     identity: Array
-    window: Window
+    window: CodeWindow
 
     @property
     def roundoff(self) -> float:
@@ -112,7 +112,7 @@ def piece_at(edges: Array, codes: Array) -> NDArray[np.intp]:
     return np.clip(np.searchsorted(edges, codes, side="right") - 1, 0, len(edges) - 2)
 
 
-def timing_error(rates: Array, pieces: Pieces, window: Window) -> Array:
+def timing_error(rates: Array, pieces: Pieces, window: CodeWindow) -> Array:
     """What a nudge in time can change, on each piece or on one that it joins."""
     joined = ~pieces.jumps[1:-1].reshape(-1, *[1] * (rates.ndim - 1))
     nearby = rates.copy()

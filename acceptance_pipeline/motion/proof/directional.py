@@ -7,7 +7,7 @@ import numpy as np
 
 from acceptance_pipeline.motion.proof.envelope import Envelope, length
 from acceptance_pipeline.motion.proof.ops import Fixed, Op
-from acceptance_pipeline.motion.proof.orient import Orientation
+from acceptance_pipeline.motion.proof.orient import QuaternionKeys
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.scene.geometry import Array
 
@@ -18,7 +18,7 @@ _STILL_KEY_ROUNDING = 1e-6
 
 def hinge_axis(op: Op) -> Array | None:
     """The coordinate axis, if there is one, about which an op's quaternion keys all turn."""
-    if isinstance(op, Fixed) or not isinstance(op.movement, Orientation):
+    if isinstance(op, Fixed) or not isinstance(op.movement, QuaternionKeys):
         return None
     return op.movement.coordinate_axis
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pxr import Ts
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.motion.proof.timeline import Window
+from acceptance_pipeline.motion.proof.timeline import CodeWindow
 
 _LOOPS = (Ts.ExtrapLoopRepeat, Ts.ExtrapLoopReset, Ts.ExtrapLoopOscillate)
 _MOST_KNOTS = 1_000_000
@@ -26,7 +26,7 @@ class Curve:
         return Curve(self.first + sum(self.y_legs), self.x_legs[::-1], y_legs)
 
 
-def unrolled_curves(spline: Ts.Spline, window: Window) -> dict[float, Curve | None]:
+def unrolled_curves(spline: Ts.Spline, window: CodeWindow) -> dict[float, Curve | None]:
     """Each knot's time code, with the curve that starts there if it is not a line.
 
     `GetKnotsWithLoopsBaked` is not used: it leaves out knots of loops that oscillate.

@@ -25,9 +25,9 @@ from acceptance_pipeline.motion.proof.envelope import (
     through_turn,
 )
 from acceptance_pipeline.motion.proof.knots import loops_in_part
-from acceptance_pipeline.motion.proof.orient import Orientation
+from acceptance_pipeline.motion.proof.orient import QuaternionKeys
 from acceptance_pipeline.motion.proof.splines import SplineChannel
-from acceptance_pipeline.motion.proof.timeline import Window
+from acceptance_pipeline.motion.proof.timeline import CodeWindow
 from acceptance_pipeline.scene.geometry import Array
 
 # A point off every axis, and shares of a piece that no symmetric curve crosses its chord at.
@@ -127,7 +127,7 @@ class Animated:
     """An op with keys. No bound is given on a piece where OpenUSD disagrees with `movement`."""
 
     op: UsdGeom.XformOp
-    window: Window
+    window: CodeWindow
     movement: Movement
     trusted: np.ndarray = field(repr=False)
 
@@ -183,7 +183,7 @@ class Animated:
 Op = Fixed | Animated
 
 
-def read_op(op: UsdGeom.XformOp, window: Window) -> Op:
+def read_op(op: UsdGeom.XformOp, window: CodeWindow) -> Op:
     attribute = op.GetAttr()
     keys = np.array(attribute.GetTimeSamples())
     is_spline = attribute.GetResolveInfo(window.start).GetSource() == Usd.ResolveInfoSourceSpline
@@ -203,7 +203,7 @@ def _kind(op: UsdGeom.XformOp) -> str:
     return str(UsdGeom.XformOp.GetOpTypeToken(op.GetOpType()))
 
 
-def _movement(op: UsdGeom.XformOp, window: Window, keys: Array, is_spline: bool) -> Movement:
+def _movement(op: UsdGeom.XformOp, window: CodeWindow, keys: Array, is_spline: bool) -> Movement:
     kind, is_inverse = _kind(op), op.IsInverseOp()
     family = kind.rstrip("XYZ")
     axes = tuple("XYZ".index(letter) for letter in kind.removeprefix(family) or "XYZ")
@@ -213,7 +213,7 @@ def _movement(op: UsdGeom.XformOp, window: Window, keys: Array, is_spline: bool)
     is_negated = family == "translate" or (family == "scale" and len(axes) == 1)
     reader = Reader(op.GetAttr(), identity * (sign if is_negated else 1), window)
     if family == "orient":
-        return Orientation(reader, keys, is_inverse)
+        return QuaternionKeys(reader, keys, is_inverse)
     channel = SplineChannel(reader) if is_spline else LinearChannel(reader, keys)
     if family == "rotate":
         turns = tuple((axis if len(axes) == 3 else 0, axis) for axis in axes)
@@ -227,7 +227,7 @@ def _movement(op: UsdGeom.XformOp, window: Window, keys: Array, is_spline: bool)
     return Entries(channel, (0, 5, 10), is_inverse=is_inverse)
 
 
-def _agrees_with_openusd(op: UsdGeom.XformOp, movement: Movement, window: Window) -> np.ndarray:
+def _agrees_with_openusd(op: UsdGeom.XformOp, movement: Movement, window: CodeWindow) -> np.ndarray:
     """Whether, on each piece, the op moves a point to where its bounds say that it does."""
     edges = movement.pieces.edges
     codes = np.concatenate([edges[:-1] + share * np.diff(edges) for share in _PROBE_SHARES])

@@ -24,7 +24,7 @@ from acceptance_pipeline.scene.transforms import rotate
 _STRAIGHT_WITHIN = 1e-5
 
 
-class Orientation:
+class QuaternionKeys:
     """Quaternions are rows of (x, y, z, w). An `arc` is half the angle between two keys."""
 
     def __init__(self, reader: Reader, keys: Array, is_inverse: bool) -> None:

@@ -20,7 +20,7 @@ SMALLEST_STEP_M = 1e-6
 
 
 @dataclass(frozen=True)
-class Point:
+class WatchedPoint:
     """A point that a prim carries."""
 
     prim: Usd.Prim
@@ -40,19 +40,19 @@ class Target(Protocol):
 
     def positions(self, codes: Array) -> Array: ...
 
-    def offset_of(self, point: Point, spans: Spans) -> Envelope:
+    def offset_of(self, point: WatchedPoint, spans: Spans) -> Envelope:
         """Bounds for the vector from here to the point."""
         ...
 
 
 @dataclass(frozen=True)
 class OtherPoint:
-    other: Point
+    other: WatchedPoint
 
     def positions(self, codes: Array) -> Array:
         return self.other.positions(codes)
 
-    def offset_of(self, point: Point, spans: Spans) -> Envelope:
+    def offset_of(self, point: WatchedPoint, spans: Spans) -> Envelope:
         # Common ancestors act on the difference alone, so their travel and rounding cancel.
         ours, theirs, common = point.chain.apart_from(self.other.chain)
         here = ours.envelope(point.local[None], spans.starts, spans.ends)
@@ -70,7 +70,7 @@ class Polyline:
     def positions(self, codes: Array) -> Array:
         return np.column_stack([np.interp(codes, self.codes, axis) for axis in self.corners.T])
 
-    def offset_of(self, point: Point, spans: Spans) -> Envelope:
+    def offset_of(self, point: WatchedPoint, spans: Spans) -> Envelope:
         first, last = self.positions(spans.starts), self.positions(spans.ends)
         velocity = (last - first) / (spans.ends - spans.starts)[:, None]
         noise = DOUBLE_ROUNDING * (length(first) + length(last))
@@ -84,7 +84,7 @@ class Polyline:
 class Gap:
     """Metres from a point to its target: in a straight line, or on the worst axis."""
 
-    point: Point
+    point: WatchedPoint
     target: Target
     meters: float
     per_axis: bool = False
@@ -113,7 +113,7 @@ class Gap:
 class Speed:
     """Metres a second. A witness is the mean speed across a span, less what rounding could add."""
 
-    point: Point
+    point: WatchedPoint
     meters: float
     codes_per_s: float
 

@@ -55,7 +55,7 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Finding:
+class SearchResult:
     """The true worst lies between `worst`, seen at the code `at`, and `bound`."""
 
     claim: Claim
@@ -90,7 +90,7 @@ def worse_end(spans: Spans, first: Array, last: Array, bound: Array) -> Estimate
     )
 
 
-def search(quantity: Quantity, spans: Spans, claim: Claim) -> Finding:
+def search(quantity: Quantity, spans: Spans, claim: Claim) -> SearchResult:
     with np.errstate(all="ignore"):
         state = _Search(quantity, spans, claim)
         while len(chosen := state.spans_to_halve()):
@@ -143,9 +143,9 @@ class _Search:
         self.bounds = np.append(self.bounds, late)
         self.at_jump = np.append(self.at_jump, smooth[: len(codes)])
 
-    def finding(self) -> Finding:
+    def finding(self) -> SearchResult:
         order, loosest = np.argsort(self.codes), np.argmax(self.bounds)
-        return Finding(
+        return SearchResult(
             self.claim,
             self.worst,
             self.at,

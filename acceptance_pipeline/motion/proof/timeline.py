@@ -11,7 +11,7 @@ from acceptance_pipeline.scene.geometry import Array
 
 
 @dataclass(frozen=True)
-class Window:
+class CodeWindow:
     """The time codes that a claim covers, both ends included."""
 
     start: float
@@ -38,7 +38,7 @@ class Spans:
         return Spans(self.starts[chosen], self.ends[chosen], self.at_jump[chosen])
 
 
-def cut(window: Window, keys: Iterable[Array], jumps: Iterable[Array]) -> Spans:
+def cut(window: CodeWindow, keys: Iterable[Array], jumps: Iterable[Array]) -> Spans:
     """Spans that cover the window in order. A window of one moment gives one span of no length."""
     if window.start == window.end:
         return Spans(np.array([window.start]), np.array([window.end]), np.array([True]))

@@ -12,10 +12,10 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.motion.proof.chains import Chain, Rig, unexplained_op
-from acceptance_pipeline.motion.proof.points import Point
-from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, Finding
-from acceptance_pipeline.motion.proof.timeline import Spans, Window
+from acceptance_pipeline.motion.proof.chains import Chain, Kinematics, unexplained_op
+from acceptance_pipeline.motion.proof.points import WatchedPoint
+from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, SearchResult
+from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans
 from acceptance_pipeline.scene.authored_time import describe_key_span
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import is_skinned
@@ -33,27 +33,30 @@ class Setting:
     context: CheckContext
     clock: Clock
     meters: float
-    rig: Rig
+    kinematics: Kinematics
 
     @classmethod
     def over(cls, context: CheckContext, interval_s: Sequence[float] | None) -> "Setting":
         """Without an interval, the whole range."""
-        clock, meters = context.scene.clock(), context.scene.meters_per_unit()
+        scene = context.scene
+        is_start = interval_s is not None and not any(interval_s)
+        clock = scene.clock_or_still() if is_start else scene.clock()
+        meters = scene.meters_per_unit()
         if interval_s is not None:
-            window = Window(clock.time_code(interval_s[0]), clock.time_code(interval_s[-1]))
+            window = CodeWindow(*clock.codes_of(interval_s))
         elif clock.start_code < clock.end_code:
-            window = Window(clock.start_code, clock.end_code)
+            window = CodeWindow(clock.start_code, clock.end_code)
         else:
             raise MissingEvidenceError(
                 "range_collapsed",
                 "The time range has no length. Author an endTimeCode after startTimeCode."
                 + describe_key_span(context.scene.stage),
             )
-        return cls(context, clock, meters, context.shared(window, lambda: Rig(window)))
+        return cls(context, clock, meters, context.shared(window, lambda: Kinematics(window)))
 
     @property
-    def window(self) -> Window:
-        return self.rig.window
+    def window(self) -> CodeWindow:
+        return self.kinematics.window
 
     @property
     def during(self) -> str:
@@ -62,9 +65,9 @@ class Setting:
     def moment(self, code: float) -> str:
         return quantity(round(self.clock.elapsed_s(code), 9), "s")
 
-    def point(self, path: str, local_point: Sequence[float] = (0, 0, 0)) -> Point:
+    def point(self, path: str, local_point: Sequence[float] = (0, 0, 0)) -> WatchedPoint:
         prim = transformable(self.context.scene, path)
-        return Point(prim, np.array(local_point, dtype=float), self.rig.chain(prim))
+        return WatchedPoint(prim, np.array(local_point, dtype=float), self.kinematics.chain(prim))
 
     def claim(self, spans: Spans, holds_to: float, fails_above: float) -> Claim:
         budget = self.context.limits.max_proof_samples
@@ -79,7 +82,12 @@ class Setting:
         )
 
     def undecided(
-        self, finding: Finding, subject: str, chains: Iterable[Chain], detail: str, **fields: Any
+        self,
+        finding: SearchResult,
+        subject: str,
+        chains: Iterable[Chain],
+        detail: str,
+        **fields: Any,
     ) -> Outcome:
         """UNKNOWN, with its cause. `detail` says what was seen, and what was proved."""
         not_finite = ~np.isfinite(finding.samples[:, AT_MOST])

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from acceptance_pipeline.motion.clearance.parts import Part
+from acceptance_pipeline.motion.clearance.parts import SweptPart
 from acceptance_pipeline.motion.proof.envelope import length
 from acceptance_pipeline.motion.proof.ops import is_affine
 from acceptance_pipeline.motion.proof.points import confirmed
 from acceptance_pipeline.motion.proof.timeline import Spans
-from acceptance_pipeline.motion.proving import Setting
+from acceptance_pipeline.motion.setting import Setting
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import world_matrices
 
@@ -24,11 +24,11 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class NearPair:
     """Two parts that are at least `gaps_m` apart during each stretch."""
 
-    a: Part
-    b: Part
+    a: SweptPart
+    b: SweptPart
     gaps_m: Array
 
 
@@ -36,7 +36,7 @@ class Candidate:
 class Shortlist:
     """Nearest first. The other pairs, of `pairs` in all, are never nearer than `others_m`."""
 
-    candidates: list[Candidate]
+    candidates: list[NearPair]
     edges: Array
     pairs: int
     others_m: float
@@ -48,7 +48,7 @@ def stretch_of(edges: Array, spans: Spans) -> NDArray[np.intp]:
 
 
 def shortlist(
-    setting: Setting, parts: Sequence[Part], partners: Callable[[int], Mask], near_m: float
+    setting: Setting, parts: Sequence[SweptPart], partners: Callable[[int], Mask], near_m: float
 ) -> Shortlist:
     """`partners(i)` marks the parts that part i must stay clear of; each pair comes up once."""
     window = setting.window
@@ -68,9 +68,7 @@ def shortlist(
         others_m = min(others_m, overall_m[order[kept:]].min(initial=math.inf))
         near = others[order[:kept]]
         gaps_m = _gaps(lows[index], highs[index], lows[near], highs[near])
-        candidates += [
-            Candidate(part, parts[i], gaps) for i, gaps in zip(near, gaps_m, strict=True)
-        ]
+        candidates += [NearPair(part, parts[i], gaps) for i, gaps in zip(near, gaps_m, strict=True)]
     candidates.sort(key=lambda candidate: candidate.gaps_m.min())
     return Shortlist(candidates, edges, pairs, float(others_m))
 
@@ -79,10 +77,10 @@ def _gaps(low: Array, high: Array, lows: Array, highs: Array) -> Array:
     return length(np.maximum(np.maximum(lows - high, low - highs), 0))
 
 
-def _boxes(setting: Setting, part: Part, edges: Array) -> Array:
+def _boxes(setting: Setting, part: SweptPart, edges: Array) -> Array:
     """The low and the high corner for each stretch. With no bound, the box is all of space."""
     is_still = not (part.chain.animated or part.deformation)
-    spans = setting.rig.spans([part.chain], [] if is_still else [edges, part.shape_keys])
+    spans = setting.kinematics.spans([part.chain], [] if is_still else [edges, part.shape_keys])
     codes = np.append(spans.starts, spans.ends[-1])
     matrices = world_matrices([part.prim], codes)[:, 0]
     local = (

@@ -10,9 +10,9 @@ from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passe
 from acceptance_pipeline.contract.quantities import counted, quantity
 from acceptance_pipeline.motion.clearance.nearness import DISTANCE_M
 from acceptance_pipeline.motion.clearance.pairs import Approach, Clearance, Requirement
-from acceptance_pipeline.motion.clearance.parts import Part
-from acceptance_pipeline.motion.proving import Setting
-from acceptance_pipeline.motion.recording import record_curve, record_poses
+from acceptance_pipeline.motion.clearance.parts import SweptPart
+from acceptance_pipeline.motion.pose_table import record_poses
+from acceptance_pipeline.motion.setting import Setting
 
 _CURVE_POINTS = 65
 _MOST_WATCHED = 1_000
@@ -88,7 +88,7 @@ def _measure(
     return Measure(distance_m, required.minimum_m, "m", "at_least", at_s=at_s, subject=subject)
 
 
-def record(setting: Setting, clearance: Clearance, parts: Sequence[Part]) -> None:
+def record(setting: Setting, clearance: Clearance, parts: Sequence[SweptPart]) -> None:
     """The deciding pair's distance, and the poses of that pair and of the parts that move."""
     approach = clearance.nearest
     if approach is None:
@@ -103,4 +103,4 @@ def record(setting: Setting, clearance: Clearance, parts: Sequence[Part]) -> Non
         codes = np.append(codes, more)
         distances_m = np.append(distances_m, approach.nearness.sample(more)[:, DISTANCE_M])
     times_s = setting.clock.elapsed_s(codes)
-    record_curve(setting.context, f"{a.path} to {b.path}", times_s, distances_m, "m")
+    setting.context.record_curve(f"{a.path} to {b.path}", times_s, distances_m, "m")

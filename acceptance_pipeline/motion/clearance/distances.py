@@ -24,7 +24,7 @@ class Separation:
     direction: Array
 
 
-class Surface:
+class DistanceModel:
     """FCL takes rigid poses only, so scale and shear are baked into the points that it holds."""
 
     def __init__(self, mesh: TriangleMesh) -> None:
@@ -115,7 +115,9 @@ class Surface:
         )
 
 
-def separation(a: Surface, at_a: Array, b: Surface, at_b: Array, most_misfit: float) -> Separation:
+def separation(
+    a: DistanceModel, at_a: Array, b: DistanceModel, at_b: Array, most_misfit: float
+) -> Separation:
     """`direction` points from a to b. Surfaces that cross are at distance zero."""
     model_a, misfit_a = a.place(at_a, most_misfit)
     model_b, misfit_b = b.place(at_b, most_misfit)
