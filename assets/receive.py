@@ -4,7 +4,7 @@ import dagster as dg
 
 from acceptance_pipeline.assets import tags
 from acceptance_pipeline.assets.home import HomeResource
-from acceptance_pipeline.intake.copying import DeliveryChangedError
+from acceptance_pipeline.intake.listing import DeliveryChangedError
 from acceptance_pipeline.lanes.arrivals import receive
 
 

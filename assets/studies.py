@@ -13,7 +13,7 @@ from acceptance_pipeline.contract.digests import digest_of_file
 from acceptance_pipeline.contract.errors import AcceptanceError
 
 if TYPE_CHECKING:
-    from acceptance_pipeline.cohorts.running import StudyRun
+    from acceptance_pipeline.cohorts.study_run import StudyRun
 
 STUDIES = dg.DynamicPartitionsDefinition(name="studies")
 
@@ -41,7 +41,7 @@ _REPORTS = dg.AssetSpec(
 def cohort_study(
     context: dg.AssetExecutionContext, home: HomeResource
 ) -> Iterator[dg.MaterializeResult]:  # type: ignore[type-arg]
-    from acceptance_pipeline.cohorts.running import run_study
+    from acceptance_pipeline.cohorts.study_run import run_study
 
     try:
         run = run_study(home.home, context.partition_key)

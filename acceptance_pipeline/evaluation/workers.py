@@ -1,7 +1,8 @@
 """Warm child processes for all OpenUSD, MuJoCo and ffmpeg work.
 
 A hang, a native crash or a memory blow-up ends one call with a `ToolError`; the next call starts
-a fresh process. This module is light, so that a command can start a worker before its own imports.
+a fresh process. A worker that was killed from outside says nothing about the delivery, so its call
+is made again. This module is light, so that a command can start a worker before its own imports.
 """
 
 import atexit
@@ -10,14 +11,16 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from acceptance_pipeline.contract.errors import ToolError
+from acceptance_pipeline.store.scratch import temporary_folder
 
 if TYPE_CHECKING:
     from acceptance_pipeline.contract.limits import Limits
@@ -25,6 +28,16 @@ if TYPE_CHECKING:
 _WATCH_INTERVAL_S = 0.1
 _START_TIMEOUT_S = 120
 _RETIRE_ABOVE_BYTES = 1024**3
+_MOST_TRIES = 3
+_SENT_FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGHUP")
+# The function of `worker_jobs` that sets a worker up for a job.
+_BEGIN = "begin"
+
+_cancelled = threading.Event()
+
+
+class _KilledError(ToolError):
+    """By a person, or by the system when the machine is short of memory."""
 
 
 class Worker:
@@ -34,20 +47,23 @@ class Worker:
         self.job: str | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._ready = False
+        self._beginning: tuple[Any, ...] = ()
 
     def start(self) -> None:
         if self._process is not None and self._process.poll() is None:
             return
         self.stop()
+        self._scratch = temporary_folder()
         # A bare asset path that is missing beside its layer resolves in the working directory.
-        self._empty_folder = tempfile.TemporaryDirectory(prefix="acceptance-worker-")
+        empty_folder = Path(self._scratch.name, "empty")
+        empty_folder.mkdir()
         ours, theirs = socket.socketpair()
         chatter = None if os.environ.get("ACCEPTANCE_DEBUG") else subprocess.DEVNULL
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.worker_main", str(theirs.fileno())],
-                cwd=self._empty_folder.name,
-                env=_environment(),
+                cwd=empty_folder,
+                env=_environment(self._scratch.name),
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -57,7 +73,23 @@ class Worker:
 
     def call(self, function: str, arguments: tuple[Any, ...], what: str, limits: "Limits") -> Any:
         """Run a function of `worker_jobs`. `what` begins the reason if it does not return."""
-        self.start()
+        job = self.job
+        if function == _BEGIN:
+            job, self._beginning = None, arguments
+        for _ in range(_MOST_TRIES):
+            try:
+                self.start()
+                if job and self.job is None:
+                    self._call_once(_BEGIN, self._beginning, what, limits)
+                    self.job = job
+                return self._call_once(function, arguments, what, limits)
+            except _KilledError as error:
+                reason = f"{error.reason} The machine may be short of memory."
+        raise ToolError("worker_crashed", reason)
+
+    def _call_once(
+        self, function: str, arguments: tuple[Any, ...], what: str, limits: "Limits"
+    ) -> Any:
         try:
             if not self._ready:
                 self._receive("Starting a worker", _START_TIMEOUT_S, limits)
@@ -67,7 +99,8 @@ class Worker:
         except (EOFError, ConnectionError) as error:
             ending = self._ending()
             self.stop()
-            raise ToolError("worker_crashed", f"{what} crashed ({ending}).") from error
+            kind = _KilledError if ending in _SENT_FROM_OUTSIDE else ToolError
+            raise kind("worker_crashed", f"{what} crashed ({ending}).") from error
         except BaseException:
             self.stop()  # Its answer would be taken for that of the next call.
             raise
@@ -85,7 +118,7 @@ class Worker:
                 process.kill()
         self._process.wait()
         self._connection.close()
-        self._empty_folder.cleanup()
+        self._scratch.cleanup()
         self._process, self._ready, self.job = None, False, None
 
     def resident_bytes(self, with_children: bool = True) -> int:
@@ -99,7 +132,9 @@ class Worker:
 
     def _receive(self, what: str, timeout_s: float, limits: "Limits") -> Any:
         started_s = time.monotonic()
-        while not self._connection.poll(min(_WATCH_INTERVAL_S, timeout_s)):
+        while not _cancelled.is_set():
+            if self._connection.poll(min(_WATCH_INTERVAL_S, timeout_s)):
+                return self._connection.recv()
             elapsed_s = time.monotonic() - started_s
             if elapsed_s > timeout_s:
                 raise ToolError(
@@ -112,7 +147,7 @@ class Worker:
                     f"{what} ran out of memory: "
                     f"the limit max_memory_bytes is {limits.max_memory_bytes:,}.",
                 )
-        return self._connection.recv()
+        raise KeyboardInterrupt
 
     def _family(self, with_children: bool = True) -> list[Any]:
         import psutil
@@ -136,8 +171,9 @@ class Worker:
         return signal.Signals(-code).name if code < 0 else f"exit code {code}"
 
 
-def _environment() -> dict[str, str]:
-    environment = dict(os.environ)
+def _environment(scratch: str) -> dict[str, str]:
+    # Its temporary files go with its folder, however it ends.
+    environment = {**os.environ, "TMPDIR": scratch}
     environment.pop("PXR_AR_DEFAULT_SEARCH_PATH", None)
     environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))
     # The arrays are small, and idle BLAS threads spin.
@@ -157,8 +193,19 @@ def borrow_worker() -> Worker:
 def return_worker(worker: Worker) -> None:
     if worker.resident_bytes(with_children=False) > _RETIRE_ABOVE_BYTES:
         worker.stop()
+    worker.job = None
     with _idle_lock:
         _idle.append(worker)
+
+
+@contextmanager
+def cancelled_calls() -> Iterator[None]:
+    """Meanwhile, every thread's call ends at once with `KeyboardInterrupt`, and gives no result."""
+    _cancelled.set()
+    try:
+        yield
+    finally:
+        _cancelled.clear()
 
 
 def warm_up() -> None:

@@ -8,11 +8,11 @@ from acceptance_pipeline.contract.outcome import Status, errored
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.evaluation import versions
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, Evaluation
-from acceptance_pipeline.evaluation.evidence_writing import write_evidence
+from acceptance_pipeline.evaluation.evidence_folder import write_evidence
 from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.revision import Failure, failures_in
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
-from acceptance_pipeline.intake.copying import refused
+from acceptance_pipeline.intake.listing import refused
 from acceptance_pipeline.lanes.arrivals import leave_receipt
 from acceptance_pipeline.lanes.tickets import Ticket
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder

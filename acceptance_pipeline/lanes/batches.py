@@ -5,6 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 from acceptance_pipeline.evaluation.engine import Evaluation
+from acceptance_pipeline.evaluation.workers import cancelled_calls
 from acceptance_pipeline.lanes.attempts import Conclusion, conclude, open_evaluation
 from acceptance_pipeline.store.home import Home
 
@@ -35,7 +36,8 @@ def evaluate_batch(home: Home, keys: Sequence[str]) -> Iterator[list[BatchMember
             done, _ = wait(pending, return_when=FIRST_COMPLETED)
             yield [_member(future, pending.pop(future)) for future in done]
     finally:
-        threads.shutdown(wait=False, cancel_futures=True)
+        with cancelled_calls():
+            threads.shutdown(cancel_futures=True)
 
 
 def _member(future: Future[BatchMember], key: str) -> BatchMember:

@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.evaluation.requests import planner_for, request_for
-from acceptance_pipeline.intake.copying import DeliveryChangedError, bytes_to_copy, refused
+from acceptance_pipeline.intake.listing import DeliveryChangedError, bytes_to_copy, refused
 from acceptance_pipeline.intake.survey import printable
 from acceptance_pipeline.lanes import arrivals
 from acceptance_pipeline.lanes.arrivals import Arrival
@@ -24,6 +24,7 @@ from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Ledger, Received
 from acceptance_pipeline.store.outbox import Outbox
+from acceptance_pipeline.store.scratch import sweep_drafts
 from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery, snapshot_listing
 
 
@@ -64,7 +65,7 @@ def scan_inbox(
         # The file system's clock, which on a network share need not be this machine's.
         lock.touch()
         settled_by_s = lock.stat().st_ctime - home.settings.settle_s
-        home.store.sweep_drafts()
+        sweep_drafts(home.store.drafts)
         lanes = set(visible_names(home.store.ledger))
         for path in arrivals.entries_in(home.inbox):
             if path.is_dir() and printable(path.name) == path.name:

@@ -10,14 +10,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from acceptance_pipeline.store.scratch import DRAFT, owned
+
 _AT_FDCWD = -100
 _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
+
+
+def draft_name() -> str:
+    return owned(DRAFT) + uuid.uuid4().hex
 
 
 @contextmanager
 def draft_folder(parent: Path) -> Iterator[Path]:
     """A hidden folder to fill and then move into place. Whatever is left of it is removed."""
-    draft = parent / f".draft-{uuid.uuid4().hex}"
+    draft = parent / draft_name()
     draft.mkdir(parents=True)
     try:
         yield draft
@@ -57,8 +63,8 @@ def create_file(path: Path, content: bytes) -> bool:
     return True
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    with _draft_file(path, content, durable=False) as draft:
+def replace_file(path: Path, content: bytes, durable: bool = False) -> None:
+    with _draft_file(path, content, durable) as draft:
         draft.replace(path)
 
 
@@ -86,7 +92,7 @@ def is_locked(path: Path) -> bool:
 @contextmanager
 def _draft_file(path: Path, content: bytes, durable: bool) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{uuid.uuid4().hex}")
+    draft = path.with_name(draft_name())
     try:
         with draft.open("xb") as file:
             file.write(content)

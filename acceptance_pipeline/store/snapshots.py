@@ -1,6 +1,8 @@
 """Content-addressed copies of deliveries and of contracts' files. Stages read nothing else."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +12,8 @@ from pydantic import ValidationError
 from acceptance_pipeline.contract.digests import digest_of_bytes, digest_of_data
 from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.contract.limits import Limits
-from acceptance_pipeline.intake.copying import Listing, copy_delivery, write_hashed
-from acceptance_pipeline.intake.survey import Survey
+from acceptance_pipeline.intake.listing import Listing, copy_delivery, write_hashed
+from acceptance_pipeline.intake.survey import Survey, is_litter
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder
 from acceptance_pipeline.store.manifest import differences, hash_folder
 from acceptance_pipeline.store.store import Store
@@ -32,8 +34,19 @@ class Snapshot:
     def files(self) -> Path:
         return self.folder / "files"
 
+    @property
+    def pruned_marker(self) -> Path:
+        return self.store.pruned / f"{self.digest}.json"
+
+    @property
+    def is_pruned(self) -> bool:
+        """Removed on purpose, by `acceptance prune`."""
+        return not self.folder.exists() and self.pruned_marker.exists()
+
     @cached_property
     def listing(self) -> Listing:
+        if self.is_pruned:
+            raise ToolError("snapshot_pruned", "its files were freed by `acceptance prune`")
         try:
             listing = Listing.model_validate_json((self.folder / _LISTING).read_bytes())
         except (FileNotFoundError, ValidationError):
@@ -48,6 +61,19 @@ class Snapshot:
             return differences(self.listing.hashes(), hash_folder(self.files))
         except ToolError as error:
             return [error.reason]
+
+    def signature(self) -> str:
+        """Changes when a file is written, added or removed.
+
+        Change times are left out, since each new link to a shared content sets them.
+        """
+        stamps = []
+        for parent, _, names in os.walk(self.files):
+            for path in (Path(parent, name) for name in names if not is_litter(name)):
+                with suppress(FileNotFoundError):
+                    status = path.lstat()
+                    stamps.append((str(path), status.st_size, status.st_mtime_ns, status.st_ino))
+        return digest_of_data(sorted(stamps))
 
 
 def snapshot_delivery(store: Store, delivery: Path, surveyed: Survey, limits: Limits) -> Snapshot:

@@ -1,8 +1,6 @@
 """The store's folders. `docs/evidence.md` describes the format."""
 
 import re
-import shutil
-import time
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,45 +10,69 @@ from pydantic import ValidationError
 
 from acceptance_pipeline.contract.errors import ToolError, UsageError
 from acceptance_pipeline.contract.result import Stored
-from acceptance_pipeline.store.atomic import create_file
+from acceptance_pipeline.store.atomic import create_file, replace_file
 from acceptance_pipeline.store.request import KEY_PATTERN, Request
 
-FORMAT_VERSION = 1
-_ABANDONED_AFTER_S = 2 * 24 * 3600
+FORMAT_VERSION = 2
 
 
 class _FormatMarker(Stored):
     format_version: int
 
 
+_CURRENT = _FormatMarker(format_version=FORMAT_VERSION).model_dump_json().encode()
+
+
 @dataclass(frozen=True)
 class Store:
-    """`snapshots`, `evaluations` and `ledger` are the record: nothing in them is ever changed.
+    """`snapshots`, `pruned`, `evaluations` and `ledger` are the record, which is never edited.
 
-    `stages` is a cache and `state` holds locks and indexes; both can be rebuilt from the record.
+    `stages` is a cache, and `contents` and `state` hold indexes and locks; all three can be rebuilt
+    from the record. A store that is not `lasting` serves one command, and shares no contents.
     """
 
     folder: Path
+    lasting: bool = False
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
         """Make the store if it is not there. Refuse one that a later release wrote."""
-        marker = folder / "format.json"
-        if not marker.exists():
-            create_file(
-                marker, _FormatMarker(format_version=FORMAT_VERSION).model_dump_json().encode()
-            )
-        try:
-            version = _FormatMarker.model_validate_json(marker.read_bytes()).format_version
-        except ValidationError as error:
-            raise UsageError("store_altered", f"{marker} is unreadable.") from error
-        if version != FORMAT_VERSION:
+        store = cls(folder, lasting=True)
+        if not store._marker.exists():
+            create_file(store._marker, _CURRENT)
+        if (version := store.format_version()) > FORMAT_VERSION:
             raise UsageError(
                 "store_too_new",
                 f"{folder} has format version {version}, and this release reads "
                 f"{FORMAT_VERSION}. Upgrade acceptance-pipeline.",
             )
-        return cls(folder)
+        return store
+
+    def format_version(self) -> int:
+        try:
+            return _FormatMarker.model_validate_json(self._marker.read_bytes()).format_version
+        except ValidationError as error:
+            raise UsageError("store_altered", f"{self._marker} is unreadable.") from error
+
+    def migrate(self) -> None:
+        """Before writing what an earlier release would take for damage.
+
+        Format 2 only adds to format 1, so this is one rename, which cannot be left half done.
+        """
+        if self.format_version() < FORMAT_VERSION:
+            replace_file(self._marker, _CURRENT, durable=True)
+
+    @property
+    def _marker(self) -> Path:
+        return self.folder / "format.json"
+
+    @property
+    def contents(self) -> Path:
+        return self.folder / "contents"
+
+    @property
+    def pruned(self) -> Path:
+        return self.folder / "pruned"
 
     @property
     def snapshots(self) -> Path:
@@ -76,7 +98,13 @@ class Store:
     def drafts(self) -> Path:
         return self.state / "drafts"
 
+    @property
+    def use_lock(self) -> Path:
+        """Shared by all who read snapshots and stages, so that nothing is pruned beneath them."""
+        return self.state / "in-use.lock"
+
     def keep_request(self, request: Request) -> None:
+        self.migrate()
         path = self.evaluations / request.key / "request.json"
         content = request.model_dump_json(indent=1).encode()
         if not create_file(path, content):
@@ -105,13 +133,6 @@ class Store:
         """Zero if there is none."""
         folders = (self.evaluations / key).glob("attempt-*")
         return max((int(folder.name.removeprefix("attempt-")) for folder in folders), default=0)
-
-    def sweep_drafts(self) -> None:
-        """Remove what killed writers left behind, which may be most of a large delivery."""
-        for draft in self.drafts.glob(".draft-*"):
-            with suppress(OSError):
-                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
-                    shutil.rmtree(draft)
 
     def quarantine(self, path: Path) -> None:
         """Set something damaged aside, so that a sound copy can take its place."""

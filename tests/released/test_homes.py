@@ -12,7 +12,7 @@ from acceptance_pipeline.store.store import FORMAT_VERSION
 from acceptance_pipeline.store.verification import damage_in_home
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format {}".format)
+@pytest.fixture(params=range(1, FORMAT_VERSION), ids="format {}".format)
 def released(request, office):
     with zipfile.ZipFile(Path(__file__).with_name(f"home-format-{request.param}.zip")) as archive:
         archive.extractall(office.folder)

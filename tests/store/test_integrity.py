@@ -94,7 +94,7 @@ def test_only_long_abandoned_drafts_are_swept(office):
 
 
 def test_a_store_from_a_later_release_is_refused(office):
-    (office.home.store.folder / "format.json").write_text(json.dumps({"format_version": 2}))
+    (office.home.store.folder / "format.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(UsageError, match="Upgrade"):
         office.scan()
 
