@@ -1,22 +1,79 @@
 """The prims that a selector's `select` stands for."""
 
-from pxr import Usd, UsdPhysics
+from collections import defaultdict
+from collections.abc import Iterable
 
+from pxr import Usd, UsdPhysics, UsdShade
+
+from acceptance_pipeline.contract.globs import matches
+from acceptance_pipeline.scene.bones import all_bones
 from acceptance_pipeline.scene.stage import Scene
 
+Globs = str | Iterable[str]
 
-def select(scene: Scene, kind: str) -> list[str]:
+
+def select(scene: Scene, kind: str, match: Globs = "*", exclude: Globs = ()) -> list[str]:
+    """The paths of that kind that the globs let through. A bone answers to its joint's path too."""
+    if kind == "bones":
+        names = {bone.path: (bone.path, bone.joint) for bone in all_bones(scene)}
+    else:
+        prims = _topmost(scene, match, exclude) if kind == "prims" else _of_kind(scene, kind)
+        names = {str(prim.GetPath()): (str(prim.GetPath()),) * 2 for prim in prims}
+    return sorted(
+        path
+        for path, (whole, own) in names.items()
+        if (matches(whole, match) or matches(own, match))
+        and not (matches(whole, exclude) or matches(own, exclude))
+    )
+
+
+def _of_kind(scene: Scene, kind: str) -> list[Usd.Prim]:
     """Disabled bodies and joints are selected too: switching one off must not hide it."""
     if kind == "default_prim":
-        prims = [prim for prim in [scene.stage.GetDefaultPrim()] if prim]
-    elif kind == "joints":
+        return [prim for prim in [scene.stage.GetDefaultPrim()] if prim]
+    if kind == "joints":
         # A fixed joint has no position to judge.
-        prims = [joint for joint in _joints(scene) if not joint.IsA(UsdPhysics.FixedJoint)]
-    elif kind == "rigid_bodies":
-        prims = _bodies(scene)
-    else:
-        prims = _root_bodies(scene)
-    return sorted(str(prim.GetPath()) for prim in prims)
+        return [joint for joint in _joints(scene) if not joint.IsA(UsdPhysics.FixedJoint)]
+    if kind == "moving_bodies":
+        return _moving_bodies(scene)
+    return _bodies(scene) if kind == "rigid_bodies" else _root_bodies(scene)
+
+
+def _topmost(scene: Scene, match: Globs, exclude: Globs) -> list[Usd.Prim]:
+    """Materials and shaders are often named after their object, and are never what is meant."""
+    found = []
+    walk = iter(scene.stage.Traverse(Usd.TraverseInstanceProxies()))
+    for prim in walk:
+        path = str(prim.GetPath())
+        if prim.IsA(UsdShade.NodeGraph) or prim.IsA(UsdShade.Shader) or matches(path, exclude):
+            walk.PruneChildren()
+        elif matches(path, match):
+            found.append(prim)
+            walk.PruneChildren()
+    return found
+
+
+def _moving_bodies(scene: Scene) -> list[Usd.Prim]:
+    """The dynamic bodies that no chain of fixed joints ties to the world or to a static body."""
+    dynamic = [body for body in _bodies(scene) if _is_dynamic(UsdPhysics.RigidBodyAPI(body))]
+    welds: defaultdict[Usd.Prim | None, list[Usd.Prim | None]] = defaultdict(list)
+    free = set(dynamic)
+    for joint in map(UsdPhysics.FixedJoint, _joints(scene)):
+        if joint and joint.GetJointEnabledAttr().Get():
+            ends = _body_at(joint.GetBody0Rel()), _body_at(joint.GetBody1Rel())
+            first, second = (body if body in free else None for body in ends)
+            welds[first].append(second)
+            welds[second].append(first)
+    held: list[Usd.Prim | None] = [None]
+    while held:
+        reached = free.intersection(welds[held.pop()])
+        free -= reached
+        held += reached
+    return list(free)
+
+
+def _is_dynamic(body: UsdPhysics.RigidBodyAPI) -> bool:
+    return bool(body.GetRigidBodyEnabledAttr().Get() and not body.GetKinematicEnabledAttr().Get())
 
 
 def _bodies(scene: Scene) -> list[Usd.Prim]:

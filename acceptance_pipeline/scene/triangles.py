@@ -1,18 +1,23 @@
-"""A surface as triangles."""
+"""The one mesh type: points and triangles."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from acceptance_pipeline.scene.geometry import Array, Indices
 
 _SEAM_SHARE = 1e-9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TriangleMesh:
-    """`error` bounds the distance to the true surface: a round shape's, or a warped face's."""
+    """`error` bounds the distance to the true surface, where that is curved or a face is warped.
+
+    Points that coincide count as one, since exporters split them at seams.
+    """
 
     points: Array
     triangles: Indices
@@ -20,23 +25,110 @@ class TriangleMesh:
 
     @cached_property
     def is_closed(self) -> bool:
-        """Whether every edge is walked as often one way as the other. Seams may be unwelded."""
-        forward, backward = self._edges()
-        return bool(np.array_equal(np.sort(forward), np.sort(backward)))
+        """Whether every edge is walked as often one way as the other, so that it has a volume."""
+        return not len(self.open_edges())
 
     @cached_property
     def is_watertight(self) -> bool:
         """Whether it has no rim, though some faces may be wound the wrong way."""
-        _, counts = np.unique(np.minimum(*self._edges()), return_counts=True)
-        return not (counts % 2).any()
+        return not (self._edge_surplus[1] % 2).any()
 
-    def _edges(self) -> tuple[Indices, Indices]:
-        """A number for each triangle's edges, and for the same edges walked the other way."""
+    def open_edges(self) -> Indices:
+        """Rows of (tail, head): the edges that are walked more often that way than back."""
+        return self._edge_surplus[0]
+
+    def areas(self) -> Array:
+        """Each triangle's normal, as long as its area."""
+        a, b, c = self.points[self.triangles.T]
+        return np.cross(b - a, c - a) / 2
+
+    def moments(self) -> tuple[float, Array, Array]:
+        """Volume, centroid, and inertia about it at unit density, summed over tetrahedra."""
+        apex = self.points.mean(axis=0)
+        corners = self.points[self.triangles] - apex
+        volumes = np.linalg.det(corners) / 6
+        volumes *= np.sign(volumes.sum())
+        volume = float(volumes.sum())
+        if volume == 0:
+            return 0.0, apex, np.zeros((3, 3))
+        sums = corners.sum(axis=1)
+        centroid = volumes @ sums / (4 * volume)
+        spread = np.einsum("n,nki,nkj->ij", volumes, corners, corners)
+        spread = (spread + np.einsum("n,ni,nj->ij", volumes, sums, sums)) / 20
+        spread -= volume * np.outer(centroid, centroid)
+        return volume, apex + centroid, np.trace(spread) * np.eye(3) - spread
+
+    def welded(self) -> "TriangleMesh":
+        """With each point, and each triangle of one winding, listed once."""
         points, index = weld_seams(self.points)
-        tails = index[self.triangles]
-        heads = np.roll(tails, -1, axis=1)
-        tails, heads = tails[tails != heads], heads[tails != heads]
-        return tails * len(points) + heads, heads * len(points) + tails
+        triangles = index[self.triangles]
+        order = (triangles.argmin(axis=1)[:, None] + np.arange(3)) % 3
+        _, number = weld(np.take_along_axis(triangles, order, axis=1).astype(float))
+        firsts = np.sort(np.unique(number, return_index=True)[1])
+        return TriangleMesh(points, triangles[firsts], self.error)
+
+    def only(self, kept: NDArray[np.bool_] | Indices) -> "TriangleMesh":
+        """Some of the triangles, and their points."""
+        used, triangles = np.unique(self.triangles[kept], return_inverse=True)
+        return TriangleMesh(self.points[used], triangles.reshape(-1, 3), self.error)
+
+    def shell_numbers(self) -> Indices:
+        """For each triangle, the connected piece that it belongs to, counted from 0."""
+        corners = self._first_alike[self.triangles]
+        pieces = linked_groups(len(self.points), corners[:, [0, 0]], corners[:, 1:])
+        return np.unique(pieces[corners[:, 0]], return_inverse=True)[1].astype(np.int64)
+
+    def shells(self) -> list["TriangleMesh"]:
+        numbers = self.shell_numbers()
+        ends = np.cumsum(np.bincount(numbers))[:-1]
+        return [self.only(rows) for rows in np.split(np.argsort(numbers, kind="stable"), ends)]
+
+    def placed(self, matrix: Array) -> "TriangleMesh":
+        """By a matrix in OpenUSD's row-vector layout. A mirror turns nothing inside out."""
+        linear = matrix[:3, :3]
+        triangles = self.triangles[:, ::-1] if np.linalg.det(linear) < 0 else self.triangles
+        error = self.error * float(np.linalg.norm(linear, 2)) if self.error else 0.0
+        return TriangleMesh(self.points @ linear + matrix[3, :3], triangles, error)
+
+    @cached_property
+    def _first_alike(self) -> Indices:
+        """For each point, the first that coincides with it."""
+        _, index = weld_seams(self.points)
+        firsts: Indices = np.unique(index, return_index=True)[1]
+        return firsts[index]
+
+    @cached_property
+    def _edge_surplus(self) -> tuple[Indices, Indices]:
+        """The open edges, and how many more times each is walked that way than back."""
+        tails = self._first_alike[self.triangles]
+        heads = np.roll(tails, -1, axis=1).ravel()
+        tails, count = tails.ravel(), len(self.points)
+        names = np.minimum(tails, heads) * count + np.maximum(tails, heads)
+        names, edge = np.unique(names, return_inverse=True)
+        surplus = np.bincount(edge, np.sign(heads - tails)).astype(np.int64)
+        names, surplus = names[surplus != 0], surplus[surplus != 0]
+        rising = np.column_stack(np.divmod(names, count))
+        return np.where(surplus[:, None] > 0, rising, rising[:, ::-1]), np.abs(surplus)
+
+
+def joined(meshes: Sequence[TriangleMesh]) -> TriangleMesh:
+    """One or more meshes as one, in their order."""
+    if len(meshes) == 1:
+        return meshes[0]
+    starts = np.cumsum([0, *(len(mesh.points) for mesh in meshes[:-1])])
+    triangles = [mesh.triangles + start for mesh, start in zip(meshes, starts, strict=True)]
+    points = np.concatenate([mesh.points for mesh in meshes])
+    return TriangleMesh(points, np.concatenate(triangles), max(mesh.error for mesh in meshes))
+
+
+def linked_groups(count: int, firsts: Indices, seconds: Indices) -> Indices:
+    """A number for each of `count` items, the same for those that a chain of links joins."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = np.ones(firsts.size, dtype=bool), (firsts.ravel(), seconds.ravel())
+    _, groups = connected_components(coo_array(links, shape=(count, count)), directed=False)
+    return np.asarray(groups, dtype=np.int64)
 
 
 def weld(points: Array) -> tuple[Array, Indices]:

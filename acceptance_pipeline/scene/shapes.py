@@ -1,0 +1,243 @@
+"""One Gprim's surface in its own axes: cached points, blend shapes, skinning, then subdivision."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pxr import Usd, UsdGeom, Vt
+
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.scene.authored_time import attribute_key_codes
+from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.meshes import TOPOLOGY_ATTRIBUTES, shape_attributes, triangulate
+from acceptance_pipeline.scene.polygons import Polygons, drawn_faces, integers
+from acceptance_pipeline.scene.skins import BlendShapes, SkelBindings, Skin
+from acceptance_pipeline.scene.solids import BOX_CORNERS, ROUND_KINDS, SOLID_KINDS
+from acceptance_pipeline.scene.tessellation import Tessellation
+from acceptance_pipeline.scene.transforms import varies
+from acceptance_pipeline.scene.triangles import TriangleMesh
+
+if TYPE_CHECKING:
+    from acceptance_pipeline.scene.subdivision import Cage
+
+_USUAL_TOLERANCE_SHARE = 1 / 500
+
+
+class LocalShape:
+    """A skinned shape is in its skeleton's axes. All copies of a Gprim share one.
+
+    A `tolerance` is how near to a curved surface the triangles should come, in these axes: by
+    default 1/500 of the shape's size. A mesh's `error` says how near they did come.
+    """
+
+    def __init__(self, prim: Usd.Prim, bindings: SkelBindings) -> None:
+        self.prim, self._bindings = prim, bindings
+        self.is_mesh: bool = prim.IsA(UsdGeom.Mesh)
+        self.is_round = prim.GetTypeName() in ROUND_KINDS
+        self._tessellations: dict[float | None, Tessellation] = {}
+        self._rigid_meshes: dict[float | None, TriangleMesh] = {}
+        self._faces: tuple[Any, Polygons, Cage | None] | None = None
+
+    @property
+    def skin(self) -> Skin | None:
+        return self._deformers[0]
+
+    @property
+    def blend(self) -> BlendShapes | None:
+        return self._deformers[1]
+
+    @cached_property
+    def is_subdivided(self) -> bool:
+        schemes = UsdGeom.Tokens.catmullClark, UsdGeom.Tokens.loop
+        return self.is_mesh and self.prim.GetAttribute("subdivisionScheme").Get() in schemes
+
+    @cached_property
+    def animated(self) -> list[Usd.Attribute]:
+        """Its own attributes that change its shape."""
+        return [
+            attribute
+            for attribute in shape_attributes(self.prim)
+            if attribute.ValueMightBeTimeVarying() and varies(attribute)
+        ]
+
+    @cached_property
+    def deforms(self) -> bool:
+        return bool(self.animated) or any(each and each.varies for each in self._deformers)
+
+    @cached_property
+    def changes_topology(self) -> bool:
+        """Whether a point cannot be followed from one time to the next."""
+        if self.is_round:
+            return bool(self.animated)
+        return any(attribute.GetName() in TOPOLOGY_ATTRIBUTES for attribute in self.animated)
+
+    def key_codes(self) -> Array:
+        keys: list[Any] = [attribute_key_codes(attribute) for attribute in self.animated]
+        keys += [each.key_codes() for each in self._deformers if each and each.varies]
+        return np.unique(np.concatenate([np.empty(0), *keys]))
+
+    def is_empty(self, code: float) -> bool:
+        """A mesh with no faces draws nothing. One with faces and no points is broken instead."""
+        if self.is_mesh:
+            return not self.prim.GetAttribute("faceVertexCounts").Get(code)
+        return self.prim.IsA(UsdGeom.PointBased) and not self.prim.GetAttribute("points").Get(code)
+
+    def triangle_count(self, code: float) -> int:
+        """Before subdivision. A round solid counts as its coarsest mesh, and curves as none."""
+        if not self.is_mesh:
+            is_solid = self.prim.GetTypeName() in SOLID_KINDS
+            return len(self.mesh(code, np.inf).triangles) if is_solid else 0
+        mesh = UsdGeom.Mesh(self.prim)
+        counts = integers(mesh.GetFaceVertexCountsAttr(), code)
+        drawn = drawn_faces(counts, integers(mesh.GetHoleIndicesAttr(), code))
+        return int((counts[drawn] - 2).sum())
+
+    def authored_points(self, code: float) -> Array:
+        """A Mesh's own points, or the corners of a built-in shape's box."""
+        return _floats(self._authored(code))
+
+    def rest_points(self, code: float) -> Array:
+        """After blend shapes, and before skinning."""
+        return _floats(self._blended(code))
+
+    def cage(self, code: float) -> Array:
+        """The posed control points. Each point of a Mesh is a fixed convex mix of them."""
+        points = self._blended(code)
+        if self.skin:
+            self.skin.pose(points, code)
+        return _floats(points)
+
+    def points(self, code: float, tolerance: float | None = None) -> Array:
+        """Those of `mesh`, without the cost of its `error`."""
+        if not (self.is_mesh and self.deforms):
+            return self.mesh(code, tolerance).points
+        cage = self.cage(code)
+        return self._tessellation(code, tolerance, cage).points(cage)
+
+    def mesh(self, code: float, tolerance: float | None = None) -> TriangleMesh:
+        if not (self.is_round or self.is_subdivided):
+            tolerance = None
+        if self.deforms:
+            return self._mesh_at(code, tolerance)
+        if tolerance not in self._rigid_meshes:
+            self._rigid_meshes[tolerance] = self._mesh_at(code, tolerance)
+        return self._rigid_meshes[tolerance]
+
+    def triangles(self, code: float, tolerance: float | None = None) -> Indices:
+        """Those of `mesh`."""
+        if not (self.is_mesh and self.deforms):
+            return self.mesh(code, tolerance).triangles
+        return self._tessellation(code, tolerance).triangles
+
+    def faces(self, code: float, tolerance: float | None = None) -> Indices:
+        """The authored face of each triangle. A built-in shape is all face 0."""
+        if not self.is_mesh:
+            return np.zeros(len(self.triangles(code, tolerance)), dtype=np.int64)
+        return self._tessellation(code, tolerance).faces()
+
+    def at_corners(
+        self, primvar: UsdGeom.Primvar, code: float, tolerance: float | None = None
+    ) -> Array | None:
+        """Numbers with the shape (triangles, 3, width), or None if they do not fit the mesh."""
+        flattened = primvar.ComputeFlattened(code)
+        if flattened is None:
+            return None
+        values = np.asarray(flattened, dtype=float)
+        if not (primvar.GetTypeName().isArray and values.size):
+            values = values.reshape(1, -1)
+        values, interpolation = values.reshape(len(values), -1), primvar.GetInterpolation()
+        if interpolation == UsdGeom.Tokens.constant and values.size:
+            shape = len(self.triangles(code, tolerance)), 3, values.shape[1]
+            return np.broadcast_to(values[0], shape)
+        if not (self.is_mesh and values.size):
+            return None
+        tessellation = self._tessellation(code, tolerance)
+        polygons = tessellation.authored
+        rows = {
+            UsdGeom.Tokens.uniform: polygons.face_of_corner,
+            UsdGeom.Tokens.faceVarying: np.arange(len(polygons.indices)),
+        }.get(interpolation, polygons.indices)
+        return tessellation.spread(values[rows]) if rows.max() < len(values) else None
+
+    @cached_property
+    def _deformers(self) -> tuple[Skin | None, BlendShapes | None]:
+        return self._bindings.of(self.prim)
+
+    def _authored(self, code: float) -> Vt.Vec3fArray:
+        if self.is_mesh:
+            points = self.prim.GetAttribute("points").Get(code) or Vt.Vec3fArray()
+            is_plain = isinstance(points, Vt.Vec3fArray)
+            return points if is_plain else Vt.Vec3fArray.FromNumpy(_floats(points))
+        coarse = triangulate(self.prim, Usd.TimeCode(code))
+        low, high = coarse.points.min(axis=0), coarse.points.max(axis=0)
+        corners = (low + high) / 2 + BOX_CORNERS * ((high - low) / 2 + coarse.error)
+        return Vt.Vec3fArray.FromNumpy(corners)
+
+    def _blended(self, code: float) -> Vt.Vec3fArray:
+        points = self._authored(code)
+        if self.blend:
+            self.blend.deform(points, self.blend.weights(code))
+        return points
+
+    def _mesh_at(self, code: float, tolerance: float | None) -> TriangleMesh:
+        if self.is_mesh:
+            cage = self.cage(code)
+            return self._tessellation(code, tolerance, cage).mesh(cage)
+        if tolerance is None:
+            tolerance = _usual_tolerance(self.authored_points(code)) if self.is_round else np.inf
+        mesh = triangulate(self.prim, Usd.TimeCode(code), tolerance)
+        if not self.skin:
+            return mesh
+        # A built-in shape is bound as a whole, so its origin and axes say where all of it goes.
+        frame = Vt.Vec3fArray.FromNumpy(np.eye(4, 3))
+        self.skin.pose(frame, code)
+        matrix = np.eye(4)
+        matrix[:, :3] = frame
+        matrix[:3, :3] -= matrix[3, :3]
+        return mesh.placed(matrix)
+
+    def _tessellation(
+        self, code: float, tolerance: float | None, cage: Array | None = None
+    ) -> Tessellation:
+        """Chosen on the points as they are at the first key, whichever time is asked for first."""
+        tolerance = tolerance if self.is_subdivided else None
+        moment = code if self.changes_topology else None
+        if self._faces is None or self._faces[0] != moment:
+            self._faces = moment, *self._read_faces(code)
+            self._tessellations.clear()
+        if tolerance not in self._tessellations:
+            points = self.cage(self._first_code(code))
+            near = _usual_tolerance(points) if tolerance is None else tolerance
+            mesh = UsdGeom.Mesh(self.prim)
+            self._tessellations[tolerance] = Tessellation.of(mesh, *self._faces[1:], points, near)
+        tessellation = self._tessellations[tolerance]
+        if cage is not None and len(cage) != tessellation.point_count:
+            raise MissingEvidenceError(
+                "geometry_empty",
+                f"{self.prim.GetPath()} changes its number of points, and not its faces.",
+            )
+        return tessellation
+
+    def _first_code(self, code: float) -> float:
+        if self.changes_topology or not self.deforms:
+            return code
+        return float(self.key_codes()[0])
+
+    def _read_faces(self, code: float) -> tuple[Polygons, "Cage | None"]:
+        mesh, count = UsdGeom.Mesh(self.prim), len(self._authored(self._first_code(code)))
+        polygons = Polygons.of(mesh, code, count)
+        if not self.is_subdivided:
+            return polygons, None
+        from acceptance_pipeline.scene.subdivision import authored_cage
+
+        return polygons, authored_cage(mesh, code, polygons, count)
+
+
+def _floats(points: Vt.Vec3fArray) -> Array:
+    return np.asarray(points, dtype=float).reshape(-1, 3)
+
+
+def _usual_tolerance(points: Array) -> float:
+    finite = points[np.isfinite(points).all(axis=1)]
+    size = float(np.ptp(finite, axis=0).max()) if len(finite) else 0.0
+    return size * _USUAL_TOLERANCE_SHARE or np.inf

@@ -1,0 +1,93 @@
+"""The triangles that stand for a Mesh. They are chosen once, and follow its points over time."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pxr import UsdGeom
+
+from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.meshes import is_left_handed, require_finite
+from acceptance_pipeline.scene.polygons import Polygons
+from acceptance_pipeline.scene.triangles import TriangleMesh
+
+if TYPE_CHECKING:
+    from acceptance_pipeline.scene.subdivision import Cage
+
+# No step is taken from a cage with more corners than this.
+_MOST_CORNERS = 300_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tessellation:
+    """`cages` is empty for plain faces. Else it runs from the authored cage to the finest."""
+
+    prim_mesh: UsdGeom.Mesh
+    authored: Polygons
+    point_count: int
+    cages: tuple["Cage", ...]
+    corners: Indices
+    triangles: Indices
+    used: Indices | slice
+    doubt: float
+
+    @classmethod
+    def of(
+        cls, mesh: UsdGeom.Mesh, authored: Polygons, cage: "Cage | None", points: Array, near: float
+    ) -> "Tessellation":
+        """With enough steps to come `near` to the limit surface of these points, if few suffice."""
+        require_finite(points[authored.indices], mesh.GetPrim())
+        point_count, cages = len(points), [cage] if cage else []
+        while cage and len(cage.polygons.indices) <= _MOST_CORNERS:
+            if len(cages) > 1 and (np.isinf(near) or _error(cage, points) <= near):
+                break
+            points, cage = cage.step @ points, cage.finer
+            cages.append(cage)
+        polygons = cage.polygons if cage else authored
+        corners, doubt = polygons.split(points)
+        if is_left_handed(mesh.GetPrim()):
+            corners = corners[:, ::-1]
+        triangles = polygons.indices[corners]
+        is_used = np.bincount(triangles.ravel(), minlength=len(points)) > 0
+        used = slice(len(points)) if is_used.all() else np.flatnonzero(is_used)
+        triangles = (np.cumsum(is_used) - 1)[triangles]
+        return cls(mesh, authored, point_count, tuple(cages), corners, triangles, used, doubt)
+
+    def points(self, control: Array) -> Array:
+        return self._used(self._refined(control))
+
+    def mesh(self, control: Array) -> TriangleMesh:
+        refined = self._refined(control)
+        points = self._used(refined)
+        error = _error(self.cages[-1], refined) if self.cages else self.authored.warp(refined)
+        return TriangleMesh(points, self.triangles, error + self.doubt)
+
+    def faces(self) -> Indices:
+        """The authored face of each triangle."""
+        if not self.cages:
+            return self.authored.face_of_corner[self.corners[:, 0]]
+        finest = self.cages[-1]
+        return finest.origins[finest.polygons.face_of_corner[self.corners[:, 0]]]
+
+    def spread(self, values: Array) -> Array:
+        """A row of values for each authored corner, as rows for each triangle's corners."""
+        if self.cages:
+            values = values[self.authored.counts[self.authored.face_of_corner] >= 3]
+        for cage in self.cages[:-1]:
+            values = cage.finer_corner_values(values)
+        return values[self.corners]
+
+    def _refined(self, control: Array) -> Array:
+        for cage in self.cages[:-1]:
+            control = cage.step @ control
+        return control
+
+    def _used(self, refined: Array) -> Array:
+        points = refined[self.used]
+        require_finite(points, self.prim_mesh.GetPrim())
+        return points
+
+
+def _error(cage: "Cage", points: Array) -> float:
+    # A point that no face uses may hold anything.
+    return cage.distance_to_limit(np.nan_to_num(points)) + cage.polygons.warp(points)
