@@ -11,14 +11,13 @@ from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.result import CheckRecord, Result
-from acceptance_pipeline.evaluation.engine import Evaluation
-from acceptance_pipeline.evaluation.requests import request_for
-from acceptance_pipeline.evaluation.standalone import take_snapshot, temporary_store
-from acceptance_pipeline.evaluation.verdict import Circumstances, decide
+from acceptance_pipeline.evaluation.evaluator import Evaluator
+from acceptance_pipeline.evaluation.verdict import Circumstances
 from acceptance_pipeline.evaluation.workers import borrow_worker, return_worker
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.intake.survey import delivery_name
 from acceptance_pipeline.store.atomic import draft_folder
+from acceptance_pipeline.store.request import Request
 from acceptance_pipeline.store.snapshots import Snapshot
 
 Entry = dict[str, Any]
@@ -29,26 +28,24 @@ Entry = dict[str, Any]
 class Specimen:
     """`candidate` is the root layer, if the caller or an earlier admission has named it."""
 
+    evaluator: Evaluator
     snapshot: Snapshot
     name: str
     candidate: str | None
-    limits: Limits
-    allowed_packs: tuple[str, ...]
 
     def judge(self, planner: Planner, plan: Plan | None = None) -> Result:
         """`plan` replaces the planner's own."""
-        with self._evaluation(planner, plan) as evaluation:
-            return decide(evaluation, Circumstances("study"))
+        return self.evaluator.judge(self._request(planner, plan), Circumstances("study"))
 
     def admission(self, planner: Planner) -> Admission:
-        with self._evaluation(planner, None) as evaluation:
+        with self.evaluator.open(self._request(planner, None)) as evaluation:
             return evaluation.admission
 
     def planner_of(self, text: str, file_name: str = "contract.yaml") -> Planner:
         """Text that we propose is read as the owner's own file would be."""
         with draft_folder(self.snapshot.store.drafts) as folder:
             (folder / file_name).write_text(text, encoding="utf-8")
-            return Planner(folder / file_name, "owner", self.limits, self.allowed_packs)
+            return self.evaluator.read_contract(folder / file_name)
 
     def judge_by(self, entries: Sequence[Entry]) -> Result:
         return self.judge(self.planner_of(json.dumps({"checks": entries}), "contract.json"))
@@ -59,16 +56,15 @@ class Specimen:
         try:
             worker.job = None
             call = (self.snapshot.files, root_layer, function, *arguments)
-            return worker.call("with_scene", call, "Examining the scene", self.limits)
+            return worker.call("with_scene", call, "Examining the scene", self.evaluator.limits)
         finally:
             return_worker(worker)
 
-    def _evaluation(self, planner: Planner, plan: Plan | None) -> Evaluation:
+    def _request(self, planner: Planner, plan: Plan | None) -> Request:
         plan = plan or planner.plan(self.name)
         if self.candidate:
             plan = plan.model_copy(update={"candidate": self.candidate})
-        request = request_for(self.snapshot, planner, self.name, plan=plan)
-        return Evaluation(self.snapshot.store, request, self.limits)
+        return self.evaluator.request(self.snapshot, planner, self.name, plan=plan)
 
 
 @contextmanager
@@ -79,13 +75,13 @@ def frozen(
     limits: Limits | None,
     allowed_packs: Iterable[str] = (),
 ) -> Iterator[Specimen]:
-    source, limits = delivery.resolve(), limits or Limits()
+    source = delivery.resolve()
     if candidate and (source / candidate).is_relative_to(source):
         candidate = (source / candidate).relative_to(source).as_posix()
-    with temporary_store() as store:
-        snapshot, _ = take_snapshot(store, source, limits)
+    with Evaluator.temporary(limits, allowed_packs) as evaluator:
+        snapshot, _ = evaluator.take_snapshot(source)
         name = name or delivery_name(source)
-        yield Specimen(snapshot, name, candidate, limits, tuple(allowed_packs))
+        yield Specimen(evaluator, snapshot, name, candidate)
 
 
 def causes_of_refusal(result: Result) -> list[CheckRecord]:

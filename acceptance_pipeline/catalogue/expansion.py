@@ -1,7 +1,8 @@
-"""A contract's checks after `include` and `advisory`, and the rules that they obey together."""
+"""A contract's checks after `include`, `override` and `advisory`, and the rules that they obey."""
 
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from acceptance_pipeline.catalogue.profile import profile
 from acceptance_pipeline.catalogue.registry import Catalogue
@@ -37,6 +38,7 @@ def expand(contract: Contract, catalogue: Catalogue) -> tuple[Expanded, ...]:
             raise _invalid(f"advisory: there is no check {glob}.{suggestion(glob, ids)}")
     if not any(check.required for check in checks):
         raise _invalid("checks: nothing gates. At least one check must be required.")
+    _require_sound_requirements(contract, checks)
     return tuple(checks)
 
 
@@ -50,12 +52,61 @@ def _entries(contract: Contract, origin: str | None) -> list[tuple[CheckEntry, s
     for name in contract.include:
         included = _entries(profile(name), name)
         entries += [pair for pair in included if pair not in entries]
+    entries = _overridden(entries, contract)
     return entries + [(entry, origin) for entry in contract.checks]
+
+
+def _overridden(
+    included: list[tuple[CheckEntry, str | None]], contract: Contract
+) -> list[tuple[CheckEntry, str | None]]:
+    ids = [entry.check_id for entry, _ in included]
+    for glob in contract.override:
+        if not any(matches(check_id, glob) for check_id in ids):
+            hint = suggestion(glob, ids) or (f" It brings {', '.join(ids)}." if ids else "")
+            raise _invalid(f"override: {glob} matches no check that `include` brings.{hint}")
+    changed = []
+    for entry, origin in included:
+        for glob, changes in contract.override.items():
+            if matches(entry.check_id, glob):
+                parameters = _merged(entry.parameters or {}, changes)
+                entry = entry.model_copy(update={"parameters": parameters})
+        changed.append((entry, origin))
+    return changed
+
+
+def _merged(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Maps merge key by key, anything else is replaced whole, and null unsets."""
+    merged = dict(values)
+    for key, change in changes.items():
+        if change is None:
+            merged.pop(key, None)
+        elif isinstance(change, dict) and "column" not in change:
+            before = merged.get(key)
+            merged[key] = _merged(before if isinstance(before, dict) else {}, change)
+        else:
+            merged[key] = change
+    return merged
+
+
+def _require_sound_requirements(contract: Contract, checks: list[Expanded]) -> None:
+    """A requirement that rested on a check that does not gate could be broken, and accepted."""
+    by_id = {check.entry.check_id: check for check in checks}
+    seen = set()
+    for requirement in contract.requirements:
+        if requirement.id in seen:
+            raise _invalid(f"requirements: the id {requirement.id} is used twice.")
+        seen.add(requirement.id)
+        for check_id in requirement.checks:
+            named = f"requirements: {requirement.id} names the check {check_id}"
+            if check_id not in by_id:
+                raise _invalid(f"{named}, which is absent.{suggestion(check_id, by_id)}")
+            if not by_id[check_id].required:
+                raise _invalid(f"{named}, which does not gate. Require it, or ask for a review.")
 
 
 def _is_report_only(entry: CheckEntry, catalogue: Catalogue) -> bool:
     try:
-        return catalogue.check(entry.pack, entry.check).report_only
+        return catalogue.check(entry.pack, entry.check).only_reports(entry.parameters or {})
     except AcceptanceError:
         return False  # It becomes that check's own ERROR.
 

@@ -1,23 +1,21 @@
 """From an owner's contract to the plan for one delivery."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
 from acceptance_pipeline.catalogue.expansion import Expanded, expand
 from acceptance_pipeline.catalogue.profile import profile
 from acceptance_pipeline.catalogue.registry import BUILT_IN, Catalogue
+from acceptance_pipeline.catalogue.selectors import parameters_of as parameters_of
 from acceptance_pipeline.catalogue.values_table import ValuesTable, fill_columns
-from acceptance_pipeline.contract.declaration import Check
 from acceptance_pipeline.contract.digests import digest_of_bytes
-from acceptance_pipeline.contract.documents import parse_document, read_bytes, validate
+from acceptance_pipeline.contract.documents import parse_document, read_bytes
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.globs import each_glob, matches
 from acceptance_pipeline.contract.limits import Limits
-from acceptance_pipeline.contract.model import SELECTABLE, Contract, Selector, contract_from
-from acceptance_pipeline.contract.parameters import Parameters
-from acceptance_pipeline.contract.plan import Plan, PlannedCheck, Refusal
+from acceptance_pipeline.contract.model import Contract, contract_from
+from acceptance_pipeline.contract.plan import Plan, PlannedCheck, PlannedRequirement, Refusal
 from acceptance_pipeline.contract.result import ContractSource
 from acceptance_pipeline.contract.typed_table import name_key
 
@@ -113,6 +111,15 @@ class Planner:
             allowed_packs=tuple(sorted(third_party)),
             checks=tuple(applying),
             skipped=tuple(skipped),
+            all_variants=contract.variants == "all",
+            requirements=tuple(
+                PlannedRequirement(**each.model_dump()) for each in contract.requirements
+            ),
+            warnings=tuple(
+                f"{check.entry.check_id} is marked required, but it only reports."
+                for check in self._checks
+                if check.report_only and check.entry.required
+            ),
         )
 
     def _planned(self, expanded: Expanded, name: str) -> PlannedCheck:
@@ -135,7 +142,9 @@ class Planner:
             where = planned.id
             if self.table and values != planned.parameters:
                 where += f", with the values of {self.table.place(name)}"
-            files = self._freeze(parameters_of(check, values, where).owner_files())
+            parameters = parameters_of(check, values, where)
+            further = parameters.files_named_in(self._folder) if self._folder else ()
+            files = self._freeze((*parameters.owner_files(), *further))
         except AcceptanceError as error:
             return planned.model_copy(update={"refusal": Refusal.of(error)})
         return planned.model_copy(
@@ -182,20 +191,6 @@ def _require_no_near_miss(path: Path, name: str) -> None:
         if name_key(other.name) in slips and other.is_file():
             reason = f"{name} is not beside the contract, but {other.name} is. Rename it."
             raise ContractError("file_absent", reason)
-
-
-def selectors_in(values: Mapping[str, Any], where: str) -> dict[str, Selector]:
-    return {
-        field: validate(Selector, values[field], f"{where}, {field}")
-        for field in SELECTABLE
-        if isinstance(values.get(field), dict)
-    }
-
-
-def parameters_of(check: Check, values: Mapping[str, Any], where: str) -> Parameters:
-    """Validate parameters. A selector is checked by itself, and a path stands in for it."""
-    stand_ins = dict.fromkeys(selectors_in(values, where), "/Selected")
-    return validate(check.parameters, {**values, **stand_ins}, where)
 
 
 def matches_name(name: str, globs: str | Iterable[str]) -> bool:

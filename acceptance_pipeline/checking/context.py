@@ -1,13 +1,15 @@
 """All that a running check may read, and the places where it leaves tables and files."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from acceptance_pipeline.checking.rows import ROWS_PER_GROUP
+from acceptance_pipeline.checking.rows import Rows as Rows
 from acceptance_pipeline.contract.declaration import Check
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, MissingEvidenceError
@@ -17,6 +19,7 @@ from acceptance_pipeline.contract.parameters import Parameters
 from acceptance_pipeline.contract.result import ContractSource
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.contract.tables import TABLES
+from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.contract.waypoints import PathParameters, Waypoint, read_waypoints
 from acceptance_pipeline.intake.admission import Admission
 
@@ -39,20 +42,13 @@ class Call:
     parameters: Parameters
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Rows for one table. Of several with the same `key`, the stage keeps the first."""
-
-    table: str
-    key: str
-    columns: Mapping[str, Any]
-
-
 @dataclass
 class CheckContext:
     """One stage's view of one delivery, inside the worker process.
 
     `calls` lists all of the stage's checks, and `check_id` is that of the one now running.
+    `variant` is what `variants: all` has selected in the scene. `set_aside` moves recorded rows
+    from memory to files.
     """
 
     folder: Path
@@ -66,6 +62,9 @@ class CheckContext:
     check_id: str = ""
     rows: list[Rows] = field(default_factory=list)
     attachments: dict[str, bytes] = field(default_factory=dict)
+    variant: Variant = ()
+    set_aside: Callable[[list[Rows]], list[Rows]] = list
+    _rows_in_memory: int = 0
     _shared: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
@@ -128,7 +127,12 @@ class CheckContext:
             columns.setdefault("check", self.check_id)
         if set(columns) != set(expected):
             raise ValueError(f"{table} has the columns {list(expected)}, not {list(columns)}")
+        if not self.rows:
+            self._rows_in_memory = 0
         self.rows.append(Rows(table, key, columns))
+        self._rows_in_memory += len(self.rows[-1])
+        if self._rows_in_memory > ROWS_PER_GROUP:
+            self.rows, self._rows_in_memory = self.set_aside(self.rows), 0
 
     def record_curve(self, name: str, times_s: "ArrayLike", values: "ArrayLike", unit: str) -> None:
         """The quantity that the check judged, for the report to plot. Thinning keeps its spikes."""

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from acceptance_pipeline.cli import options
-from acceptance_pipeline.cli.running import run_program
+from acceptance_pipeline.cli.program import run_program
 from acceptance_pipeline.contract.errors import ContractError, UsageError
 from acceptance_pipeline.evaluation.workers import warm_up
 

@@ -17,7 +17,7 @@ from acceptance_pipeline.cli import (
     waive,
     worker,
 )
-from acceptance_pipeline.cli.running import run_program
+from acceptance_pipeline.cli.program import run_program
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

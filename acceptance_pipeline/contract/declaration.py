@@ -1,6 +1,6 @@
 """How a check is declared. Validation, schemas and the reference page all come from this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pkgutil import resolve_name
@@ -40,6 +40,7 @@ class Check:
     `needs(context, parameters)` gives what the check wants measured, such as the frames of a
     decode, so that the stage can measure once for all its checks. See `CheckContext.needs`.
 
+    `gates_with` names a parameter that, when given, makes a `report_only` check judge.
     `is_rule` marks a library or audit rule, which alone may pass with no subjects.
     """
 
@@ -54,6 +55,10 @@ class Check:
     report_only: bool = False
     is_rule: bool = False
     needs: str | Callable[[Any, Any], Iterable[object]] | None = None
+    gates_with: str | None = None
+
+    def only_reports(self, parameters: Mapping[str, Any]) -> bool:
+        return self.report_only and parameters.get(self.gates_with or "") is None
 
     def function(self) -> Callable[[Any, Any], Outcome]:
         function: Callable[[Any, Any], Outcome]

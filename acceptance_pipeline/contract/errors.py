@@ -1,7 +1,9 @@
 """Errors that end a check or an evaluation. Each knows the outcome that it stands for."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Action, Outcome, Status
 
 
@@ -11,16 +13,24 @@ class AcceptanceError(Exception):
     status: ClassVar[Status] = Status.ERROR
     action: ClassVar[Action] = Action.RETRY
 
-    def __init__(self, code: str, reason: str) -> None:
+    def __init__(self, code: str, reason: str, faults: Iterable[Fault] = ()) -> None:
         super().__init__(code, reason)
         self.code = code
         self.reason = reason
+        self.faults = tuple(faults)
 
     def __str__(self) -> str:
         return self.reason
 
     def outcome(self) -> Outcome:
-        return Outcome(self.status, self.reason, subjects=0, code=self.code, action=self.action)
+        return Outcome(
+            self.status,
+            self.reason,
+            subjects=0,
+            code=self.code,
+            action=self.action,
+            faults=self.faults,
+        )
 
 
 class ContractError(AcceptanceError):

@@ -35,8 +35,10 @@ class Fault:
     """`subject` is the prim, bone, file or cue, and `other` the one that it meets.
 
     `finding` says in one sentence what is wrong, and `fix` what the producer should do about it.
-    `observed` keeps its sign. `frame` is the producer's own number for the moment `at_s`.
+    `observed` keeps its sign. `frame` is the producer's own number for the moment `at_s`,
+    and `timecode` a film's.
     `direction` is the unit vector along which the subject should move from `world_m`.
+    `variant` names the option that `variants: all` had selected.
     """
 
     subject: str
@@ -53,6 +55,8 @@ class Fault:
     direction: tuple[float, ...] | None = None
     authored: Authored | None = None
     cause: Cause | None = None
+    timecode: str | None = None
+    variant: str | None = None
 
 
 def first_faults(faults: Iterable[Fault]) -> tuple[Fault, ...]:

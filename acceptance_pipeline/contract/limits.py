@@ -24,6 +24,18 @@ class Limits(BaseModel):
     )
     max_layer_depth: int = Field(default=100, gt=0, description="Layers within layers")
     max_prims: int = Field(default=1_000_000, gt=0, description="Prims, instance proxies included")
+    max_prim_depth: int = Field(default=1000, gt=0, description="Prims within prims")
+    max_converted_bytes: int = Field(
+        default=4 * GIB, gt=0, description="Bytes of arrays that a glTF file may expand to"
+    )
+    max_variant_options: int = Field(
+        default=256, gt=0, description="Options besides those selected, under `variants: all`"
+    )
+    max_selector_matches: int = Field(
+        default=50_000,
+        gt=0,
+        description="Prims, or pairs of them, that one check's selectors match",
+    )
     max_contract_bytes: int = Field(default=8 * MIB, gt=0, description="Bytes in a contract")
     max_table_bytes: int = Field(
         default=64 * MIB, gt=0, description="Bytes in a table, a side file or `SHA256SUMS`"

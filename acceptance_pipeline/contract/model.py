@@ -12,7 +12,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[a-z][
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Globs = Text | tuple[Text, ...]
 
-SELECTABLE = ("path", "body", "joint")
+SELECTABLE = ("path", "body", "joint", "a", "b", "root", "ground", "subject", "camera")
 _V2_FIELDS = (
     "id",
     "intended_use",
@@ -28,7 +28,9 @@ _V2_FIELDS = (
 class Selector(Parameters):
     """Stands for a prim path in the parameters that `SELECTABLE` names."""
 
-    select: Literal["default_prim", "rigid_bodies", "root_bodies", "joints"]
+    select: Literal[
+        "default_prim", "rigid_bodies", "root_bodies", "moving_bodies", "joints", "bones", "prims"
+    ]
     match: Globs = "*"
     exclude: Globs = ()
 
@@ -57,6 +59,15 @@ class CheckEntry(Parameters):
         return self.id or f"{self.pack}.{self.check}"
 
 
+class Requirement(Parameters):
+    """One sentence of the brief, and what settles it: checks, a person's review, or both."""
+
+    id: Name
+    text: Text
+    checks: DistinctNames = ()
+    review: bool = False
+
+
 class ProfileLabel(Parameters):
     id: Name
     version: Text
@@ -83,6 +94,9 @@ class Contract(Parameters):
     checks: tuple[CheckEntry, ...] = Field(default=(), max_length=256)
     report_context: ReportContext | None = None
     include: DistinctNames = ()
+    override: dict[Text, dict[str, Any]] = {}
+    variants: Literal["all"] | None = None
+    requirements: tuple[Requirement, ...] = Field(default=(), max_length=1024)
     advisory: tuple[Text, ...] = ()
     candidate: RelativeFile | None = None
     table: RelativeFile | None = None

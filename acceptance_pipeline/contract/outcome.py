@@ -1,11 +1,13 @@
 """What a check answers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from acceptance_pipeline.contract.fault import Fault
+
+Judged = TypeVar("Judged")
 
 
 class Status(StrEnum):
@@ -17,6 +19,8 @@ class Status(StrEnum):
 
 
 MEASURED = (Status.PASS, Status.FAIL, Status.REPORT)
+# The codes of checks that never ran, because something else stood in their way.
+NOT_RUN = ("not_admitted", "prerequisite_not_passed")
 
 
 class Action(StrEnum):
@@ -26,6 +30,7 @@ class Action(StrEnum):
     SUPPLY = "supply"
     FIX_CONTRACT = "fix_contract"
     RETRY = "retry"
+    REVIEW = "review"
 
 
 @dataclass(frozen=True)
@@ -149,9 +154,14 @@ _GRAVITY = (Status.REPORT, Status.PASS, Status.UNKNOWN, Status.ERROR, Status.FAI
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
     """The outcome that decides among several subjects: by status, then by measure."""
+    return max(outcomes, key=_gravity)
 
-    def gravity(outcome: Outcome) -> tuple[int, float]:
-        excess = outcome.measure.excess if outcome.measure else 0.0
-        return _GRAVITY.index(outcome.status), excess
 
-    return max(outcomes, key=gravity)
+def worst_first(items: Iterable[Judged], key: Callable[[Judged], Outcome]) -> list[Judged]:
+    """Ranked as `worst` ranks their outcomes. Equals keep their order."""
+    return sorted(items, key=lambda item: _gravity(key(item)), reverse=True)
+
+
+def _gravity(outcome: Outcome) -> tuple[int, float]:
+    excess = outcome.measure.excess if outcome.measure else 0.0
+    return _GRAVITY.index(outcome.status), excess

@@ -1,6 +1,7 @@
 """Building blocks of the checks' parameter models."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -17,11 +18,19 @@ class Parameters(BaseModel):
         """Files to look for beside the contract. Those found are frozen with the evaluation."""
         return ()
 
+    def files_named_in(self, contract_folder: Path) -> tuple[str, ...]:
+        """Further files that the `owner_files` refer to, such as the meshes of a URDF."""
+        return ()
+
 
 def _prim_path(text: str) -> str:
     if not re.fullmatch(_PRIM_PATH, text):
         raise ValueError(f"{text!r} is not an absolute prim path, such as /World/Panel")
     return text
+
+
+def _prim_path_or_root(text: str) -> str:
+    return text if text == "/" else _prim_path(text)
 
 
 def _attribute_path(text: str) -> str:
@@ -65,6 +74,7 @@ Vec3 = tuple[float, float, float]
 Direction = Annotated[Vec3, AfterValidator(_not_zero)]
 Interval = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_rising)]
 PrimPath = Annotated[str, AfterValidator(_prim_path)]
+PrimOrStage = Annotated[str, AfterValidator(_prim_path_or_root)]
 AttributePath = Annotated[str, AfterValidator(_attribute_path)]
 RelativeFile = Annotated[str, AfterValidator(_relative_file)]
 DistinctNames = Annotated[tuple[str, ...], AfterValidator(_distinct)]

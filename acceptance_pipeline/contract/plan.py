@@ -40,8 +40,18 @@ class PlannedCheck(Stored):
     refusal: Refusal | None = None
 
 
+class PlannedRequirement(Stored):
+    id: str
+    text: str
+    checks: tuple[str, ...] = ()
+    review: bool = False
+
+
 class Plan(Stored):
-    """`checks` are in the contract's order. A contract that is invalid has only a `refusal`."""
+    """`checks` are in the contract's order. A contract that is invalid has only a `refusal`.
+
+    `warnings` are sentences on what the contract asks and cannot have.
+    """
 
     source: ContractSource
     sha256: str | None = None
@@ -56,6 +66,9 @@ class Plan(Stored):
     allowed_packs: tuple[str, ...] = ()
     checks: tuple[PlannedCheck, ...] = ()
     skipped: tuple[str, ...] = ()
+    all_variants: bool = False
+    requirements: tuple[PlannedRequirement, ...] = ()
+    warnings: tuple[str, ...] = ()
     refusal: Refusal | None = None
 
     def files(self) -> dict[str, str]:
@@ -84,9 +97,15 @@ class Plan(Stored):
             "candidate": self.candidate,
             "allowed_dependencies": self.allowed_dependencies,
             "evidence_sources": self.evidence_sources or None,
+            "variants": "all" if self.all_variants else None,
+            "requirements": [self._as_asked(each) for each in self.requirements] or None,
             "checks": [
                 check.model_dump(mode="json", include=fields, exclude_defaults=True)
                 for check in self.checks
             ],
         }
         return {field: value for field, value in contract.items() if value is not None}
+
+    def _as_asked(self, requirement: PlannedRequirement) -> dict[str, Any]:
+        checks = [check_id for check_id in requirement.checks if check_id not in self.skipped]
+        return {**requirement.model_dump(), "checks": checks}

@@ -26,6 +26,23 @@ def quantity(value: float, unit: str, digits: int = 5) -> str:
     return f"{number(value, digits)} {unit}".rstrip()
 
 
+def compared(observed: float, limit: float, unit: str) -> tuple[str, str]:
+    """Both in one unit, to three digits or as many more as it takes to tell them apart."""
+    sizes = [abs(value) for value in (observed, limit) if value and math.isfinite(value)]
+    size, name = 1.0, unit
+    if sizes and unit in _SMALLER_UNITS:
+        choices = _SMALLER_UNITS[unit]
+        # A limit of 0.5 mm stays in millimetres when metres are observed, and the other way round.
+        typical = math.sqrt(min(sizes)) * math.sqrt(max(sizes))
+        size, name = next((each for each in choices if typical >= each[0] / 2), choices[-1])
+    suffix = "°" if unit == "deg" else f" {name}".rstrip()
+    for digits in range(3, 16):
+        first, second = number(observed / size, digits), number(limit / size, digits)
+        if first != second or observed == limit:
+            break
+    return first + suffix, second + suffix
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """ "1 mesh", "2 meshes"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

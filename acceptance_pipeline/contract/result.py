@@ -17,6 +17,7 @@ from pydantic import (
 from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.observations import typed_fields_in
 from acceptance_pipeline.contract.outcome import (
+    NOT_RUN,
     Action,
     Assumption,
     Measure,
@@ -24,6 +25,7 @@ from acceptance_pipeline.contract.outcome import (
     RunResult,
     Status,
 )
+from acceptance_pipeline.contract.variants import Variant
 
 ContractSource = Literal["owner", "delivery", "baseline"]
 ACCEPTED_WITH_WAIVER = "ACCEPTED_WITH_WAIVER"
@@ -104,12 +106,30 @@ class CheckRecord(Stored):
         return self.status is Status.PASS and self.evidence.subjects == 0
 
     @property
+    def was_run(self) -> bool:
+        return self.evidence.code not in NOT_RUN
+
+    @property
     def stands_in_the_way(self) -> bool:
         return self.required and self.status is not Status.PASS
 
 
+class VariantSet(Stored):
+    prim: str
+    name: str
+    options: tuple[str, ...]
+    selected: str | None
+
+    @property
+    def unselected(self) -> list[str]:
+        return [option for option in self.options if option != self.selected]
+
+
 class Inventory(Stored):
-    """What the composed scene holds. Instance proxies count."""
+    """What the composed scene holds. Instance proxies count.
+
+    `variants_judged` are those that `variants: all` judges besides the scene as delivered.
+    """
 
     prims: int = 0
     geometry: int = 0
@@ -118,6 +138,8 @@ class Inventory(Stored):
     colliders: int = 0
     joints: int = 0
     up_axis: str = "Y"
+    variant_sets: tuple[VariantSet, ...] = _optional_rows()
+    variants_judged: tuple[Variant, ...] = _optional_rows()
 
 
 class Candidate(Stored):
@@ -211,6 +233,28 @@ class Waiver(Stored):
     at_utc: str
 
 
+class Signature(Stored):
+    """A person's word that one revision meets one requirement."""
+
+    requirement: str
+    by: str
+    reason: str = ""
+    at_utc: str
+
+
+class RequirementRecord(Stored):
+    """One sentence of the brief. With `needs_signature`, its checks alone cannot settle it."""
+
+    id: str
+    text: str
+    checks: tuple[str, ...]
+    review: bool
+    status: Status
+    reason: str
+    needs_signature: bool
+    signature: Signature | None = _optional()
+
+
 class Result(Stored):
     schema_version: str = "1.0"
     checker_version: str
@@ -220,6 +264,7 @@ class Result(Stored):
     contract_id: str | None
     intended_use: str | None
     checks: tuple[CheckRecord, ...]
+    requirements: tuple[RequirementRecord, ...] = _optional_rows()
     changes: Changes | None = _optional()
     waivers: tuple[Waiver, ...] | None = _optional()
     identity: Identity
@@ -242,14 +287,24 @@ class Result(Stored):
 
     def summary(self) -> str:
         """One line on why: the reason of the gravest obstacle, or what passed."""
+        if self.identity.contract_source == "baseline" and self.runtime.origin.lane:
+            return f"No contract applied, only the default rules. {self._grounds()}"
+        return self._grounds()
+
+    def _grounds(self) -> str:
         order = [Status.FAIL, Status.ERROR, Status.UNKNOWN]
-        obstacles = [record for record in self.checks if record.stands_in_the_way]
-        if obstacles:
-            return min(obstacles, key=lambda record: order.index(record.status)).reason
-        gating = [each for each in self.checks if each.required and each.evidence.pack != "core"]
-        assessed = [record.id for record in gating if not record.nothing_to_assess]
+        waived = {waiver.check for waiver in self.waivers or ()}
+
+        def rank(record: CheckRecord) -> tuple[bool, bool, int]:
+            return record.id in waived, not record.was_run, order.index(record.status)
+
+        if obstacles := [record for record in self.checks if record.stands_in_the_way]:
+            return min(obstacles, key=rank).reason
+        passes = [each for each in self.checks if each.status is Status.PASS]
+        passes = [each for each in passes if not each.nothing_to_assess]
+        assessed = [each.id for each in passes if each.required and each.evidence.pack != "core"]
         if len(assessed) > _MOST_CHECKS_NAMED:
-            return f"Passed {len(assessed)} checks."
+            return f"Passed {len(passes)} checks."
         return f"Passed: {', '.join(assessed)}." if assessed else "The rules had nothing to assess."
 
     def reproducible(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from acceptance_pipeline.contract.declaration import Stage
 
@@ -17,6 +17,11 @@ class Table:
     stage: Stage | None
     description: str
     columns: Mapping[str, ColumnType]
+
+
+def is_column(value: Any) -> bool:
+    """Whether a recorded value has one entry a row. If not, it stands for every row."""
+    return hasattr(value, "__len__") and not isinstance(value, str)
 
 
 POSITION_COLUMNS = ("x_m", "y_m", "z_m")
@@ -68,6 +73,22 @@ _ALL = (
         Stage.SIMULATION,
         "The position of each watched joint at every step of every run, in `deg` or `m`.",
         {**_STEP, "joint": "string", "position": "float", "unit": "string"},
+    ),
+    Table(
+        "simulation_poses",
+        None,
+        "The world pose of every body that moves, at about a hundred steps of each run.",
+        {"run": "string", "time_s": "float", "body": "string", **_POSE},
+    ),
+    Table(
+        "simulation_props",
+        None,
+        "Boxes that a run adds to the scene, by their names in `simulation_poses`.",
+        {
+            "run": "string",
+            "body": "string",
+            **dict.fromkeys(("size_x_m", "size_y_m", "size_z_m"), "float"),
+        },
     ),
     Table(
         "film_frames",

@@ -1,17 +1,21 @@
 """Runs the checks of one measuring stage in workers, in the order that `after` asks."""
 
 import os
+import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from queue import SimpleQueue
 
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.plan import PlannedCheck
+from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.evaluation.messages import Answer, StageJob
 from acceptance_pipeline.evaluation.records import held_back
+from acceptance_pipeline.evaluation.variants import worst_answer
 from acceptance_pipeline.evaluation.workers import Worker, borrow_worker, return_worker
 
 Progress = Callable[[str], None]
@@ -25,6 +29,21 @@ def run_checks(
     job: StageJob, statuses: Mapping[str, Status | None], worker: Worker, progress: Progress
 ) -> dict[str, Answer]:
     """`statuses` holds those of other stages' checks, as far as they are known by now."""
+    by_variant: dict[str, dict[Variant, Answer]] = {check.id: {} for check in job.checks}
+    inventory = job.admission.inventory
+    others = (
+        inventory.variants_judged if inventory and job.checks[0].stage is not Stage.FILM else ()
+    )
+    for variant in ((), *others):
+        one = replace(job, token=uuid.uuid4().hex, variant=variant)
+        for check_id, answer in _run_waves(one, statuses, worker, progress).items():
+            by_variant[check_id][variant] = answer
+    return {check_id: worst_answer(answers) for check_id, answers in by_variant.items()}
+
+
+def _run_waves(
+    job: StageJob, statuses: Mapping[str, Status | None], worker: Worker, progress: Progress
+) -> dict[str, Answer]:
     known = dict(statuses)
     answers: dict[str, Answer] = {}
     ours = {check.id for check in job.checks}

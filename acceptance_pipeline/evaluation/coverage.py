@@ -16,10 +16,11 @@ from acceptance_pipeline.intake.admission import (
     is_layer,
 )
 
+_MOST_NAMED = 12
 _SOUND_ONLY_SUFFIXES = (".wav", ".m4a")
 
 
-def empty_pass(plan: Plan, admission: Admission) -> Outcome | None:
+def empty_pass(plan: Plan, records: Sequence[CheckRecord], admission: Admission) -> Outcome | None:
     """Why a delivery is not accepted even if every check passes, if there is such a reason."""
     gating = [check for check in plan.checks if check.required]
     if not gating:
@@ -30,6 +31,10 @@ def empty_pass(plan: Plan, admission: Admission) -> Outcome | None:
     if only_rules and has_baseline and admission.inventory and not admission.inventory.geometry:
         reason = f"{admission.root_layer} has no geometry, so the baseline had nothing to accept."
         return unknown("geometry_absent", reason, subjects=0)
+    if all(record.nothing_to_assess for record in records if record.required):
+        ids = listed([check.id for check in gating])
+        reason = f"The only gating checks ({ids}) found nothing to assess, so nothing was shown."
+        return unknown("nothing_assessed", reason, subjects=0, action=Action.FIX_CONTRACT)
     return None
 
 
@@ -48,6 +53,13 @@ def coverage_of(plan: Plan, records: Sequence[CheckRecord], admission: Admission
         )
         for record in records
     )
+    unchecked = [
+        *_unread([_declared(check, plan) for check in checked], admission),
+        *_unread_variants(plan, admission),
+        *(sentence for record in records for sentence in record.evidence.unchecked),
+        *(f"{check_id} was not run: its `when` is for other names." for check_id in plan.skipped),
+        *plan.warnings,
+    ]
     return Coverage(
         contract_schema_version=plan.schema_version,
         profile=plan.profile,
@@ -55,7 +67,7 @@ def coverage_of(plan: Plan, records: Sequence[CheckRecord], admission: Admission
         skipped=plan.skipped,
         by_pack={pack: dict(counts) for pack, counts in by_pack.items()},
         checked=tuple(check.id for check in checked),
-        unchecked=tuple(_unread([_declared(check, plan) for check in checked], admission)),
+        unchecked=tuple(dict.fromkeys(unchecked)),
         inventory=admission.inventory,
         audit=Audit(rows=tuple(rows)),
     )
@@ -63,6 +75,24 @@ def coverage_of(plan: Plan, records: Sequence[CheckRecord], admission: Admission
 
 def _declared(planned: PlannedCheck, plan: Plan) -> Check:
     return Catalogue(plan.allowed_packs).check(planned.pack, planned.check)
+
+
+def _unread_variants(plan: Plan, admission: Admission) -> list[str]:
+    if admission.inventory is None:
+        return []
+    sets = [each for each in admission.inventory.variant_sets if each.unselected]
+    if plan.all_variants:
+        combined = "Each variant option was judged by itself; no check read their combinations."
+        return [combined] if len(sets) > 1 else []
+    sentences = [
+        f"No check read {each.name} = {listed(each.unselected, _MOST_NAMED)} on {each.prim}; "
+        "`variants: all` judges every option."
+        for each in sets[:_MOST_NAMED]
+    ]
+    if len(sets) > _MOST_NAMED:
+        more = counted(len(sets) - _MOST_NAMED, "more variant set")
+        sentences.append(f"No check read the other options of {more}.")
+    return sentences
 
 
 def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:

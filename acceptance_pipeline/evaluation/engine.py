@@ -1,14 +1,13 @@
 """One evaluation's stages. Dagster assets, batches, studies and commands all come through here."""
 
 import time
-import uuid
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
-from acceptance_pipeline.checking.context import Rows
+from acceptance_pipeline.checking.rows import Rows
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.limits import Limits
@@ -31,7 +30,6 @@ from acceptance_pipeline.evaluation.stage_cache import (
 from acceptance_pipeline.evaluation.versions import dependency_versions, source_digest
 from acceptance_pipeline.evaluation.workers import Worker, borrow_worker, return_worker
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.survey import survey
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder
 from acceptance_pipeline.store.request import Request
 from acceptance_pipeline.store.snapshots import Snapshot
@@ -91,6 +89,17 @@ class Evaluation:
     def admitted(self) -> bool:
         return self.output(Stage.INPUTS).summary.records[0].id == "core.artifact"
 
+    def with_scene(
+        self, function: str, *arguments: Any, what: str, timeout_s: float | None = None
+    ) -> Any:
+        """Call a "module:function" in the worker, with the admitted scene and these arguments."""
+        limits = self.limits
+        if timeout_s is not None:
+            limits = limits.model_copy(update={"check_timeout_s": timeout_s})
+        self._worker.job = None
+        call = (self.snapshot.files, self.admission.root_layer, function, *arguments)
+        return self._worker.call("with_scene", call, what, limits)
+
     def damage(self) -> Outcome | None:
         """Hash both snapshots, and say if they differ or were touched since the first stage."""
         faults = self.snapshot.damage() + self.contract_files.damage()
@@ -114,7 +123,13 @@ class Evaluation:
         plan = self.request.plan
         asked = plan.model_dump(
             mode="json",
-            include={"candidate", "allowed_dependencies", "evidence_sources", "refusal"},
+            include={
+                "candidate",
+                "allowed_dependencies",
+                "evidence_sources",
+                "refusal",
+                "all_variants",
+            },
         )
         digest = self._digest(
             Stage.INPUTS,
@@ -150,20 +165,20 @@ class Evaluation:
             [
                 [check.model_dump(mode="json", include=measured) for check in checks],
                 {check_id: statuses[check_id] for check_id in awaited & set(statuses)},
-                [self.admission.root_layer, plan.source == "delivery"],
+                [self.admission.root_layer, plan.source == "delivery", plan.all_variants],
                 dependency_versions(checks),
             ],
         )
         if cached := cached_output(self.store, digest):
             return cached
         job = StageJob(
-            token=uuid.uuid4().hex,
             folder=self.snapshot.files,
             contract_folder=self.contract_files.files,
             admission=self.admission,
             plan=plan,
             checks=checks,
             limits=self.limits,
+            scratch=self._cleanup.enter_context(draft_folder(self.store.drafts)),
         )
         answers = run_checks(job, statuses, self._worker, self._progress).values()
         records = tuple(
@@ -184,6 +199,8 @@ class Evaluation:
         self, summary: StageSummary, rows: Iterable[Rows], attachments: Mapping[str, bytes]
     ) -> StageOutput:
         draft = self._cleanup.enter_context(draft_folder(self.store.drafts))
+        origin = {"snapshot": self.request.snapshot, "checker_sha256": source_digest()}
+        summary = summary.model_copy(update=origin)
         output = StageOutput(write_output(draft, summary, rows, attachments), "measured", draft)
         target = self.store.stages / summary.digest
         may_cache = not summary.has_error and self._signatures == self._current_signatures()
@@ -192,10 +209,4 @@ class Evaluation:
         return output
 
     def _current_signatures(self) -> list[str]:
-        signatures = []
-        for snapshot in (self.snapshot, self.contract_files):
-            try:
-                signatures.append(survey(snapshot.files, self.limits).signature)
-            except FileNotFoundError:
-                signatures.append("absent")
-        return signatures
+        return [self.snapshot.signature(), self.contract_files.signature()]

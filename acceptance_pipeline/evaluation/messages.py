@@ -3,24 +3,30 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from acceptance_pipeline.checking.context import Rows
+from acceptance_pipeline.checking.rows import Rows
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
+from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.intake.admission import Admission
 
 
 @dataclass(frozen=True)
 class StageJob:
-    """The checks of one stage on one snapshot. `token` is new for every job."""
+    """The checks of one stage on one snapshot. `token` is new for every job.
 
-    token: str
+    `scratch` is a folder for the rows of long tables, until the stage has joined them.
+    """
+
     folder: Path
     contract_folder: Path
     admission: Admission
     plan: Plan
     checks: tuple[PlannedCheck, ...]
     limits: Limits
+    scratch: Path
+    variant: Variant = ()
+    token: str = ""
 
 
 @dataclass(frozen=True)

@@ -5,33 +5,37 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 from acceptance_pipeline.catalogue.registry import Catalogue
-from acceptance_pipeline.contract.fault import first_faults
 from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.result import CheckEvidence, CheckRecord
+from acceptance_pipeline.evaluation.faults import faults_of
 
 _UNMEASURED = "Nothing: the check did not run."
 _CORE_SENTENCES = {
     "input": (
         "The delivery and the contract can be read, and the scene stays inside the delivery.",
-        "Anything about their content.",
+        "It shows nothing about their content.",
     ),
     "coverage": (
         "The whole scene was admitted, and the contract has a gating check with something to read.",
-        "That the contract asks for all that matters.",
+        "It does not show that the contract asks for all that matters.",
     ),
     "artifact": (
         "Every file that the scene or the contract refers to is in the delivery, and is hashed.",
-        "That any file is right.",
+        "It does not show that any file is right.",
     ),
     "integrity": (
         "The bytes that were judged are the bytes that were hashed.",
-        "Who made them.",
+        "It does not show who made them.",
+    ),
+    "requirements": (
+        "Each sentence of the contract's brief is covered by a gating check, or was signed.",
+        "It does not show that those checks say all that the sentence means.",
     ),
     "revision": (
         "No simulation that once failed now passes through a physical change the owner has not "
         "approved.",
-        "Anything about deliveries under another name.",
+        "It shows nothing about deliveries under another name.",
     ),
 }
 
@@ -51,7 +55,7 @@ def core_record(name: str, outcome: Outcome) -> CheckRecord:
 def check_record(
     planned: PlannedCheck, plan: Plan, outcome: Outcome, duration_ms: float = 0
 ) -> CheckRecord:
-    proves, does_not_prove = _UNMEASURED, "Anything."
+    proves, does_not_prove = _UNMEASURED, "It shows nothing."
     if planned.stage:
         check = Catalogue(plan.allowed_packs).check(planned.pack, planned.check)
         proves, does_not_prove = check.proves, check.does_not_prove
@@ -102,7 +106,7 @@ def _evidence(
         code=outcome.code,
         action=outcome.action,
         assumptions=outcome.assumptions,
-        faults=first_faults(outcome.faults),
+        faults=faults_of(outcome),
         prims=outcome.prims,
         runs=outcome.runs,
         images=outcome.images,

@@ -7,9 +7,8 @@ from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.result import Result, verdict_of
 from acceptance_pipeline.evaluation.check_stage import Progress
-from acceptance_pipeline.evaluation.engine import Evaluation
-from acceptance_pipeline.evaluation.standalone import take_snapshot, temporary_store
-from acceptance_pipeline.evaluation.verdict import Circumstances, decide
+from acceptance_pipeline.evaluation.evaluator import Evaluator
+from acceptance_pipeline.evaluation.verdict import Circumstances
 from acceptance_pipeline.store.evidence import CONTRACT_FILES, Evidence
 from acceptance_pipeline.store.manifest import differences
 from acceptance_pipeline.store.snapshots import snapshot_contents
@@ -33,19 +32,19 @@ def discrepancies(
         return []
     recorded = evidence.result
     limits = Limits.model_validate(recorded.runtime.admission_limits)
-    with temporary_store() as store:
-        snapshot, _ = take_snapshot(store, delivery.resolve(), limits)
+    with Evaluator.temporary(limits) as evaluator:
+        snapshot, _ = evaluator.take_snapshot(delivery.resolve())
         if snapshot.digest != recorded.identity.delivery_sha256:
             faults = differences(recorded.identity.input_files, snapshot.listing.hashes())
             return [f"In the delivery, {fault}." for fault in faults or ["the files differ"]]
         if not rerun:
             return []
         named = evidence.request.plan.files()
-        snapshot_contents(
-            store, {path: (evidence.folder / CONTRACT_FILES / path).read_bytes() for path in named}
-        )
-        with Evaluation(store, evidence.request, limits, progress) as evaluation:
-            return _compare(recorded, decide(evaluation, Circumstances("verify")))
+        contents = {path: (evidence.folder / CONTRACT_FILES / path).read_bytes() for path in named}
+        snapshot_contents(evaluator.store, contents)
+        signed = tuple(row.signature for row in recorded.requirements if row.signature)
+        circumstances = Circumstances("verify", signatures=signed)
+        return _compare(recorded, evaluator.judge(evidence.request, circumstances, progress))
 
 
 def _stored_copy(evidence: Evidence) -> Path:

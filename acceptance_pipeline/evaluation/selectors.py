@@ -1,16 +1,27 @@
-"""Selectors, resolved in front of the checks so that no check has code for them."""
+"""Selectors and `up`, resolved in front of the checks so that no check has code for them."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
-from acceptance_pipeline.catalogue.planning import parameters_of, selectors_in
+from pxr import UsdGeom
+
 from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.catalogue.selectors import (
+    Place,
+    parameters_of,
+    places_of_up,
+    selectors_in,
+    with_values,
+)
 from acceptance_pipeline.checking.context import Call
-from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
 from acceptance_pipeline.contract.globs import matches
+from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.model import Selector
-from acceptance_pipeline.contract.outcome import Outcome, worst
+from acceptance_pipeline.contract.outcome import Outcome, worst_first
 from acceptance_pipeline.contract.plan import PlannedCheck
 from acceptance_pipeline.scene.selection import select
 from acceptance_pipeline.scene.stage import Scene
@@ -25,25 +36,39 @@ class Match:
 
 
 def matches_of(
-    planned: PlannedCheck, catalogue: Catalogue, open_scene: Callable[[], Scene]
+    planned: PlannedCheck, catalogue: Catalogue, open_scene: Callable[[], Scene], limits: Limits
 ) -> list[Match]:
     check = catalogue.check(planned.pack, planned.check)
+    ups = {place: _up(open_scene()) for place in places_of_up(planned.parameters)}
     selectors = selectors_in(planned.parameters, planned.id)
     choices = [_paths(selector, open_scene()) for selector in selectors.values()]
+    if (count := math.prod(map(len, choices))) > limits.max_selector_matches:
+        raise ContractError(
+            "limit_exceeded",
+            f"The selectors give {count:,} matches: "
+            f"the limit max_selector_matches is {limits.max_selector_matches:,}.",
+        )
     found = []
     for paths in product(*choices):
-        values = {**planned.parameters, **dict(zip(selectors, paths, strict=True))}
+        chosen: dict[Place, Any] = {**ups, **dict(zip(selectors, paths, strict=True))}
+        values = with_values(planned.parameters, chosen) if chosen else planned.parameters
+        if _sets_a_prim_against_itself(values, chosen):
+            continue
         call = Call(planned.id, planned.pack, check, parameters_of(check, values, planned.id))
         found.append(Match(", ".join(paths) or None, call))
+    if not found:
+        reason = "The selectors match only the very prim that they are to be compared with."
+        raise MissingEvidenceError("no_match", reason)
     return found
 
 
 def merge(found: Sequence[Match], outcomes: Sequence[Outcome]) -> Outcome:
-    """Every match is judged, and the worst decides."""
+    """Every match is judged, and the worst decides. The faults of all are kept."""
     if found[0].subject is None:
         return outcomes[0]
-    deciding = worst(outcomes)
-    subject = found[outcomes.index(deciding)].subject
+    order = worst_first(range(len(found)), key=outcomes.__getitem__)
+    ranked = [outcomes[row] for row in order]
+    deciding, subject = ranked[0], found[order[0]].subject
     rows = [
         {
             "subject": match.subject,
@@ -61,7 +86,23 @@ def merge(found: Sequence[Match], outcomes: Sequence[Outcome]) -> Outcome:
         measure=replace(deciding.measure, subject=subject) if deciding.measure else None,
         observations={**deciding.observations, "matches": rows},
         assumptions=tuple(dict.fromkeys(assumptions)),
+        faults=tuple(fault for outcome in ranked for fault in outcome.faults),
+        prims=tuple(dict.fromkeys(prim for outcome in ranked for prim in outcome.prims)),
+        vouched=tuple(dict.fromkeys(path for outcome in outcomes for path in outcome.vouched)),
+        unchecked=tuple(dict.fromkeys(text for outcome in outcomes for text in outcome.unchecked)),
     )
+
+
+def _sets_a_prim_against_itself(values: dict[str, Any], chosen: dict[Place, Any]) -> bool:
+    """One selector for both `a` and `b` means every two of its matches."""
+    return bool({("a",), ("b",)} & chosen.keys()) and values.get("a") == values.get("b")
+
+
+def _up(scene: Scene) -> tuple[int, int, int]:
+    if not scene.stage.HasAuthoredMetadata(UsdGeom.Tokens.upAxis):
+        reason = f"{scene.root_layer} does not say which way is up. Author upAxis."
+        raise MissingEvidenceError("up_axis_absent", reason)
+    return (0, 0, 1) if UsdGeom.GetStageUpAxis(scene.stage) == UsdGeom.Tokens.z else (0, 1, 0)
 
 
 def _paths(selector: Selector, scene: Scene) -> list[str]:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from acceptance_pipeline.checking.context import Rows
+from acceptance_pipeline.checking.rows import Rows
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import CheckRecord, Stored
+from acceptance_pipeline.evaluation.long_tables import write_rows
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.store.manifest import MANIFEST, damage_in, seal
 from acceptance_pipeline.store.store import Store
@@ -18,11 +19,15 @@ _SUMMARY = "stage.json"
 
 
 class StageSummary(Stored):
+    """`snapshot` and `checker_sha256` tell `prune` whether the stage can still be of use."""
+
     stage: Stage
     digest: str
     records: tuple[CheckRecord, ...] = ()
     row_counts: dict[str, int] = {}
     admission: Admission | None = None
+    snapshot: str | None = None
+    checker_sha256: str | None = None
 
     @property
     def has_error(self) -> bool:
@@ -63,14 +68,10 @@ def write_output(
     folder: Path, summary: StageSummary, rows: Iterable[Rows], attachments: Mapping[str, bytes]
 ) -> StageSummary:
     """Fill and seal a folder. Returns the summary as a later reader will find it."""
-    from acceptance_pipeline.store.frames import frame_of, write_table
-
     (folder / "tables").mkdir()
     row_counts = {}
     for table, parts in _by_table(rows).items():
-        frame = frame_of(table, parts)
-        write_table(frame, folder / "tables" / f"{table}.parquet")
-        row_counts[table] = frame.height
+        row_counts[table] = write_rows(table, parts, folder / "tables" / f"{table}.parquet")
     for path, content in attachments.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
@@ -80,11 +81,11 @@ def write_output(
     return StageSummary.model_validate_json(text)
 
 
-def _by_table(rows: Iterable[Rows]) -> dict[str, list[Mapping[str, Any]]]:
+def _by_table(rows: Iterable[Rows]) -> dict[str, list[Rows]]:
     parts = defaultdict(list)
     seen = set()
     for group in rows:
         if not group.key or (group.table, group.key) not in seen:
             seen.add((group.table, group.key))
-            parts[group.table].append(group.columns)
+            parts[group.table].append(group)
     return parts

@@ -4,8 +4,7 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,21 +13,20 @@ from acceptance_pipeline.contract.errors import ContractError, UsageError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan, Refusal
 from acceptance_pipeline.evaluation.check_stage import Progress
-from acceptance_pipeline.evaluation.engine import Evaluation
-from acceptance_pipeline.evaluation.evidence_writing import write_evidence
+from acceptance_pipeline.evaluation.evaluator import Evaluator
+from acceptance_pipeline.evaluation.evidence_folder import write_evidence
 from acceptance_pipeline.evaluation.records import core_record
-from acceptance_pipeline.evaluation.requests import planner_for, request_for
 from acceptance_pipeline.evaluation.revision import failures_in, inherited_failures
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
-from acceptance_pipeline.intake.copying import DeliveryChangedError, has_changed, refused
-from acceptance_pipeline.intake.survey import Survey, delivery_name, survey
+from acceptance_pipeline.intake.listing import DeliveryChangedError, has_changed
+from acceptance_pipeline.intake.survey import Survey, delivery_name
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder
 from acceptance_pipeline.store.evidence import Evidence
-from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery, snapshot_listing
+from acceptance_pipeline.store.scratch import temporary_prefix
+from acceptance_pipeline.store.snapshots import Snapshot
 from acceptance_pipeline.store.store import Store
 
 PathLike = str | os.PathLike[str]
-_COPY_TRIES = 3
 
 
 def evaluate(
@@ -59,13 +57,13 @@ def evaluate(
     circumstances = _after(Path(previous)) if previous else Circumstances("check")
     if out is not None:
         _require_usable_target(Path(out).resolve(), source)
-    with temporary_store() as store:
+    with Evaluator.temporary(limits, allow_packs) as evaluator:
         progress("copying and hashing")
-        snapshot, surveyed = take_snapshot(store, source, limits)
-        planner = _planner(contract, source, snapshot, limits, tuple(allow_packs))
+        snapshot, surveyed = evaluator.take_snapshot(source)
+        planner = _planner(evaluator, contract, source, snapshot)
         plan = _as_called(planner.plan(name), source, candidate, expected_contract_sha256)
-        request = request_for(snapshot, planner, name, plan=plan)
-        with Evaluation(store, request, limits, progress) as evaluation:
+        request = evaluator.request(snapshot, planner, name, plan=plan)
+        with evaluator.open(request, progress) as evaluation:
             result = decide(evaluation, circumstances)
             if surveyed and has_changed(source, surveyed, limits):
                 fault = core_record("integrity", DeliveryChangedError().outcome())
@@ -79,23 +77,8 @@ def evaluate(
     return evidence
 
 
-@contextmanager
-def temporary_store() -> Iterator[Store]:
-    with tempfile.TemporaryDirectory(prefix="acceptance-") as folder:
-        yield Store(Path(folder).resolve())
-
-
 def take_snapshot(store: Store, source: Path, limits: Limits) -> tuple[Snapshot, Survey | None]:
-    """A copy that changed meanwhile is taken again. With no survey, it never held still."""
-    if not source.exists():
-        raise UsageError("delivery_absent", f"{source} does not exist.")
-    for _ in range(_COPY_TRIES):
-        try:
-            surveyed = survey(source, limits)
-            return snapshot_delivery(store, source, surveyed, limits), surveyed
-        except (DeliveryChangedError, FileNotFoundError):
-            continue
-    return snapshot_listing(store, refused(DeliveryChangedError())), None
+    return Evaluator(store, limits).take_snapshot(source)
 
 
 def _after(folder: Path) -> Circumstances:
@@ -113,27 +96,23 @@ def _require_usable_target(out: Path, source: Path) -> None:
 
 
 def _temporary_evidence() -> Evidence:
-    folder = tempfile.mkdtemp(prefix="acceptance-")
+    folder = tempfile.mkdtemp(prefix=temporary_prefix())
     evidence = Evidence(Path(folder) / "evidence")
     weakref.finalize(evidence, shutil.rmtree, folder, ignore_errors=True)
     return evidence
 
 
 def _planner(
-    contract: PathLike | Planner | None,
-    source: Path,
-    snapshot: Snapshot,
-    limits: Limits,
-    allowed_packs: tuple[str, ...],
+    evaluator: Evaluator, contract: PathLike | Planner | None, source: Path, snapshot: Snapshot
 ) -> Planner:
     if contract is None or isinstance(contract, Planner):
-        return planner_for(snapshot, contract, limits, allowed_packs)
+        return evaluator.planner(snapshot, contract)
     path = Path(contract).parent.resolve() / Path(contract).name
     if path.is_relative_to(source):
         # Read from the snapshot, where no link leads out of the delivery.
-        return Planner(snapshot.files / path.relative_to(source), "delivery", limits, allowed_packs)
-    owners = Planner(path, "owner", limits, allowed_packs)
-    return planner_for(snapshot, owners, limits, allowed_packs)
+        delivered = snapshot.files / path.relative_to(source)
+        return Planner(delivered, "delivery", evaluator.limits, evaluator.allowed_packs)
+    return evaluator.planner(snapshot, evaluator.read_contract(path))
 
 
 def _as_called(plan: Plan, source: Path, candidate: str | None, sha256: str | None) -> Plan:

@@ -19,6 +19,7 @@ from acceptance_pipeline.contract.result import (
     PackIdentity,
     Result,
     Runtime,
+    Signature,
     Waiver,
     utc_now,
     verdict_of,
@@ -28,6 +29,7 @@ from acceptance_pipeline.evaluation.coverage import coverage_of, empty_pass
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, Evaluation
 from acceptance_pipeline.evaluation.inputs_stage import missing_files
 from acceptance_pipeline.evaluation.records import check_record, core_record, held_back
+from acceptance_pipeline.evaluation.requirements import requirement_records, requirements_outcome
 from acceptance_pipeline.evaluation.revision import (
     Failure,
     revision_outcome,
@@ -50,6 +52,7 @@ class Circumstances:
     previous: Result | None = None
     failures: tuple[Failure, ...] = ()
     waivers: tuple[Waiver, ...] = ()
+    signatures: tuple[Signature, ...] = ()
     fault: CheckRecord | None = None
 
 
@@ -73,6 +76,7 @@ def decide(evaluation: Evaluation, circumstances: Circumstances) -> Result:
         contract_id=plan.contract_id,
         intended_use=plan.intended_use,
         checks=tuple(records),
+        requirements=requirement_records(plan.requirements, records, circumstances.signatures),
         changes=changes_since(circumstances.previous, records) if circumstances.previous else None,
         waivers=waivers or None,
         identity=_identity(evaluation, admission),
@@ -82,14 +86,16 @@ def decide(evaluation: Evaluation, circumstances: Circumstances) -> Result:
 
 
 def changes_since(previous: Result, records: Sequence[CheckRecord]) -> Changes:
-    """Failing here means any status that is not a pass or a report."""
+    """Failing means any status but a pass or a report. A check that never ran is left out."""
     fine = (Status.PASS, Status.REPORT)
-    was_fine = {record.id: record.status in fine for record in previous.checks}
+    was_fine = {record.id: record.status in fine for record in previous.checks if record.was_run}
     fixed: list[str] = []
     regressed: list[str] = []
     still_failing: list[str] = []
     for record in records:
         failed_before = not was_fine.get(record.id, True)
+        if not record.was_run:
+            continue
         if record.status in fine:
             if failed_before:
                 fixed.append(record.id)
@@ -97,6 +103,11 @@ def changes_since(previous: Result, records: Sequence[CheckRecord]) -> Changes:
             still_failing.append(record.id)
         else:
             regressed.append(record.id)
+    # A `core.*` record other than the first is there only while something is wrong.
+    present = {record.id for record in records}
+    gone = (each for each in previous.checks if each.id not in present and each.stands_in_the_way)
+    if all(record.evidence.code != "not_admitted" for record in records):
+        fixed += [each.id for each in gone if each.evidence.pack == "core"]
     return Changes(
         fixed=tuple(fixed), regressed=tuple(regressed), still_failing=tuple(still_failing)
     )
@@ -116,11 +127,14 @@ def _records(evaluation: Evaluation, circumstances: Circumstances) -> list[Check
         return _unassessed(plan, core_record("integrity", damage))
     checks = without_covered_assumptions(_in_order_of_after(plan, measured))
     core = [admission_record]
-    if outcome := empty_pass(plan, evaluation.admission):
+    if outcome := empty_pass(plan, checks, evaluation.admission):
         core.append(core_record("coverage", outcome))
     simulation = evaluation.output(Stage.SIMULATION).folder
     if outcome := revision_outcome(checks, simulation, circumstances.failures):
         core.append(core_record("revision", outcome))
+    requirements = requirement_records(plan.requirements, checks, circumstances.signatures)
+    if outcome := requirements_outcome(requirements):
+        core.append(core_record("requirements", outcome))
     return core + checks
 
 

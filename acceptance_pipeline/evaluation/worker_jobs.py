@@ -10,15 +10,24 @@ from typing import Any
 
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.checking.context import Call, CheckContext
+from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.errors import AcceptanceError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.outcome import Outcome, Status, errored, unknown
 from acceptance_pipeline.contract.plan import Plan
+from acceptance_pipeline.contract.result import VariantSet
+from acceptance_pipeline.contract.variants import Variant
+from acceptance_pipeline.evaluation.faults import faults_of
+from acceptance_pipeline.evaluation.long_tables import PartFiles
 from acceptance_pipeline.evaluation.messages import Answer, StageJob
+from acceptance_pipeline.evaluation.scene_faults import absent_prim_faults, with_frames
 from acceptance_pipeline.evaluation.selectors import Match, matches_of, merge
+from acceptance_pipeline.evaluation.variants import other_variants
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.intake.admitting import admit_scene
+from acceptance_pipeline.intake.scene_admission import admit_scene
+from acceptance_pipeline.scene.inventory import take_inventory
 from acceptance_pipeline.scene.stage import Scene
+from acceptance_pipeline.scene.variants import select_variants
 
 
 class Session:
@@ -29,6 +38,7 @@ class Session:
     def __init__(self) -> None:
         self._folder: Path | None = None
         self._scene: Scene | None = None
+        self._variant: Variant = ()
         self._matches: dict[str, list[Match] | AcceptanceError] = {}
 
     def relative(self, text: str) -> str:
@@ -36,9 +46,20 @@ class Session:
 
     def admit(self, folder: Path, files: dict[str, str], plan: Plan, limits: Limits) -> Admission:
         self._move_to(folder)
-        return admit_scene(
+        admission = admit_scene(
             folder, files, plan.candidate, plan.allowed_dependencies, limits, self._open
         )
+        if not (plan.all_variants and admission.inventory):
+            return admission
+
+        def sets_with(variant: Variant) -> tuple[VariantSet, ...]:
+            scene = self._open(admission.root_layer, variant)
+            return take_inventory(scene, limits.max_prims).variant_sets
+
+        delivered = admission.inventory.variant_sets
+        variants = other_variants(delivered, sets_with, limits.max_variant_options)
+        inventory = admission.inventory.model_copy(update={"variants_judged": tuple(variants)})
+        return admission.model_copy(update={"inventory": inventory})
 
     def with_scene(self, folder: Path, root_layer: str, function: str, *arguments: Any) -> Any:
         """Call a "module:function" with a scene that was admitted, and these arguments."""
@@ -54,13 +75,15 @@ class Session:
             contract_files=frozenset(name for check in job.checks for name in check.files),
             contract_source=job.plan.source,
             limits=job.limits,
-            open_scene=lambda: self._open(job.admission.root_layer),
+            open_scene=lambda: self._open(job.admission.root_layer, job.variant),
+            variant=job.variant,
+            set_aside=PartFiles(job.scratch).set_aside,
         )
         catalogue = Catalogue(job.plan.allowed_packs)
         self._matches = {}
         for planned in job.checks:
             try:
-                matches = matches_of(planned, catalogue, context.open_scene)
+                matches = matches_of(planned, catalogue, context.open_scene, job.limits)
             except AcceptanceError as error:
                 self._matches[planned.id] = error
             else:
@@ -72,7 +95,7 @@ class Session:
         context, matches = self._context, self._matches[check_id]
         if isinstance(matches, AcceptanceError):
             return Answer(matches.outcome())
-        context.check_id = check_id
+        context.check_id, context.rows, context.attachments = check_id, [], {}
         outcome = merge(matches, [self._call(match.call) for match in matches])
         outcome = replace(outcome, observations=_as_json(outcome.observations))
         duration_ms = (time.perf_counter() - started) * 1000
@@ -82,27 +105,45 @@ class Session:
         return answer
 
     def _call(self, call: Call) -> Outcome:
-        try:
-            outcome = call.check.function()(self._context, call.parameters)
-        except AcceptanceError as error:
-            return error.outcome()
-        return _within_the_rules(outcome, call)
+        context = self._context
+        outcome = _attempt(context, call)
+        if outcome.code == "prim_absent":
+            # A trial must leave no rows, and must not stand in for what the stage shares.
+            def trial(other: Call) -> Outcome:
+                apart = replace(context, calls=(other,), rows=[], attachments={}, _shared={})
+                return _attempt(replace(apart, set_aside=lambda _: []), other)
+
+            faults = absent_prim_faults(call, context.scene, trial)
+            outcome = replace(outcome, faults=tuple(faults) or outcome.faults)
+        outcome = replace(outcome, faults=faults_of(outcome))
+        if call.check.reads_scene and call.check.stage in (Stage.RULES, Stage.MOTION):
+            outcome = replace(outcome, faults=with_frames(outcome.faults, context.scene))
+        return outcome
 
     def _move_to(self, folder: Path) -> None:
         if folder != self._folder:
             self._folder, self._scene = folder, None
             vars(self).pop("_context", None)
 
-    def _open(self, root_layer: str | None) -> Scene:
+    def _open(self, root_layer: str | None, variant: Variant = ()) -> Scene:
         if root_layer is None or self._folder is None:
             raise MissingEvidenceError("scene_absent", "No scene was admitted for this check.")
-        if self._scene is None or self._scene.root_layer != root_layer:
-            self._scene = Scene(self._folder, root_layer)
+        if self._scene is None or (self._scene.root_layer, self._variant) != (root_layer, variant):
+            self._scene, self._variant = Scene(self._folder, root_layer), variant
+            select_variants(self._scene.stage, variant)
         return self._scene
 
 
+def _attempt(context: CheckContext, call: Call) -> Outcome:
+    try:
+        outcome = call.check.function()(context, call.parameters)
+    except AcceptanceError as error:
+        return error.outcome()
+    return _within_the_rules(outcome, call)
+
+
 def _add_outlines(context: CheckContext, outcome: Outcome) -> None:
-    if any(rows.table in ("motion_samples", "simulation_traces") for rows in context.rows):
+    if outcome.prims:
         # They only decorate the replay, so no fault of theirs may cost the result.
         with suppress(Exception):
             from acceptance_pipeline.evaluation.outlines import record_outlines
@@ -112,7 +153,7 @@ def _add_outlines(context: CheckContext, outcome: Outcome) -> None:
 
 def _within_the_rules(outcome: Outcome, call: Call) -> Outcome:
     """Hold every check, a third party's too, to the rule that unmeasured is never a pass."""
-    if call.check.report_only:
+    if call.check.only_reports(vars(call.parameters)):
         judges = outcome.status in (Status.PASS, Status.FAIL)
         return replace(outcome, status=Status.REPORT) if judges else outcome
     if outcome.status is Status.REPORT:

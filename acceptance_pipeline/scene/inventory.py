@@ -5,8 +5,9 @@ from collections import Counter
 from pxr import Usd, UsdGeom, UsdPhysics
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.result import Inventory
+from acceptance_pipeline.contract.result import Inventory, VariantSet
 from acceptance_pipeline.scene.stage import Scene
+from acceptance_pipeline.scene.variants import variant_sets_of
 
 
 def take_inventory(scene: Scene, max_prims: int) -> Inventory:
@@ -16,6 +17,7 @@ def take_inventory(scene: Scene, max_prims: int) -> Inventory:
     except MissingEvidenceError:
         may_query_time = False
     counts: Counter[str] = Counter()
+    variant_sets: list[VariantSet] = []
     for prim in scene.prims():
         counts["prims"] += 1
         if counts["prims"] > max_prims:
@@ -29,7 +31,10 @@ def take_inventory(scene: Scene, max_prims: int) -> Inventory:
         schemas = prim.GetAppliedSchemas()
         counts["rigid_bodies"] += "PhysicsRigidBodyAPI" in schemas
         counts["colliders"] += "PhysicsCollisionAPI" in schemas
-    return Inventory(up_axis=UsdGeom.GetStageUpAxis(scene.stage), **counts)
+        if prim.HasVariantSets():
+            variant_sets += variant_sets_of(prim)
+    up_axis = UsdGeom.GetStageUpAxis(scene.stage)
+    return Inventory.model_validate({"up_axis": up_axis, "variant_sets": variant_sets, **counts})
 
 
 def _is_geometry(prim: Usd.Prim) -> bool:

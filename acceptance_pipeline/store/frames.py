@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from acceptance_pipeline.contract.tables import TABLES
+from acceptance_pipeline.contract.tables import TABLES, is_column
 
 _TYPES = {"string": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean}
 
@@ -23,7 +23,7 @@ def frame_of(table: str, parts: Iterable[Mapping[str, Any]] = ()) -> pl.DataFram
     schema, groups = schema_of(table), list(parts)
     if not groups:
         return pl.DataFrame(schema=schema)
-    heights = [next(map(len, filter(_is_sequence, group.values())), 1) for group in groups]
+    heights = [next(map(len, filter(is_column, group.values())), 1) for group in groups]
     return pl.DataFrame(
         [
             _column(name, kind, [group[name] for group in groups], heights)
@@ -44,18 +44,14 @@ def empty_parquet(table: str) -> bytes:
     return buffer.getvalue()
 
 
-def _is_sequence(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str)
-
-
 def _column(name: str, kind: pl.DataType, values: list[Any], heights: list[int]) -> pl.Series:
     """Made in one piece where it can be, since a table may come in thousands of groups."""
     if all(isinstance(value, np.ndarray) for value in values):
         return pl.Series(name, np.concatenate(values), dtype=kind, strict=False)
-    if not any(map(_is_sequence, values)):
+    if not any(map(is_column, values)):
         singles = pl.Series(name, values, dtype=kind, strict=False)
         return singles.gather(np.repeat(np.arange(len(values), dtype=np.uint32), heights))
     return pl.concat(
-        pl.Series(name, value if _is_sequence(value) else [value] * height, kind, strict=False)
+        pl.Series(name, value if is_column(value) else [value] * height, kind, strict=False)
         for value, height in zip(values, heights, strict=True)
     )

@@ -178,6 +178,13 @@ def test_a_delivery_that_is_not_accepted_cannot_be_audited(deliver):
 
 
 def test_a_scene_that_no_control_fits_is_not_given_a_clean_bill(deliver, tmp_path):
-    contract = saved(tmp_path, {"checks": [{"pack": "scene.audit", "check": "files"}]})
+    contract = saved(
+        tmp_path,
+        {
+            "checks": [
+                {"pack": "geometry.asset", "check": "budget", "parameters": {"max_triangles": 99}}
+            ]
+        },
+    )
     with pytest.raises(UsageError, match=r"No control fits.*metersPerUnit"):
         audit(deliver('#usda 1.0\ndef Cube "Box" {}\n'), contract)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.evaluation import scenes
 from tests.examples import scene
 
 
@@ -52,3 +53,37 @@ def test_the_default_prim_can_be_selected(at_origin):
 def test_no_match_is_unknown_and_a_bad_selector_an_error(at_origin):
     assert at_origin(select="joints", match="*/Slide").status == "UNKNOWN"
     assert at_origin(select="bodies").status == "ERROR"
+
+
+TURNING = """def Cube "Door"
+{
+    float xformOp:rotateZ.timeSamples = {101: 0, 149: 90}
+    uniform token[] xformOpOrder = ["xformOp:rotateZ"]
+}"""
+
+
+@pytest.mark.parametrize(
+    ("line", "status"), [('upAxis = "Z"', "PASS"), ('upAxis = "Y"', "FAIL"), ("", "UNKNOWN")]
+)
+def test_up_is_the_stages_own_up_axis(run_check, line, status):
+    scene = scenes.world(TURNING, scenes.HEADER.replace('upAxis = "Z"', line))
+    asked = {"turns": 0.25, "tolerance_deg": 1, "interval_s": [0, 2]}
+    record = run_check(scene, "motion.pose/turns", path="/World/Door", axis_world="up", **asked)
+    assert record.status == status
+
+
+def test_one_selector_for_a_and_b_means_every_two_matches(run_check):
+    scene = scenes.world(body("Post1", 0) + "\n" + body("Post2", 4))
+    posts = {"select": "prims", "match": "*/Post*"}
+    record = run_check(
+        scene,
+        "geometry.clearance/distance",
+        a=posts,
+        b=posts,
+        minimum_m=1,
+        representation="surfaces",
+        time_s=0,
+    )
+    assert record.status == "PASS", record.reason
+    assert record.evidence.measure.observed == pytest.approx(2)
+    assert len(record.evidence.observations["matches"]) == 2

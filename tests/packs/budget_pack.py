@@ -1,6 +1,6 @@
 """A constructed third-party pack, as small as one can be."""
 
-from acceptance_pipeline import Check, Measure, Outcome, Pack, Parameters, Stage, Status
+from acceptance_pipeline import Action, Check, Measure, Pack, Parameters, Stage, failed, passed
 
 
 class Budget(Parameters):
@@ -9,11 +9,12 @@ class Budget(Parameters):
 
 def count_prims(context, parameters):
     count = sum(1 for _ in context.scene.prims())
-    return Outcome(
-        Status.PASS if count <= parameters.max_prims else Status.FAIL,
-        f"The scene has {count} prims; the limit is {parameters.max_prims}.",
-        subjects=count,
-        measure=Measure(count, parameters.max_prims, "prims"),
+    reason = f"The scene has {count} prims; the limit is {parameters.max_prims}."
+    measure = Measure(count, parameters.max_prims, "prims")
+    if count <= parameters.max_prims:
+        return passed(reason, subjects=count, measure=measure)
+    return failed(
+        code="too_many_prims", reason=reason, action=Action.REPAIR, subjects=count, measure=measure
     )
 
 

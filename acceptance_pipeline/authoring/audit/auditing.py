@@ -24,8 +24,6 @@ from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.contract.result import Result, Verdict
 from acceptance_pipeline.evaluation.check_stage import Progress
-from acceptance_pipeline.evaluation.requests import planner_for
-from acceptance_pipeline.evaluation.standalone import take_snapshot
 from acceptance_pipeline.store.atomic import draft_folder
 from acceptance_pipeline.store.snapshots import snapshot_contents
 
@@ -52,10 +50,8 @@ def audit(
     if keep and (keep.exists() or keep.resolve().is_relative_to(delivery.resolve())):
         raise UsageError("out_exists", f"{keep} must be a new folder, outside the delivery.")
     with frozen(delivery, name, candidate, limits, allow_packs) as specimen:
-        owners = None
-        if contract:
-            owners = Planner(contract, "owner", specimen.limits, specimen.allowed_packs)
-        planner = planner_for(specimen.snapshot, owners, specimen.limits, specimen.allowed_packs)
+        owners = specimen.evaluator.read_contract(contract) if contract else None
+        planner = specimen.evaluator.planner(specimen.snapshot, owners)
         progress("judging the delivery")
         return _Auditor(specimen, planner, keep).run(most_parts, progress)
 
@@ -114,7 +110,7 @@ class _Auditor:
         named = {path for check in self.plan.checks for path in named_prims(check.parameters)}
         outline: Outline = self.original.in_worker(self.root_layer, MEASURE, most_parts, named)
         files = snapshot_contents(self.original.snapshot.store, self.planner.file_contents).files
-        attention = attention_of(self.plan, outline.clock, files, self.original.limits)
+        attention = attention_of(self.plan, outline.clock, files, self.original.evaluator.limits)
         animated = bool(self.admission.inventory and self.admission.inventory.animated)
         controls = controls_for(outline, attention, animated)
         if not controls:
@@ -163,7 +159,7 @@ class _Auditor:
                 control.alteration,
                 control.arguments,
             )
-            snapshot, _ = take_snapshot(store, folder, self.original.limits)
+            snapshot, _ = self.original.evaluator.take_snapshot(folder)
             if self.keep:
                 shutil.copytree(folder, self.keep / label / self.original.name)
         return replace(self.original, snapshot=snapshot), placed_alike

@@ -6,7 +6,6 @@ reference, variant or clip held the value. All other delivered files come along.
 
 import posixpath
 import shutil
-import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.transforms import world_matrices
 from acceptance_pipeline.store.manifest import hash_folder
+from acceptance_pipeline.store.scratch import temporary_folder
 
 _MOST_COMPARED_PRIMS = 2000
 _COMPARED_FRACTIONS = (0.013, 0.219, 0.443, 0.607, 0.871, 0.991)
@@ -61,7 +61,7 @@ def _write_root(layer: Sdf.Layer, original: Path, target: Path) -> None:
     if not is_package(original.name):
         _export(layer, target, lambda path: _relative(path, str(original.parent)))
         return
-    with tempfile.TemporaryDirectory() as scratch, ZipFile(original) as package:
+    with temporary_folder() as scratch, ZipFile(original) as package:
         members = [name for name in package.namelist() if not name.endswith("/")]
         files = [package.extract(name, scratch) for name in members]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from acceptance_pipeline.authoring.contract_text import as_yaml, inline
 from acceptance_pipeline.authoring.draft.clauses import Clause
-from acceptance_pipeline.report.wording import legible, shortened
+from acceptance_pipeline.report.phrases import legible, shortened
 
 _WIDTH = 100
 _CHOICES = {

@@ -1,0 +1,85 @@
+"""What a worker adds to the faults of any scene check: frame numbers, and renamed prims."""
+
+import difflib
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+from pxr import Sdf, Usd
+
+from acceptance_pipeline.catalogue.selectors import places_of_prims, with_values
+from acceptance_pipeline.checking.context import Call
+from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.fault import Cause, Fault
+from acceptance_pipeline.contract.outcome import Outcome, Status
+from acceptance_pipeline.scene.stage import Scene
+
+_MOST_PRIMS_SEARCHED = 5_000
+_MOST_CANDIDATES = 3
+
+
+def with_frames(faults: tuple[Fault, ...], scene: Scene) -> tuple[Fault, ...]:
+    """Number each moment as the producer's timeline does. Between frames, it has a fraction."""
+    if all(fault.at_s is None for fault in faults):
+        return faults
+    try:
+        clock = scene.clock()
+    except MissingEvidenceError:
+        return faults
+    numbered = []
+    for fault in faults:
+        if fault.frame is None and fault.at_s is not None and math.isfinite(fault.at_s):
+            frame = round(float(clock.frame(clock.unchecked_code(fault.at_s))), 2)
+            fault = replace(fault, frame=int(frame) if frame % 1 == 0 else frame)
+        numbered.append(fault)
+    return tuple(numbered)
+
+
+def absent_prim_faults(call: Call, scene: Scene, attempt: Callable[[Call], Outcome]) -> list[Fault]:
+    """A fault for each absent prim. It was renamed if the check passes on its near miss."""
+    values = call.parameters.model_dump(exclude_unset=True)
+    absent = {
+        place: path
+        for place, path in places_of_prims(values).items()
+        if isinstance(path, str) and not scene.stage.GetPrimAtPath(path)
+    }
+    near = {path: _near_misses(scene, path) for path in absent.values()}
+    confirmed: dict[str, str] = {}
+    for rank in range(max(map(len, near.values()), default=0)):
+        guesses = {path: found[min(rank, len(found) - 1)] for path, found in near.items() if found}
+        guessed = {place: guesses.get(path, path) for place, path in absent.items()}
+        try:
+            parameters = call.check.parameters.model_validate(with_values(values, guessed))
+        except ValueError:
+            continue
+        if attempt(replace(call, parameters=parameters)).status is Status.PASS:
+            confirmed = guesses
+            break
+    return [_absent(path, confirmed.get(path), found) for path, found in near.items()]
+
+
+def _absent(path: str, renamed: str | None, near: list[str]) -> Fault:
+    finding = f"{path} is not in the scene."
+    if renamed:
+        finding += f" {renamed} is, and passes this check."
+        fix = f"Export {renamed} as {path}."
+        return Fault(path, finding, fix, other=renamed, cause=Cause.RENAMED)
+    hint = f" The nearest name is {near[0]}." if near else ""
+    return Fault(path, finding + hint, f"Deliver a prim at exactly {path}.")
+
+
+def _near_misses(scene: Scene, path: str) -> list[str]:
+    """Prims with much the same name, those with the most similar path first."""
+    name = Sdf.Path(path).name.casefold()
+
+    def likeness(prim: Usd.Prim) -> float:
+        return difflib.SequenceMatcher(None, path, str(prim.GetPath())).ratio()
+
+    def is_near(prim: Usd.Prim) -> bool:
+        other = prim.GetName().casefold()
+        return other.startswith(name) or difflib.SequenceMatcher(None, name, other).ratio() > 0.7
+
+    near = filter(is_near, islice(scene.prims(), _MOST_PRIMS_SEARCHED))
+    ranked = sorted(near, key=likeness, reverse=True)
+    return [str(prim.GetPath()) for prim in ranked[:_MOST_CANDIDATES]]

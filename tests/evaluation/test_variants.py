@@ -1,0 +1,68 @@
+import pytest
+
+from acceptance_pipeline import Limits, Status, Verdict
+from tests.evaluation.scenes import HEADER, cube, height, world
+
+
+def with_options(name, set_name, options, selected):
+    bodies = "\n".join(f'"{option}" {{\n{body}\n}}' for option, body in options.items())
+    return (
+        f'def Xform "{name}" (\n variants = {{\n string {set_name} = "{selected}"\n }}\n'
+        f' prepend variantSets = "{set_name}"\n)\n'
+        f'{{\n variantSet "{set_name}" = {{\n{bodies}\n}}\n}}'
+    )
+
+
+def door(**sizes):
+    options = {name: cube("Leaf", size) for name, size in sizes.items()}
+    return with_options("Door", "finish", options, "oak")
+
+
+ALL = {"variants": "all", "checks": [height("/World/Door/Leaf")]}
+
+
+def test_the_worst_option_decides_and_each_faulty_one_is_named(judge):
+    record = judge(world(door(oak=1, glazed=0.5, steel=0.9)), ALL).result.check("height")
+    assert record.status is Status.FAIL
+    assert record.reason.startswith("With finish = glazed on /World/Door")
+    assert "steel" in record.reason
+    assert [fault.variant.split()[2] for fault in record.evidence.faults] == ["glazed", "steel"]
+
+
+def test_sound_options_pass_and_nothing_is_left_unread(judge):
+    result = judge(world(door(oak=1, steel=1)), ALL).result
+    assert result.verdict is Verdict.ACCEPT
+    assert "2 variants" in result.check("height").reason
+    assert not any("steel" in sentence for sentence in result.coverage.unchecked)
+
+
+def test_without_it_the_unread_options_are_named(judge):
+    result = judge(world(door(oak=1, glazed=0.5)), {"checks": ALL["checks"]}).result
+    assert result.verdict is Verdict.ACCEPT
+    assert any("glazed" in sentence for sentence in result.coverage.unchecked)
+
+
+def test_a_set_inside_an_unselected_option_is_judged(judge):
+    panes = with_options("Pane", "cut", {"good": cube("Leaf"), "bad": cube("Leaf", 2)}, "good")
+    options = {"oak": f'def Xform "Pane"\n{{\n{cube("Leaf")}\n}}', "glazed": panes}
+    scene = world(with_options("Door", "finish", options, "oak"))
+    contract = {"variants": "all", "checks": [height("/World/Door/Pane/Leaf")]}
+    record = judge(scene, contract).result.check("height")
+    assert record.status is Status.FAIL
+    assert "glazed" in record.reason
+    assert "cut = bad" in record.reason
+
+
+def test_a_set_inside_an_instance_is_judged(judge):
+    instance = 'def "Room" (\n instanceable = true\n references = @./room.usda@\n)\n{\n}'
+    files = {"scene.usda": world(instance), "room.usda": world(door(oak=1, glazed=0.5), HEADER)}
+    contract = {"variants": "all", "checks": [height("/World/Room/Door/Leaf")]}
+    assert judge(files, contract).result.verdict is Verdict.REJECT
+
+
+@pytest.mark.parametrize(("most", "verdict"), [(1, Verdict.INSUFFICIENT), (2, Verdict.ACCEPT)])
+def test_too_many_options_are_refused(judge, most, verdict):
+    limits = Limits(max_variant_options=most)
+    result = judge(world(door(oak=1, ash=1, elm=1)), ALL, limits=limits).result
+    assert result.verdict is verdict
+    assert ("max_variant_options" in result.summary()) == (verdict is Verdict.INSUFFICIENT)
