@@ -4,12 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import mujoco
-
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.outcome import Measure, Outcome, Status, failed, passed, unknown
+from acceptance_pipeline.contract.outcome import (
+    Measure,
+    Outcome,
+    RunResult,
+    Status,
+    failed,
+    passed,
+    unknown,
+)
 from acceptance_pipeline.contract.quantities import listed, number, quantity
-from acceptance_pipeline.physics.curves import record_curve
+from acceptance_pipeline.physics.engine.model import MUJOCO_VERSION
 from acceptance_pipeline.physics.run_evidence import record_run, solver_of
 from acceptance_pipeline.physics.runs import Run
 from acceptance_pipeline.scene.geometry import Array
@@ -41,19 +47,25 @@ def judge_runs(
         record_run(context, run)
         if reading.measure.unit == deciding.measure.unit:
             name = f"{reading.measure.subject}, {run.label}"
-            record_curve(context, name, reading.times_s, reading.curve, reading.measure.unit)
+            context.record_curve(name, reading.times_s, reading.curve, reading.measure.unit)
 
     settings = runs[0].plan.settings
     window = quantity(settings.duration_s, "s")
     timesteps = " and ".join(number(timestep_s * 1000) for timestep_s in settings.timesteps_s)
     fields: dict[str, Any] = {
         "measure": deciding.measure,
+        "prims": (deciding.measure.subject,),
+        "runs": tuple(
+            RunResult(run.name, run.plan.timestep_s, reading.status, reading.measure.observed)
+            for run, reading in readings.items()
+        ),
         "observations": _observations(readings, deciding),
         "assumptions": tuple(dict.fromkeys(found for run in runs for found in run.assumptions)),
-        "proves": f"{claim}, over {window} in MuJoCo {mujoco.__version__} at "
+        "proves": f"{claim}, over {window} in MuJoCo {MUJOCO_VERSION} at "
         f"{'timesteps' if len(settings.timesteps_s) > 1 else 'a timestep'} of {timesteps} ms.",
-        "does_not_prove": f"What happens after {window}, with other solver settings, in another "
-        "engine or to a real object. Masses and frictions are taken as authored.",
+        "does_not_prove": f"It does not show what happens after {window}, with other solver "
+        "settings, in another engine or to a real object. Masses and frictions are taken as "
+        "authored.",
     }
     statuses = {reading.status for reading in readings.values()}
     if len(statuses) > 1:
@@ -93,7 +105,7 @@ def _observations(readings: dict[Run, RunReading], deciding: RunReading) -> dict
     first = next(iter(readings))
     alike = [found.measure.observed for found in readings.values() if found.code == deciding.code]
     return {
-        "mujoco_version": mujoco.__version__,
+        "mujoco_version": MUJOCO_VERSION,
         "duration_s": first.plan.settings.duration_s,
         "solver": solver_of(first),
         "spread": max(alike) - min(alike),

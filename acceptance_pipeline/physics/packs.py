@@ -6,8 +6,8 @@ from acceptance_pipeline.physics import parameters
 from acceptance_pipeline.physics.inspection import packs as inspection
 
 _ONLY_SIMULATED = (
-    "What a real object or another engine does, or what happens after the run ends. "
-    "Masses and frictions are taken as authored."
+    "It does not show what a real object or another engine does, or what happens after the run "
+    "ends. Masses and frictions are taken as authored."
 )
 
 
@@ -17,10 +17,19 @@ def _check(
     run: str,
     proves: str,
     does_not_prove: str = _ONLY_SIMULATED,
+    shares_runs: bool = True,
 ) -> Check:
+    """A check that shares its runs states what it watches in the `needs` of its module."""
     function = f"acceptance_pipeline.physics.checks.{run}"
     return Check(
-        name, Stage.SIMULATION, model, proves, does_not_prove, function, reads=(Aspect.PHYSICS,)
+        name,
+        Stage.SIMULATION,
+        model,
+        proves,
+        does_not_prove,
+        function,
+        reads=(Aspect.PHYSICS,),
+        needs=f"{function.partition(':')[0]}:needs" if shares_runs else None,
     )
 
 
@@ -72,6 +81,7 @@ _SIMULATION = (
         parameters.JointSweep,
         "sweep:joint_sweep",
         "In MuJoCo, the joint reaches both ends of its range when it alone is commanded.",
+        shares_runs=False,
     ),
 )
 
@@ -80,7 +90,8 @@ _TRACE = _check(
     parameters.TraceTracking,
     "supplied_trace:tracking",
     "A supplied trace, whose receipt names these bytes, is within tolerance of the path.",
-    "That any engine produced the trace: it was supplied, and not rerun.",
+    "It does not show that any engine produced the trace: it was supplied, and not rerun.",
+    shares_runs=False,
 )
 
 _INCLINE = _check(
@@ -88,6 +99,7 @@ _INCLINE = _check(
     parameters.Incline,
     "incline:displacement",
     "In MuJoCo, the block on the fixed 20° ramp stays within the limit along the slope.",
+    shares_runs=False,
 )
 
 PACKS: tuple[Pack, ...] = (

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
 from acceptance_pipeline.physics.engine.contacts import softness
+from acceptance_pipeline.physics.engine.model import MUJOCO_VERSION
 from acceptance_pipeline.physics.readback import Readback
 from acceptance_pipeline.physics.runs import Run
 
@@ -27,7 +27,7 @@ def _record(context: CheckContext, run: Run) -> None:
     plan, trace, world = run.plan, run.trace, run.plan.rig.world
     readback = Readback(
         run=run.name,
-        mujoco_version=mujoco.__version__,
+        mujoco_version=MUJOCO_VERSION,
         timestep_s=plan.timestep_s,
         steps=plan.steps,
         meters_per_unit=world.source.meters,

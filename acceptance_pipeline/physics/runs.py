@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.digests import digest_of_bytes
@@ -20,9 +21,8 @@ from acceptance_pipeline.physics.engine.plan import (
     RunPlan,
     Watch,
 )
-from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig, rig_of
+from acceptance_pipeline.physics.engine.rig import PhysicsRig, rig_of
 from acceptance_pipeline.physics.engine.stepper import Trace, run_model
-from acceptance_pipeline.physics.parameters import BodyParameters, JointFinal, Rests, Stroke
 from acceptance_pipeline.physics.settings import RunSettings, steps_in
 from acceptance_pipeline.physics.world.colliders import Collider
 
@@ -37,6 +37,15 @@ class Run:
     xml: str
     trace: Trace
     assumptions: tuple[Assumption, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class RunNeed:
+    """What a check wants simulated, and kept of it."""
+
+    rig: PhysicsRig
+    settings: RunSettings
+    watch: Watch
 
 
 def rig_for(context: CheckContext, settings: RunSettings, subject: str) -> PhysicsRig:
@@ -56,33 +65,12 @@ def rig_for(context: CheckContext, settings: RunSettings, subject: str) -> Physi
     return rig
 
 
-def shared_runs(context: CheckContext, rig: PhysicsRig, parameters: RunSettings) -> tuple[Run, ...]:
+def shared_runs(context: CheckContext, need: RunNeed) -> tuple[Run, ...]:
     """The first check with these settings runs them, watching what all of the others need."""
-    settings = parameters.settings()
-
-    def run_for_all() -> tuple[Run, ...]:
-        watch = _watch_for(rig, parameters)
-        for call in context.calls:
-            if isinstance(call.parameters, RunSettings) and call.parameters.settings() == settings:
-                watch |= _watch_for(rig, call.parameters)
-        return simulate(context, rig, settings, watch)
-
-    return context.shared((Run, settings), run_for_all)
-
-
-def _watch_for(rig: PhysicsRig, parameters: RunSettings) -> Watch:
-    if isinstance(parameters, Rests) and parameters.body in rig.world.bodies:
-        anchored = (
-            path for path, found in rig.colliders.items() if rig.mechanism.is_anchored(found.body)
-        )
-        bodies = frozenset(rig.mechanism.assembly_of(parameters.body))
-        return Watch(bodies, colliders=frozenset(anchored) - {FLOOR})
-    if isinstance(parameters, BodyParameters) and parameters.body in rig.world.bodies:
-        return Watch(bodies=frozenset([parameters.body]))
-    if isinstance(parameters, JointFinal | Stroke) and parameters.joint in rig.mechanism.movable:
-        has_one_axis = rig.world.joints[parameters.joint].kind != "spherical"
-        return Watch(joints=frozenset([parameters.joint] if has_one_axis else []))
-    return Watch()
+    alike = (other.watch for other in context.needs(RunNeed) if other.settings == need.settings)
+    watch = reduce(Watch.__or__, alike, need.watch)
+    key = (Run, need.settings, watch)
+    return context.shared(key, lambda: simulate(context, need.rig, need.settings, watch))
 
 
 def simulate(

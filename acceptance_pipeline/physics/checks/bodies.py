@@ -11,11 +11,17 @@ from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics import parameters as declared
 from acceptance_pipeline.physics.agreement import RunReading, judge_runs
-from acceptance_pipeline.physics.curves import record_path
 from acceptance_pipeline.physics.distances import largest, polyline, straying
-from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
+from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.settings import steps_in
 from acceptance_pipeline.scene.transforms import rotate
+
+
+def needs(context: CheckContext, parameters: declared.BodyParameters) -> list[RunNeed]:
+    rig = rig_for(context, parameters, parameters.body)
+    rig.require_moving_body(parameters.body)
+    return [RunNeed(rig, parameters.settings(), Watch(bodies=frozenset([parameters.body])))]
 
 
 def displacement(context: CheckContext, parameters: declared.Displacement) -> Outcome:
@@ -88,12 +94,12 @@ def tracking(context: CheckContext, parameters: declared.Tracking) -> Outcome:
     runs = _runs(context, parameters)
     start = runs[0].plan.rig.world.bodies[body]
     arm_m = start.pose.inverse().apply(start.placement.apply(np.array(parameters.local_point)))
-    record_path(context, "required", path_s, path_m)
+    context.record_path("required", path_s, path_m)
 
     def read(run: Run) -> RunReading:
         times_s, poses = run.trace.times_s, run.trace.poses[body]
         points_m = poses[:, :3] + rotate(poses[:, 3:], arm_m)
-        record_path(context, f"{body}, {run.label}", times_s, points_m)
+        context.record_path(f"{body}, {run.label}", times_s, points_m)
         measure, at_s, errors_m = straying(
             times_s, points_m, path_s, path_m, parameters.tolerance_m
         )
@@ -112,9 +118,7 @@ def tracking(context: CheckContext, parameters: declared.Tracking) -> Outcome:
 
 
 def _runs(context: CheckContext, parameters: declared.BodyParameters) -> Sequence[Run]:
-    rig = rig_for(context, parameters, parameters.body)
-    rig.require_moving_body(parameters.body)
-    return shared_runs(context, rig, parameters)
+    return shared_runs(context, *needs(context, parameters))
 
 
 def last_window(run: Run, window_s: float) -> slice:

@@ -9,9 +9,9 @@ from pxr import UsdPhysics
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome, unknown
-from acceptance_pipeline.physics.checks.bodies import judge_displacement
+from acceptance_pipeline.physics.checks.bodies import judge_displacement, needs
 from acceptance_pipeline.physics.parameters import Displacement, Incline
-from acceptance_pipeline.physics.runs import rig_for, shared_runs
+from acceptance_pipeline.physics.runs import shared_runs
 from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.world import World, read_gravity, world_of
 
@@ -44,7 +44,7 @@ def displacement(context: CheckContext, parameters: Incline) -> Outcome:
         timesteps_s=(parameters.dt_s,),
         timeout_s=parameters.timeout_s,
     )
-    runs = shared_runs(context, rig_for(context, task, _BLOCK), task)
+    runs = shared_runs(context, *needs(context, task))
     if parameters.require_measured_parameters:
         reason = (
             f"Measured parameters are required, and nothing shows that those of {_MATERIAL} are. "

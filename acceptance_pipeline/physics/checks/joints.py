@@ -7,15 +7,22 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.agreement import RunReading, judge_runs
+from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.parameters import JointFinal, JointParameters, Stroke
-from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
+from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.scene.geometry import Array
 
 
-def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
+def needs(context: CheckContext, parameters: JointParameters) -> list[RunNeed]:
     rig = rig_for(context, parameters, parameters.joint)
     joint = rig.movable_joint(parameters.joint)
+    return [RunNeed(rig, parameters.settings(), Watch(joints=frozenset([joint.path])))]
+
+
+def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
+    [need] = needs(context, parameters)
+    joint = need.rig.movable_joint(parameters.joint)
     expected, tolerance = (_given(parameters, name, joint) for name in ("expected", "tolerance"))
     target, limit = quantity(expected, joint.unit), quantity(tolerance, joint.unit)
 
@@ -30,12 +37,12 @@ def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
         return RunReading(measure, "joint_off", sentence, run.trace.times_s, errors)
 
     claim = f"{joint.path} ends within {limit} of {target}"
-    return judge_runs(context, shared_runs(context, rig, parameters), read, claim)
+    return judge_runs(context, shared_runs(context, need), read, claim)
 
 
 def stroke(context: CheckContext, parameters: Stroke) -> Outcome:
-    rig = rig_for(context, parameters, parameters.joint)
-    joint = rig.movable_joint(parameters.joint)
+    [need] = needs(context, parameters)
+    joint = need.rig.movable_joint(parameters.joint)
     least = _given(parameters, "min_travel", joint)
     minimum = quantity(least, joint.unit)
     if joint.overshoot:
@@ -51,7 +58,7 @@ def stroke(context: CheckContext, parameters: Stroke) -> Outcome:
         return RunReading(measure, "stroke_short", sentence, run.trace.times_s, travels)
 
     claim = f"{joint.path} travels at least {minimum}"
-    return judge_runs(context, shared_runs(context, rig, parameters), read, claim)
+    return judge_runs(context, shared_runs(context, need), read, claim)
 
 
 def _positions(run: Run, joint: Joint) -> Array:

@@ -13,9 +13,10 @@ from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.checks.balance import impossible_mass, is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
 from acceptance_pipeline.physics.distances import largest
-from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, PhysicsRig
+from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, FLOOR, PhysicsRig
 from acceptance_pipeline.physics.parameters import Rests
-from acceptance_pipeline.physics.runs import Run, rig_for, shared_runs
+from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
 from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.scene.geometry import Array
@@ -23,7 +24,7 @@ from acceptance_pipeline.scene.solids import BOX_CORNERS
 from acceptance_pipeline.scene.transforms import rotate
 
 
-def rests(context: CheckContext, parameters: Rests) -> Outcome:
+def needs(context: CheckContext, parameters: Rests) -> list[RunNeed]:
     body = parameters.body
     rig = rig_for(context, parameters, body)
     rig.require_moving_body(body)
@@ -32,7 +33,17 @@ def rests(context: CheckContext, parameters: Rests) -> Outcome:
     if not enclosing(visible_bounds(rig.world, member, Pose()) for member in assembly):
         reason = f"{body} has no visible geometry, so nothing shows whether it is on the floor."
         raise MissingEvidenceError("geometry_absent", reason)
-    runs = shared_runs(context, rig, parameters)
+    anchored = (
+        path for path, found in rig.colliders.items() if rig.mechanism.is_anchored(found.body)
+    )
+    watch = Watch(frozenset(assembly), colliders=frozenset(anchored) - {FLOOR})
+    return [RunNeed(rig, parameters.settings(), watch)]
+
+
+def rests(context: CheckContext, parameters: Rests) -> Outcome:
+    [need] = needs(context, parameters)
+    body, assembly = parameters.body, need.rig.mechanism.assembly_of(parameters.body)
+    runs = shared_runs(context, need)
 
     def read(run: Run) -> RunReading:
         aspects = {"drift_m": _drift(run, parameters), "sink_m": _sink(run, parameters, assembly)}

@@ -13,7 +13,6 @@ from acceptance_pipeline.contract.parameters import Positive, RelativeFile
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.contract.waypoints import read_waypoints
-from acceptance_pipeline.physics.curves import record_curve, record_path
 from acceptance_pipeline.physics.distances import polyline, straying
 from acceptance_pipeline.physics.parameters import Sha256, TraceTracking
 from acceptance_pipeline.scene.geometry import Array
@@ -52,9 +51,9 @@ def tracking(context: CheckContext, parameters: TraceTracking) -> Outcome:
     _require_coverage(name, times_s, path_s, receipt.timestep_s)
 
     measure, at_s, errors_m = straying(times_s, points_m, path_s, path_m, parameters.tolerance_m)
-    record_curve(context, name, at_s, errors_m, "m")
-    record_path(context, "required", path_s, path_m)
-    record_path(context, name, times_s, points_m)
+    context.record_curve(name, at_s, errors_m, "m")
+    context.record_path("required", path_s, path_m)
+    context.record_path(name, times_s, points_m)
     engine = f"{receipt.engine.name} {receipt.engine.version}"
     receipt_sha256 = context.admission.files[parameters.receipt]
     limit = quantity(parameters.tolerance_m, "m")

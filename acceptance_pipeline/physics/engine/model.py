@@ -18,6 +18,8 @@ from acceptance_pipeline.physics.engine.playback import Playback, playback_of
 from acceptance_pipeline.physics.world.parsed_stage import Signal
 from acceptance_pipeline.scene.geometry import Array
 
+MUJOCO_VERSION: str = mujoco.__version__
+
 
 @dataclass(frozen=True, eq=False)
 class CompiledModel:
