@@ -26,6 +26,7 @@ from acceptance_pipeline.intake.admission import Admission
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from acceptance_pipeline.scene.drawn import DrawnScene
     from acceptance_pipeline.scene.stage import Scene
 
 Shared = TypeVar("Shared")
@@ -70,6 +71,13 @@ class CheckContext:
     @property
     def scene(self) -> "Scene":
         return self.open_scene()
+
+    @property
+    def drawn(self) -> "DrawnScene":
+        """The scene's surfaces: what a renderer shows at any time."""
+        from acceptance_pipeline.scene.drawn import DrawnScene
+
+        return self.shared(DrawnScene, lambda: DrawnScene(self.scene))
 
     def delivered_file(self, name: str) -> Path:
         """A file of the delivery, by its relative path."""

@@ -18,7 +18,6 @@ from acceptance_pipeline.catalogue.selectors import (
 )
 from acceptance_pipeline.checking.context import Call
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
-from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.model import Selector
 from acceptance_pipeline.contract.outcome import Outcome, worst_first
@@ -106,13 +105,9 @@ def _up(scene: Scene) -> tuple[int, int, int]:
 
 
 def _paths(selector: Selector, scene: Scene) -> list[str]:
-    selected = select(scene, selector.select)
-    paths = [
-        path
-        for path in selected
-        if matches(path, selector.match) and not matches(path, selector.exclude)
-    ]
+    paths = select(scene, selector.select, selector.match, selector.exclude)
     if not paths:
+        selected = select(scene, selector.select)
         kind = selector.select.replace("_", " ")
         detail = "none that match and exclude let through" if selected else "none"
         reason = f"The check is for the scene's {kind}, and it has {detail}."
