@@ -105,7 +105,8 @@ def simulate(
         done += zip(models, traces, strict=True)
         touched = frozenset().union(*(trace.touched for _, trace in done))
         touching = [collider for path, collider in doubtful.items() if path in touched]
-    return tuple(_named(model, trace, chosen, touching) for model, trace in done)
+    variant = repr(context.variant) if context.variant else ""
+    return tuple(_named(variant, model, trace, chosen, touching) for model, trace in done)
 
 
 def _choices_left(
@@ -126,13 +127,14 @@ def _require_room(context: CheckContext, settings: RunSettings, watch: Watch, ch
 
 
 def _named(
+    variant: str,
     model: CompiledModel,
     trace: Trace,
     chosen: Sequence[FrictionChoice],
     touching: Sequence[Collider],
 ) -> Run:
     plan = model.plan
-    described = plan.settings.model_dump_json() + repr(plan.command)
+    described = plan.settings.model_dump_json() + repr(plan.command) + variant
     milliseconds = number(plan.timestep_s * 1000, 12)
     name = f"{digest_of_bytes(described.encode())[:8]}-{milliseconds}ms"
     details = []

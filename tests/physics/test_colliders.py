@@ -1,13 +1,9 @@
 """Shapes, filtering and kinematic bodies."""
 
 import math
-import sys
 
 import pytest
 
-from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.fixtures.rigid_parts import (
     body,
     box,
@@ -20,10 +16,7 @@ from acceptance_pipeline.fixtures.rigid_parts import (
     shape,
     stage,
 )
-from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.physics.engine.rig import rig_of
-from acceptance_pipeline.physics.world.exact_parts import exact_parts
-from acceptance_pipeline.scene.stage import Scene
+from acceptance_pipeline.physics.world.convex_parts import exact_parts
 from tests.physics.scenes import LINK, SURFACE, G, assumed, edited, mesh, on_a_table, prism
 
 BLOCK = box("Shape", (0.1, 0.1, 0.1), surface=SURFACE)
@@ -114,17 +107,6 @@ def test_an_authored_hull_is_used_and_says_so(simulated):
     record = simulated(over_the_step("convexHull"), "displacement", **task)
     assert record.status == "FAIL", "the hull throws the block out"
     assert "collides as its convex hull" in assumed(record)
-
-
-def test_without_coacd_a_concave_mesh_is_unknown(deliver, monkeypatch):
-    monkeypatch.setitem(sys.modules, "coacd", None)
-    folder = deliver(over_the_step(None))
-    opened = Scene(folder, "scene.usda")
-    context = CheckContext(
-        folder, Admission(files={}), folder, frozenset(), "owner", Limits(), lambda: opened
-    )
-    with pytest.raises(MissingEvidenceError, match=r"/World/Step.* concave .* not installed"):
-        rig_of(context, None, ())
 
 
 def test_an_open_box_is_neither_filled_nor_swollen(simulated):

@@ -5,9 +5,9 @@ import numpy as np
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.runs import Run
 from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
-from acceptance_pipeline.physics.world.pose import Pose, rotation_of
 from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.pose import Pose, rotation_of
 
 # Hand-written values are rough, so only those that are far out count.
 _CENTRE_SLACK = 0.1

@@ -10,6 +10,7 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome, unknown
 from acceptance_pipeline.physics.checks.bodies import judge_displacement, needs
+from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.parameters import Displacement, Incline
 from acceptance_pipeline.physics.runs import shared_runs
 from acceptance_pipeline.physics.world.notes import WorldNotes
@@ -71,7 +72,9 @@ def _differences(context: CheckContext) -> Iterator[str]:
 
 
 def _physical_differences(world: World) -> Iterator[str]:
-    for obstacle in world.obstacles:
+    notes = WorldNotes()
+    find_untranslated(world.source, notes)
+    for obstacle in (*world.obstacles, *notes.obstacles):
         yield f"{obstacle.prim} {obstacle.problem.rstrip('.')}"
     is_si = world.source.meters == world.source.kilograms == 1 and world.source.up_axis == 2
     if not is_si or not np.allclose(read_gravity(world, WorldNotes()), (0, 0, -9.81), atol=1e-5):

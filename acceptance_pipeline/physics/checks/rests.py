@@ -18,8 +18,8 @@ from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, FLOOR, PhysicsRi
 from acceptance_pipeline.physics.parameters import Rests
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
-from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.pose import Pose
 from acceptance_pipeline.scene.solids import BOX_CORNERS
 from acceptance_pipeline.scene.transforms import rotate
 

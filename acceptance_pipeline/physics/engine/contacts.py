@@ -13,8 +13,8 @@ from acceptance_pipeline.physics.engine.linkage import HARD_SOLIMP, HARD_SOLREF,
 from acceptance_pipeline.physics.engine.plan import RunPlan
 from acceptance_pipeline.physics.engine.rig import PhysicsRig
 from acceptance_pipeline.physics.world.groups import Node
-from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.physics.world.shapes import ColliderShape
+from acceptance_pipeline.scene.pose import Pose
 
 _DEFAULT_SOLREF = (0.02, 1.0)
 _DEFAULT_SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
@@ -108,7 +108,7 @@ def _add_excludes(spec: Any, rig: PhysicsRig, holders: dict[str, Any]) -> set[tu
 
 def _geometry(spec: Any, name: str, shape: ColliderShape, to_body: Pose) -> dict[str, Any]:
     if shape.mesh is not None:
-        points_m = to_body.apply(shape.mesh.points_m)
+        points_m = to_body.apply(shape.mesh.points)
         centre_m = points_m.mean(axis=0)  # MuJoCo keeps vertices in single precision.
         spec.add_mesh(name=name, uservert=(points_m - centre_m).ravel())
         return {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": name, "pos": centre_m}

@@ -12,7 +12,7 @@ from acceptance_pipeline.physics.world.bodies import Body
 from acceptance_pipeline.physics.world.drives import Passive
 from acceptance_pipeline.physics.world.groups import Node
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.pose import Pose
+from acceptance_pipeline.scene.pose import Pose
 
 # UsdPhysics' limits and joints are hard. At MuJoCo's defaults a drive pushes far through them.
 HARD_SOLREF = (0.002, 1.0)

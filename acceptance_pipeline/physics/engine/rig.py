@@ -13,17 +13,21 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
 from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
+from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import Environment, Ground
 from acceptance_pipeline.physics.world.colliders import Collider
-from acceptance_pipeline.physics.world.exact_parts import exact_parts
+from acceptance_pipeline.physics.world.convex_parts import approximate_parts, exact_parts
+from acceptance_pipeline.physics.world.hulls import (
+    SHEET_THICKNESS_M,
+    front_normal,
+)
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M
 from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes
-from acceptance_pipeline.physics.world.pose import Pose, rotation_onto
 from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
 from acceptance_pipeline.physics.world.world import World, read_gravity, world_of
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.pose import Pose, rotation_onto
 
 FLOOR = "floor"
 ENVIRONMENT = "environment"
@@ -97,9 +101,10 @@ def _rig(
             notes.assume(f"The check fixes {listed(roots)} to the world.")
     mechanism = mechanism_of(world, joints)
     _note_unusable_bodies(world, mechanism, notes)
+    find_untranslated(world.source, notes)
     _clear([*world.obstacles, *notes.obstacles], ignore, notes)
     solids = {
-        path: _convex_parts(context, path, collider.shape, notes)
+        path: convex_parts(context, path, collider.shape, notes)
         for path, collider in colliders.items()
         if collider.shape
     }
@@ -146,16 +151,16 @@ def _floor(world: World, ground: Ground, drop_height_m: float, notes: WorldNotes
 def _as_ground(world: World, collider: Collider) -> ColliderShape | None:
     """Contacts are soft, so a small object would fall through a ground that is one thin sheet."""
     sheet = collider.shape.sheet if collider.shape else None
-    if sheet is None or abs(sheet.normal() @ world.up) < 0.5:
+    if sheet is None or abs(front_normal(sheet) @ world.up) < 0.5:
         return None
-    normal = sheet.normal() * np.sign(sheet.normal() @ world.up)
+    normal = front_normal(sheet) * np.sign(front_normal(sheet) @ world.up)
     along = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
     along /= np.linalg.norm(along)
-    frame = Pose(sheet.points_m[0], np.column_stack([along, np.cross(normal, along), normal]))
+    frame = Pose(sheet.points[0], np.column_stack([along, np.cross(normal, along), normal]))
     others = (other.shape for other in world.colliders if other is not collider)
     if any(shape.bounds(frame).high[2] < -SHEET_THICKNESS_M for shape in others if shape):
         return None
-    return hull_of(np.vstack([sheet.points_m, sheet.points_m - _GROUND_DEPTH_M * normal]))
+    return hull_of(np.vstack([sheet.points, sheet.points - _GROUND_DEPTH_M * normal]))
 
 
 def _note_unusable_bodies(world: World, mechanism: Mechanism, notes: WorldNotes) -> None:
@@ -185,21 +190,21 @@ def _clear(obstacles: Sequence[Obstacle], ignore: Sequence[str], notes: WorldNot
         notes.assume(f"The contract ignores what is not simulated of {name}, on {where}.")
 
 
-def _convex_parts(
+def convex_parts(
     context: CheckContext, path: str, shape: ColliderShape, notes: WorldNotes
 ) -> list[ColliderShape]:
-    if shape.kind != "concave" or shape.mesh is None:
+    mesh = shape.mesh
+    if shape.kind != "concave" or mesh is None:
         return [shape]
-    if exact := exact_parts(shape.mesh):
+    if exact := exact_parts(mesh):
         notes.assume(f"{path} is concave, and collides as its {len(exact)} solids or walls.")
         return [ColliderShape("convex", mesh=part) for part in exact]
-    parts = context.shared(("convex parts", path), shape.mesh.convex_parts)
+    parts = context.shared(("convex parts", path), lambda: approximate_parts(mesh))
     if not parts:
-        cause = "CoACD finds no solid in it" if parts == [] else "the coacd extra is not installed"
         raise MissingEvidenceError(
             "collider_concave",
-            f"{path} is a concave collider, and {cause}. Supply it as convex parts, or set its "
-            "physics:approximation to convexHull if the hull will do.",
+            f"{path} is a concave collider, and CoACD finds no solid in it. Supply it as convex "
+            "parts, or set its physics:approximation to convexHull if the hull will do.",
         )
     found = counted(len(parts), "convex part")
     notes.assume(f"{path} is concave, and is decomposed by CoACD into {found}.")

@@ -18,8 +18,8 @@ from acceptance_pipeline.physics.world.extents import (
     visible_bounds,
 )
 from acceptance_pipeline.physics.world.notes import UNTRANSLATED
-from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.physics.world.world import World, world_of
+from acceptance_pipeline.scene.pose import Pose
 
 _MOST_FAULTS_LISTED = 50
 # Sizes and masses are authored in single precision.

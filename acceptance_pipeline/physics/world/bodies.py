@@ -13,8 +13,8 @@ from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.mass import MassProperties, read_mass
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
-from acceptance_pipeline.physics.world.pose import Placement, Pose
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.pose import Placement, Pose
 
 
 @dataclass(frozen=True, eq=False)

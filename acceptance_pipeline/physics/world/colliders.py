@@ -35,7 +35,7 @@ class Collider:
     @property
     def is_open(self) -> bool:
         """A concave mesh that encloses no volume."""
-        return bool(self.shape and self.shape.mesh and not self.shape.mesh.is_closed())
+        return bool(self.shape and self.shape.mesh and not self.shape.mesh.is_closed)
 
 
 def read_colliders(source: ParsedStage, notes: WorldNotes) -> list[Collider]:

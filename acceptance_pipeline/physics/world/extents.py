@@ -5,9 +5,9 @@ from functools import reduce
 
 from pxr import Usd
 
-from acceptance_pipeline.physics.world.pose import Pose
 from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Box, bounds
+from acceptance_pipeline.scene.pose import Pose
 
 
 def visible_bounds(world: World, body: str | None, motion: Pose) -> Box | None:

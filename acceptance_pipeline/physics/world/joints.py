@@ -18,8 +18,8 @@ from acceptance_pipeline.physics.world.drives import (
 )
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
-from acceptance_pipeline.physics.world.pose import Pose, angle_rad, authored_rotation, rotation_onto
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.pose import Pose, angle_rad, authored_rotation, rotation_onto
 
 Kind = Literal["fixed", "revolute", "prismatic", "spherical"]
 KINDS: dict[str, Kind] = {

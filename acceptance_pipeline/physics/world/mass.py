@@ -17,8 +17,8 @@ from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
-from acceptance_pipeline.physics.world.pose import authored_rotation
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.pose import authored_rotation
 
 DEFAULT_DENSITY_KG_M3 = 1000.0
 _BARE_RADIUS_M = 0.1

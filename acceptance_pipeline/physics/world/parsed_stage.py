@@ -10,9 +10,9 @@ from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import number
-from acceptance_pipeline.physics.world.pose import Placement
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.pose import Placement
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.transforms import varies
 

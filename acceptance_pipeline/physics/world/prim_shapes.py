@@ -8,14 +8,21 @@ from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.physics.world.meshes import SHEET_THICKNESS_M, Mesh
+from acceptance_pipeline.physics.world.hulls import (
+    SHEET_THICKNESS_M,
+    dimensions,
+    hull,
+    is_convex,
+    thickened,
+)
 from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
-from acceptance_pipeline.physics.world.pose import Placement, Pose, rotation_onto
 from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
 from acceptance_pipeline.scene.geometry import Array, is_skinned
 from acceptance_pipeline.scene.meshes import triangulate
+from acceptance_pipeline.scene.pose import Placement, Pose, rotation_onto
 from acceptance_pipeline.scene.solids import BOX_CORNERS, SOLID_KINDS
+from acceptance_pipeline.scene.triangles import TriangleMesh
 
 _SIDES = 48
 # Transforms are often single precision.
@@ -130,29 +137,28 @@ def _lathe(bottom: float, top: float, half: float, capped: bool) -> Array:
     return np.vstack(rings)
 
 
-def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> Mesh:
+def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> TriangleMesh:
     try:
         surface = triangulate(prim, time)
     except MissingEvidenceError as error:
         raise _UnusableError(error.reason.rstrip(".")) from error
-    triangles = surface.triangles[:, ::-1] if placement.is_mirrored else surface.triangles
-    mesh = Mesh.welded(placement.apply(surface.points), triangles)
-    if mesh.dimensions() < 2 or not mesh.areas().any():
+    mesh = surface.placed(placement.matrix()).welded()
+    if dimensions(mesh) < 2 or not mesh.areas().any():
         raise _UnusableError("it has no area")
     return mesh
 
 
 def _mesh_shape(
-    prim: Usd.Prim, mesh: Mesh, placement: Placement, notes: WorldNotes
+    prim: Usd.Prim, mesh: TriangleMesh, placement: Placement, notes: WorldNotes
 ) -> ColliderShape:
     path = str(prim.GetPath())
     approximation = "none"
     if prim.HasAPI(UsdPhysics.MeshCollisionAPI):
         approximation = UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get()
-    sheet = mesh if mesh.dimensions() == 2 else None
+    sheet = mesh if dimensions(mesh) == 2 else None
     if sheet:
         notes.assume(f"{path} is flat, and is made {quantity(SHEET_THICKNESS_M, 'm')} thick.")
-        mesh = mesh.thickened()
+        mesh = thickened(mesh)
     if approximation in ("boundingCube", "boundingSphere"):
         box = ColliderShape("concave", mesh=mesh).bounds(placement.pose())
         pose = placement.pose() @ Pose((box.low + box.high) / 2)
@@ -160,10 +166,10 @@ def _mesh_shape(
         if approximation == "boundingCube":
             return ColliderShape("box", pose, tuple((box.high - box.low) / 2))
         return ColliderShape(
-            "sphere", pose, (np.linalg.norm(mesh.points_m - pose.position_m, axis=1).max(),)
+            "sphere", pose, (np.linalg.norm(mesh.points - pose.position_m, axis=1).max(),)
         )
-    if not mesh.is_convex():
+    if not is_convex(mesh):
         if approximation != "convexHull":
             return ColliderShape("concave", mesh=mesh)
         notes.assume(f"{path} is concave, and collides as its convex hull, as authored.")
-    return ColliderShape("convex", mesh=mesh.hull(), sheet=sheet)
+    return ColliderShape("convex", mesh=hull(mesh), sheet=sheet)

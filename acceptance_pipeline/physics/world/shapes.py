@@ -6,9 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from acceptance_pipeline.physics.world.meshes import Mesh
-from acceptance_pipeline.physics.world.pose import Pose
+from acceptance_pipeline.physics.world.hulls import (
+    hull,
+    hull_around,
+)
 from acceptance_pipeline.scene.geometry import Array, Box
+from acceptance_pipeline.scene.pose import Pose
+from acceptance_pipeline.scene.triangles import TriangleMesh
 
 Kind = Literal["box", "sphere", "capsule", "cylinder", "plane", "convex", "concave"]
 
@@ -24,15 +28,15 @@ class ColliderShape:
     kind: Kind
     pose: Pose = field(default_factory=Pose)
     size_m: tuple[float, ...] = ()
-    mesh: Mesh | None = None
-    sheet: Mesh | None = None
+    mesh: TriangleMesh | None = None
+    sheet: TriangleMesh | None = None
     volume_m3: float | None = None
 
     def bounds(self, frame: Pose) -> Box:
         """The tight box along the axes of `frame`. A plane has none, and gives its origin."""
         local = frame.inverse() @ self.pose
         if self.mesh is not None:
-            points_m = local.apply(self.mesh.points_m)
+            points_m = local.apply(self.mesh.points)
             return Box(points_m.min(axis=0), points_m.max(axis=0))
         along = np.abs(local.rotation[:, 2])
         reach = np.zeros(3)
@@ -50,7 +54,7 @@ class ColliderShape:
     def moments(self) -> tuple[float, Array, Array]:
         """Volume, world centroid, and inertia about it in world axes at unit density."""
         if self.mesh is not None:
-            solid = self.mesh if self.mesh.is_closed() else self.mesh.hull()
+            solid = self.mesh if self.mesh.is_closed else hull(self.mesh)
             volume, centre_m, inertia = solid.moments()
             if self.volume_m3:
                 return self.volume_m3, centre_m, inertia * self.volume_m3 / volume
@@ -76,4 +80,4 @@ class ColliderShape:
 
 
 def hull_of(points_m: Array) -> ColliderShape:
-    return ColliderShape("convex", mesh=Mesh(points_m, np.zeros((0, 3), dtype=np.int64)).hull())
+    return ColliderShape("convex", mesh=hull_around(points_m))

@@ -21,7 +21,7 @@ from acceptance_pipeline.physics.world.filters import Filter, read_filters
 from acceptance_pipeline.physics.world.joints import Joint, read_joints
 from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
-from acceptance_pipeline.physics.world.untranslated import find_untranslated
+from acceptance_pipeline.physics.world.undescribed import note_undescribed
 from acceptance_pipeline.scene.geometry import Array, geometry_beneath, is_visible
 from acceptance_pipeline.scene.stage import Scene
 
@@ -87,7 +87,7 @@ def read_world(scene: Scene) -> World:
     joints = read_joints(source, notes)
     actuators = read_actuators(source, joints, notes)
     mimics = read_mimics(source, joints, notes)
-    find_untranslated(source, notes)
+    note_undescribed(source, notes)
     return World(
         source,
         bodies,

@@ -3,15 +3,15 @@
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdGeom, UsdPhysics
+from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
+from acceptance_pipeline.physics.world.undescribed import has_keys, has_physics
 
 _VENDORS = ("Physics", "Physx", "Mjc", "Newton", "OmniPhysics")
 _NAMESPACES = ("physx", "mjc:", "newton:", "omniphysics:")
-_STANDARD_NAMESPACES = ("physics:", "drive:", "limit:")
 
 # Schemas that mean nothing beyond their attributes, each of which is looked at below.
 _KNOWN_SCHEMAS = frozenset(
@@ -82,33 +82,21 @@ def find_untranslated(source: ParsedStage, notes: WorldNotes) -> None:
         for name in prim.GetAuthoredPropertyNames():
             if name.startswith(_NAMESPACES):
                 _look_at_vendor_property(prim, name, schemas, notes)
-            elif name.startswith(_STANDARD_NAMESPACES):
-                _look_at_standard_property(source, prim, name, notes)
+            elif name == "physics:simulationOwner":
+                _look_at_owner(source, prim, name, notes)
 
 
 def _look_at_type(source: ParsedStage, prim: Usd.Prim, notes: WorldNotes) -> None:
     path, kind = str(prim.GetPath()), prim.GetTypeName()
-    if prim.IsA(UsdGeom.PointInstancer):
-        prototypes = map(source.prim, UsdGeom.PointInstancer(prim).GetPrototypesRel().GetTargets())
-        every_prim = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
-        parts = (part for root in prototypes if root for part in Usd.PrimRange(root, every_prim))
-        if any(_has_physics(part) for part in parts):
-            notes.untranslated(path, "instances prims that have physics", kind)
-    elif kind and kind not in _KNOWN_TYPES and not prim.IsA(UsdPhysics.Joint):
+    if kind and kind not in _KNOWN_TYPES and not prim.IsA(UsdPhysics.Joint):
         is_foreign = prim.GetPrimTypeInfo().GetSchemaType().isUnknown
         if kind.startswith(_VENDORS) or (is_foreign and _points_at_physics(source, prim)):
             notes.untranslated(path, f"is a {kind}", kind)
 
 
-def _has_physics(prim: Usd.Prim) -> bool:
-    applied = (UsdPhysics.RigidBodyAPI, UsdPhysics.CollisionAPI, UsdPhysics.MaterialAPI)
-    typed = (UsdPhysics.Joint, UsdPhysics.Scene)
-    return any(map(prim.HasAPI, applied)) or any(map(prim.IsA, typed))
-
-
 def _points_at_physics(source: ParsedStage, prim: Usd.Prim) -> bool:
     targets = (path for found in prim.GetRelationships() for path in found.GetTargets())
-    return any(target and _has_physics(target) for target in map(source.prim, targets))
+    return any(target and has_physics(target) for target in map(source.prim, targets))
 
 
 def _look_at_schemas(prim: Usd.Prim, schemas: list[str], notes: WorldNotes) -> None:
@@ -124,7 +112,7 @@ def _look_at_schemas(prim: Usd.Prim, schemas: list[str], notes: WorldNotes) -> N
         ):
             continue  # The joint is reported as a whole.
         is_foreign = schema not in prim.GetAppliedSchemas() and not matches(family, _LABELS)
-        if family.startswith(_VENDORS) or (is_foreign and _has_physics(prim)):
+        if family.startswith(_VENDORS) or (is_foreign and has_physics(prim)):
             notes.untranslated(str(prim.GetPath()), f"has {schema}", family, schema)
 
 
@@ -135,7 +123,7 @@ def _look_at_vendor_property(
     accounted_for = f"{_HARMLESS} {_ACCOUNTED_FOR.get(prim.GetTypeName(), '')}".split()
     if attribute and not attribute.HasAuthoredValue():
         return
-    if not (attribute and _has_keys(attribute)):
+    if not (attribute and has_keys(attribute)):
         harmless = _HARMLESS_VALUES.get(name, ()) if attribute else ()
         if matches(name, accounted_for) or any(_equal(attribute.Get(), ok) for ok in harmless):
             return
@@ -149,25 +137,11 @@ def _look_at_vendor_property(
     notes.untranslated(str(prim.GetPath()), f"has {name}", *(owners or [implied]), name)
 
 
-def _look_at_standard_property(
-    source: ParsedStage, prim: Usd.Prim, name: str, notes: WorldNotes
-) -> None:
-    path, attribute = str(prim.GetPath()), prim.GetAttribute(name)
-    if (
-        attribute
-        and _has_keys(attribute)
-        and not name.endswith(("targetPosition", "targetVelocity"))
-    ):
-        notes.untranslated(path, f"has an animated {name}", name)
-    elif name == "physics:simulationOwner":
-        scenes = list(source.described(UsdPhysics.SceneDesc))
-        owners = [str(owner) for owner in prim.GetRelationship(name).GetTargets()]
-        if owners and sorted(owners) != scenes:
-            notes.untranslated(path, "belongs to a simulation of its own", name)
-
-
-def _has_keys(attribute: Usd.Attribute) -> bool:
-    return bool(attribute.GetNumTimeSamples() or attribute.HasSpline())
+def _look_at_owner(source: ParsedStage, prim: Usd.Prim, name: str, notes: WorldNotes) -> None:
+    scenes = list(source.described(UsdPhysics.SceneDesc))
+    owners = [str(owner) for owner in prim.GetRelationship(name).GetTargets()]
+    if owners and sorted(owners) != scenes:
+        notes.untranslated(str(prim.GetPath()), "belongs to a simulation of its own", name)
 
 
 def _equal(value: Any, expected: Any) -> bool:
