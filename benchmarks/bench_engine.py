@@ -1,8 +1,9 @@
-"""`acceptance check` against a bare script, and a snapshot against `cp` and `sha256sum`.
+"""`acceptance check` against a bare script, and a snapshot against a copy with `hashlib`.
 
 Wall times of whole processes, the best of five for `check` and of two for the snapshot.
 """
 
+import hashlib
 import os
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import tracemalloc
 
 from acceptance_pipeline import Limits
 from acceptance_pipeline.contract.limits import GIB, MIB
-from acceptance_pipeline.evaluation.standalone import take_snapshot
+from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.store.store import Store
@@ -29,7 +30,7 @@ for code in (0, 1, 2):
 
 def measure(scratch):
     yield check_against_a_bare_script(scratch)
-    yield from snapshot_against_cp(scratch)
+    yield from snapshot_against_a_copy(scratch)
 
 
 def run(*words):
@@ -45,11 +46,11 @@ def check_against_a_bare_script(scratch):
     contract = FOLDER / "contracts" / "panel.yaml"
     ours = wall_s(lambda: run(PROGRAM, "check", panel, "--contract", contract), repeats=5)
     bare = wall_s(lambda: run(sys.executable, "-c", BARE, panel / "scene.usda"), repeats=5)
-    name = "check on the panel, with its plots, over a bare script"
-    return Ratio(name, ours / bare, 10, f"{ours:.2f} s against {bare:.2f} s")
+    name = "check on the panel, with its plots and pictures, over a bare script"
+    return Ratio(name, ours / bare, 6, f"{ours:.2f} s against {bare:.2f} s")
 
 
-def snapshot_against_cp(scratch):
+def snapshot_against_a_copy(scratch):
     delivery, target = scratch / "large", scratch / "copy"
     delivery.mkdir()
     block = os.urandom(MIB)
@@ -57,9 +58,13 @@ def snapshot_against_cp(scratch):
         for _ in range(2 * GIB // MIB):
             file.write(block)
 
-    def with_coreutils():
-        run("cp", "-r", "--reflink=never", delivery, target)
-        run("sha256sum", target / "bulk.bin")
+    def with_hashlib():
+        target.mkdir()
+        digest = hashlib.sha256()
+        with (delivery / "bulk.bin").open("rb") as source, (target / "bulk.bin").open("wb") as copy:
+            while chunk := source.read(MIB):
+                digest.update(chunk)
+                copy.write(chunk)
 
     def best_of_two(action):
         times = []
@@ -69,11 +74,11 @@ def snapshot_against_cp(scratch):
             shutil.rmtree(target)
         return min(times)
 
-    bare = best_of_two(with_coreutils)
+    bare = best_of_two(with_hashlib)
     tracemalloc.start()
-    ours = best_of_two(lambda: take_snapshot(Store(target), delivery, Limits()))
+    ours = best_of_two(lambda: Evaluator(Store(target), Limits()).take_snapshot(delivery))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     detail = f"{ours:.1f} s against {bare:.1f} s"
-    yield Ratio("snapshot of 2 GiB over cp and sha256sum", ours / bare, 1.3, detail)
+    yield Ratio("snapshot of 2 GiB over a copy with hashlib", ours / bare, 1.3, detail)
     yield Ratio("peak memory of that snapshot, MiB", peak / MIB, 16)

@@ -38,9 +38,8 @@ SettleOption = Annotated[
     float | None,
     typer.Option("--settle-s", min=0, help="Seconds for which a delivery must not change."),
 ]
-DeliveryArgument = Annotated[
-    Path, typer.Argument(help="A folder, .zip, .usdz, USD layer or film.", show_default=False)
-]
+DELIVERY_HELP = "A folder or an archive; a USD, glTF, URDF or MJCF file; or a film."
+DeliveryArgument = Annotated[Path, typer.Argument(help=DELIVERY_HELP, show_default=False)]
 
 
 def limits_from(assignments: list[str] | None) -> "Limits":

@@ -1,11 +1,11 @@
 """One evaluation with no home folder and no Dagster."""
 
+import dataclasses
 import os
 import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from acceptance_pipeline.catalogue.planning import Planner
@@ -15,12 +15,13 @@ from acceptance_pipeline.contract.plan import Plan, Refusal
 from acceptance_pipeline.evaluation.check_stage import Progress
 from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.evaluation.evidence_folder import write_evidence
+from acceptance_pipeline.evaluation.out_folder import require_usable_out
 from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.revision import failures_in, inherited_failures
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.intake.listing import DeliveryChangedError, has_changed
 from acceptance_pipeline.intake.survey import Survey, delivery_name
-from acceptance_pipeline.store.atomic import commit_folder, draft_folder
+from acceptance_pipeline.store.atomic import commit_folder, draft_folder, swap_folder
 from acceptance_pipeline.store.evidence import Evidence
 from acceptance_pipeline.store.scratch import temporary_prefix
 from acceptance_pipeline.store.snapshots import Snapshot
@@ -34,6 +35,7 @@ def evaluate(
     contract: PathLike | Planner | None = None,
     *,
     out: PathLike | None = None,
+    replace: bool = False,
     candidate: str | None = None,
     previous: PathLike | None = None,
     expected_contract_sha256: str | None = None,
@@ -42,11 +44,12 @@ def evaluate(
     name: str | None = None,
     progress: Progress = lambda _: None,
 ) -> Evidence:
-    """Judge a folder, zip archive, USD layer or film by a contract file, or the default profile.
+    """Judge a folder, archive, scene file or film by a contract file, or the default profile.
 
-    The evidence is written to `out`, which must not exist. Without it, the evidence lasts as
-    long as the returned object. `previous` is the evidence of an earlier revision, and `name`
-    replaces the delivery's own for the contract's `table` and `when`.
+    The evidence is written to `out`, which must not exist or, with `replace`, may hold an earlier
+    run's evidence. Without `out`, the evidence lasts as long as the returned object. `previous` is
+    the evidence of an earlier revision, and `name` replaces the delivery's own for the contract's
+    `table` and `when`.
 
     Whatever is wrong with the delivery or the contract ends in a verdict. `UsageError` is raised
     only if `delivery`, `out` or `previous` cannot be used.
@@ -56,7 +59,7 @@ def evaluate(
     name = name or delivery_name(source)
     circumstances = _after(Path(previous)) if previous else Circumstances("check")
     if out is not None:
-        _require_usable_target(Path(out).resolve(), source)
+        require_usable_out(Path(out).resolve(), [source], replace)
     with Evaluator.temporary(limits, allow_packs) as evaluator:
         progress("copying and hashing")
         snapshot, surveyed = evaluator.take_snapshot(source)
@@ -67,12 +70,16 @@ def evaluate(
             result = decide(evaluation, circumstances)
             if surveyed and has_changed(source, surveyed, limits):
                 fault = core_record("integrity", DeliveryChangedError().outcome())
-                result = decide(evaluation, replace(circumstances, fault=fault))
+                result = decide(evaluation, dataclasses.replace(circumstances, fault=fault))
             progress("writing the evidence")
             evidence = Evidence(Path(out).resolve()) if out is not None else _temporary_evidence()
             with draft_folder(evidence.folder.parent) as draft:
                 write_evidence(evaluation, result, draft, circumstances.failures)
-                if not commit_folder(draft, evidence.folder):
+                if replace:
+                    # The run was long enough for someone to have put a file there.
+                    require_usable_out(evidence.folder, [source], replace)
+                    swap_folder(draft, evidence.folder)
+                elif not commit_folder(draft, evidence.folder):
                     raise UsageError("out_exists", f"{out} appeared meanwhile, and is kept.")
     return evidence
 
@@ -86,13 +93,6 @@ def _after(folder: Path) -> Circumstances:
     earlier.require_whole()
     failures = (*inherited_failures(earlier), *failures_in(earlier))
     return Circumstances("check", previous=earlier.result, failures=failures)
-
-
-def _require_usable_target(out: Path, source: Path) -> None:
-    if out.exists():
-        raise UsageError("out_exists", f"{out} exists, and evidence is never overwritten.")
-    if out.is_relative_to(source):
-        raise UsageError("out_inside_delivery", f"{out} lies inside the delivery.")
 
 
 def _temporary_evidence() -> Evidence:
