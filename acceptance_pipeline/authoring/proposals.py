@@ -1,12 +1,12 @@
-"""Checks that hold a delivery to what a good scene's outline shows."""
+"""Checks that hold a delivery to what a good scene's summary shows."""
 
 import math
 import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from acceptance_pipeline.authoring.outline import Part, PhysicalValue, Solid
 from acceptance_pipeline.authoring.specimen import Entry
+from acceptance_pipeline.authoring.summary.model import Part, PhysicalValue, Solid
 from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.scene.clock import Clock
 

@@ -12,7 +12,7 @@ from acceptance_pipeline.cli import options
 from acceptance_pipeline.evaluation.workers import warm_up
 
 if TYPE_CHECKING:
-    from acceptance_pipeline.authoring.audit.findings import Audit, Trial
+    from acceptance_pipeline.authoring.audit.findings import AuditReport, Trial
 
 EXIT_HOLES = 2
 
@@ -33,11 +33,11 @@ def audit(
     The contract must accept the delivery. Exits 0 if it has no hole, and 2 if it has.
     """
     warm_up()
-    from acceptance_pipeline.authoring.audit import auditing
+    from acceptance_pipeline.authoring.audit import auditor
     from acceptance_pipeline.cli import terminal
 
     with terminal.progress() as progress:
-        found = auditing.audit(
+        found = auditor.audit(
             delivery,
             contract,
             candidate=candidate,
@@ -56,7 +56,7 @@ def audit(
     raise typer.Exit(EXIT_HOLES if found.holes else 0)
 
 
-def _print_controls(found: "Audit") -> None:
+def _print_controls(found: "AuditReport") -> None:
     from acceptance_pipeline.cli.terminal import print_table, say
     from acceptance_pipeline.contract.quantities import counted
 
@@ -78,7 +78,7 @@ def _finding(trial: "Trial") -> str:
     return f"caught by {trial.refused_by[0]}" if trial.as_expected else "HOLE: accepted"
 
 
-def _print_suggestions(found: "Audit", contract: Path | None) -> None:
+def _print_suggestions(found: "AuditReport", contract: Path | None) -> None:
     from acceptance_pipeline.authoring.contract_text import as_json, as_yaml
     from acceptance_pipeline.catalogue.profile import BASELINE
     from acceptance_pipeline.cli.terminal import say

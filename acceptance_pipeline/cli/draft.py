@@ -28,11 +28,11 @@ def draft(
     if out and out.exists():
         raise UsageError("out_exists", f"{out} exists, and a contract is never overwritten.")
     warm_up()
-    from acceptance_pipeline.authoring.draft import drafting
+    from acceptance_pipeline.authoring.draft import contract
     from acceptance_pipeline.cli import terminal
 
     with terminal.progress() as progress:
-        drafted = drafting.draft(
+        drafted = contract.draft(
             delivery, candidate=candidate, limits=options.limits_from(limit), progress=progress
         )
     if out:

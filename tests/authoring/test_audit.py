@@ -7,7 +7,7 @@ import pytest
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline import UsageError, Verdict, evaluate
-from acceptance_pipeline.authoring.audit.auditing import audit
+from acceptance_pipeline.authoring.audit.auditor import audit
 from acceptance_pipeline.contract.documents import read_document
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.store.manifest import hash_folder

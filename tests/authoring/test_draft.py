@@ -1,8 +1,8 @@
 import pytest
 
 from acceptance_pipeline import UsageError, Verdict, evaluate
-from acceptance_pipeline.authoring.audit.auditing import audit
-from acceptance_pipeline.authoring.draft.drafting import draft
+from acceptance_pipeline.authoring.audit.auditor import audit
+from acceptance_pipeline.authoring.draft.contract import draft
 from acceptance_pipeline.contract.documents import parse_document
 from acceptance_pipeline.fixtures.lanes import LANES
 from acceptance_pipeline.fixtures.panel import panel_scene

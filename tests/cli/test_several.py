@@ -18,7 +18,7 @@ def test_several_get_a_folder_each_one_summary_and_the_worst_exit_code(deliver, 
     unclear = deliver('#usda 1.0\ndef "World" {\n}', "empty")
     assert check(good, bad, unclear, "--out", out).returncode == 2
     verdicts = [Evidence(out / name).verdict for name in ("panel", "panel-2", "empty")]
-    assert verdicts == [Verdict.ACCEPT, Verdict.REJECT, Verdict.REJECT]
+    assert verdicts == [Verdict.ACCEPT, Verdict.REJECT, Verdict.INSUFFICIENT]
     assert (out / "summary.md").read_text().startswith("# 1 of 3 deliveries accepted")
     suites = ElementTree.parse(out / "junit.xml").getroot()
     assert len({suite.get("name") for suite in suites}) == 3

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
-from acceptance_pipeline.authoring.audit.rescaling import rescale_lengths
+from acceptance_pipeline.authoring.audit.lengths import rescale_lengths
 from acceptance_pipeline.scene.clock import Clock
 
 _SUFFIX = "audit"

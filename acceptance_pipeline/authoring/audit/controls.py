@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from acceptance_pipeline.authoring import proposals
 from acceptance_pipeline.authoring.audit.attention import Attention
-from acceptance_pipeline.authoring.outline import Outline, Part, PhysicalValue
 from acceptance_pipeline.authoring.specimen import Entry
+from acceptance_pipeline.authoring.summary.model import Part, PhysicalValue, SceneSummary
 from acceptance_pipeline.contract.quantities import counted, number, quantity
 from acceptance_pipeline.scene.clock import Clock
 
@@ -34,18 +34,18 @@ class Control:
     unit_factor: float | None = None
 
 
-def controls_for(outline: Outline, attention: Attention, animated: bool) -> list[Control]:
+def controls_for(summary: SceneSummary, attention: Attention, animated: bool) -> list[Control]:
     """The wrong ones first."""
     controls: list[Control] = []
-    clock = outline.clock
+    clock = summary.clock
     if clock and clock.duration_s > 0 and animated:
-        controls += _of_time(clock, outline.parts)
-        for part in outline.parts:
+        controls += _of_time(clock, summary.parts)
+        for part in summary.parts:
             controls += _of_part(part, clock, attention)
-    if outline.meters_per_unit:
-        controls += _of_units(outline, outline.meters_per_unit, attention)
+    if summary.meters_per_unit:
+        controls += _of_units(summary, summary.meters_per_unit, attention)
     if attention.simulates:
-        controls += _of_physics(outline.physical_values)
+        controls += _of_physics(summary.physical_values)
     return sorted(controls, key=lambda control: control.kind != "wrong")
 
 
@@ -129,18 +129,18 @@ def _of_part(part: Part, clock: Clock, attention: Attention) -> Iterator[Control
     )
 
 
-def _of_units(outline: Outline, meters: float, attention: Attention) -> Iterator[Control]:
+def _of_units(summary: SceneSummary, meters: float, attention: Attention) -> Iterator[Control]:
     other = 1.0 if meters == 0.01 else 0.01
-    size = proposals.size(outline.solid) if outline.solid else None
+    size = proposals.size(summary.solid) if summary.solid else None
     yield Control(
         "units_changed",
         "wrong",
         f"metersPerUnit alone changes from {number(meters)} to {number(other)}.",
         "set_units",
         (other,),
-        remedies=(*_paths_of(outline.parts), size, proposals.units(meters)),
+        remedies=(*_paths_of(summary.parts), size, proposals.units(meters)),
     )
-    if not (attention.simulates and outline.engine_attribute):
+    if not (attention.simulates and summary.engine_attribute):
         yield Control(
             "units_converted",
             "equivalent",

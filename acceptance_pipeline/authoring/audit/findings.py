@@ -31,7 +31,7 @@ class Suggestion(Stored):
     replaces: str | None = None
 
 
-class Audit(Stored):
+class AuditReport(Stored):
     """`packs` is the new value of that field, for a contract that has it and needs it changed."""
 
     name: str

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from acceptance_pipeline.authoring import proposals
-from acceptance_pipeline.authoring.outline import Outline, Part
 from acceptance_pipeline.authoring.specimen import Entry
+from acceptance_pipeline.authoring.summary.model import Part, SceneSummary
 from acceptance_pipeline.contract.quantities import quantity
 
 
@@ -21,29 +21,29 @@ class Clause:
     fallback: "Clause | None" = None
 
 
-def scene_clauses(outline: Outline, animated: bool) -> Iterator[Clause]:
-    if animated or not outline.meters_per_unit:
-        yield from (Clause(f"No motion is asked. {lack}") for lack in outline.lacks)
-    if outline.clock and outline.clock.duration_s > 0:
+def scene_clauses(summary: SceneSummary, animated: bool) -> Iterator[Clause]:
+    if animated or not summary.meters_per_unit:
+        yield from (Clause(f"No motion is asked. {lack}") for lack in summary.lacks)
+    if summary.clock and summary.clock.duration_s > 0:
         comment = "The length in seconds, whatever the clock's rate and first time code."
-        yield Clause(comment, proposals.duration(outline.clock))
-    for part in outline.parts:
+        yield Clause(comment, proposals.duration(summary.clock))
+    for part in summary.parts:
         yield from _part_clauses(part)
-    if outline.moving_prims > len(outline.parts):
-        left_out = outline.moving_prims - len(outline.parts)
+    if summary.moving_prims > len(summary.parts):
+        left_out = summary.moving_prims - len(summary.parts)
         yield Clause(f"{left_out:,} more prims move, and no check follows them.")
-    if animated and not outline.lacks and not outline.parts:
+    if animated and not summary.lacks and not summary.parts:
         yield Clause("No transform changes in the range. Skinning and deformation are not held.")
-    if outline.solid and not outline.parts:
+    if summary.solid and not summary.parts:
         comment = "The size of the largest shape, which shows a mistake in the units."
-        yield Clause(comment, proposals.size(outline.solid))
-    if outline.physical_values:
+        yield Clause(comment, proposals.size(summary.solid))
+    if summary.physical_values:
         comment = (
             "The physical values, in stage units, so that a producer cannot tune them. They are "
             "assumptions until you set `basis` to measured or supplied. No behaviour is asked: "
             "`acceptance checks physics.simulation` lists what can be."
         )
-        yield Clause(comment, proposals.provenance("physical-values", outline.physical_values))
+        yield Clause(comment, proposals.provenance("physical-values", summary.physical_values))
 
 
 def _part_clauses(part: Part) -> Iterator[Clause]:

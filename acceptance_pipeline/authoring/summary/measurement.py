@@ -1,4 +1,4 @@
-"""Measures a scene's `Outline`. Runs in a worker."""
+"""Measures a scene's `SceneSummary`. Runs in a worker."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -7,8 +7,8 @@ from contextlib import suppress
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
-from acceptance_pipeline.authoring.outline import Outline, PhysicalValue, Solid
-from acceptance_pipeline.authoring.tracing import moving_prims, trace_part, vec3
+from acceptance_pipeline.authoring.summary.model import PhysicalValue, SceneSummary, Solid
+from acceptance_pipeline.authoring.summary.parts import moving_prims, trace_part, vec3
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.geometry import bounds
 from acceptance_pipeline.scene.stage import Scene
@@ -18,7 +18,7 @@ _ENGINE_NAMESPACES = ("mjc:", "newton:", "physx")
 _MOST_SOLIDS = 200
 
 
-def outline_of(scene: Scene, most_parts: int, named: Collection[str] = ()) -> Outline:
+def summary_of(scene: Scene, most_parts: int, named: Collection[str] = ()) -> SceneSummary:
     """Of too many parts, half the places go to the `named` ones, and the rest by travel."""
     lacks, clock, meters = [], None, None
     try:
@@ -36,7 +36,7 @@ def outline_of(scene: Scene, most_parts: int, named: Collection[str] = ()) -> Ou
         chosen = list(dict.fromkeys(first + moving))[:most_parts]
         traced = (trace_part(prim, clock, meters) for prim in chosen)
         parts = sorted(filter(None, traced), key=lambda part: part.path)
-    return Outline(
+    return SceneSummary(
         clock=clock,
         meters_per_unit=meters,
         lacks=tuple(lacks),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.scene.clock import Clock
 
-MEASURE = "acceptance_pipeline.authoring.outlining:outline_of"
+MEASURE = "acceptance_pipeline.authoring.summary.measurement:summary_of"
 
 Moment = tuple[float, Vec3]
 """Elapsed seconds, and a world position in metres."""
@@ -70,7 +70,7 @@ class PhysicalValue:
 
 
 @dataclass(frozen=True)
-class Outline:
+class SceneSummary:
     """Without a usable clock or units, `lacks` says what to author and there are no `parts`.
 
     `parts` may be fewer than `moving_prims`. `engine_attribute` is a simulator's own setting, if

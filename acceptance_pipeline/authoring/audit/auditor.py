@@ -7,16 +7,16 @@ from pathlib import Path
 
 from acceptance_pipeline.authoring.audit.attention import attention_of, named_prims
 from acceptance_pipeline.authoring.audit.controls import Control, controls_for
-from acceptance_pipeline.authoring.audit.findings import Audit, Trial
+from acceptance_pipeline.authoring.audit.findings import AuditReport, Trial
 from acceptance_pipeline.authoring.audit.remedies import Remedies
 from acceptance_pipeline.authoring.audit.stage_units import in_other_units
-from acceptance_pipeline.authoring.outline import MEASURE, Outline
 from acceptance_pipeline.authoring.specimen import (
     Specimen,
     causes_of_refusal,
     first_obstacle,
     frozen,
 )
+from acceptance_pipeline.authoring.summary.model import MEASURE, SceneSummary
 from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.limits import Limits
@@ -42,7 +42,7 @@ def audit(
     limits: Limits | None = None,
     allow_packs: Iterable[str] = (),
     progress: Progress = lambda _: None,
-) -> Audit:
+) -> AuditReport:
     """Raises `UsageError` unless the contract accepts the delivery and some control fits it.
 
     `keep` is a new folder for the altered copies.
@@ -76,10 +76,10 @@ class _Auditor:
         self.keep = keep
         self.notes: list[str] = []
 
-    def run(self, most_parts: int, progress: Progress) -> Audit:
-        outline, controls = self._controls(most_parts)
+    def run(self, most_parts: int, progress: Progress) -> AuditReport:
+        summary, controls = self._controls(most_parts)
         plan = self._plan_for_copies()
-        remedies = Remedies(self.original, self.planner, outline.clock)
+        remedies = Remedies(self.original, self.planner, summary.clock)
         trials = []
         for number, control in enumerate(controls, start=1):
             progress(f"{number} of {len(controls)}: {control.name}")
@@ -98,7 +98,7 @@ class _Auditor:
             self.notes.append(
                 "The suggestions hold this delivery's own values: give them a `when`."
             )
-        return Audit(
+        return AuditReport(
             name=self.original.name,
             controls=tuple(trials),
             suggestions=remedies.suggestions(),
@@ -106,28 +106,28 @@ class _Auditor:
             notes=tuple(dict.fromkeys(self.notes)),
         )
 
-    def _controls(self, most_parts: int) -> tuple[Outline, list[Control]]:
+    def _controls(self, most_parts: int) -> tuple[SceneSummary, list[Control]]:
         named = {path for check in self.plan.checks for path in named_prims(check.parameters)}
-        outline: Outline = self.original.in_worker(self.root_layer, MEASURE, most_parts, named)
+        summary: SceneSummary = self.original.in_worker(self.root_layer, MEASURE, most_parts, named)
         files = snapshot_contents(self.original.snapshot.store, self.planner.file_contents).files
-        attention = attention_of(self.plan, outline.clock, files, self.original.evaluator.limits)
+        attention = attention_of(self.plan, summary.clock, files, self.original.evaluator.limits)
         animated = bool(self.admission.inventory and self.admission.inventory.animated)
-        controls = controls_for(outline, attention, animated)
+        controls = controls_for(summary, attention, animated)
         if not controls:
-            reason = f"No control fits this scene. {' '.join(outline.lacks)}"
+            reason = f"No control fits this scene. {' '.join(summary.lacks)}"
             raise UsageError("no_controls", reason)
-        if animated or not outline.meters_per_unit:
-            self.notes += [f"Some controls do not fit. {lack}" for lack in outline.lacks]
-        if outline.moving_prims > len(outline.parts):
+        if animated or not summary.meters_per_unit:
+            self.notes += [f"Some controls do not fit. {lack}" for lack in summary.lacks]
+        if summary.moving_prims > len(summary.parts):
             self.notes.append(
-                f"{len(outline.parts)} of {outline.moving_prims:,} moving parts were altered. "
+                f"{len(summary.parts)} of {summary.moving_prims:,} moving parts were altered. "
                 "--parts sets how many."
             )
-        if attention.simulates and outline.engine_attribute:
+        if attention.simulates and summary.engine_attribute:
             self.notes.append(
-                f"units_converted is left out: the unit of {outline.engine_attribute} is not known."
+                f"units_converted is left out: the unit of {summary.engine_attribute} is not known."
             )
-        return outline, controls
+        return summary, controls
 
     def _plan_for_copies(self) -> Plan:
         """Without the checks that refuse even an unaltered copy, which would seem to catch all."""

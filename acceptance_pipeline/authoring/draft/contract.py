@@ -6,10 +6,10 @@ from pathlib import Path
 
 from acceptance_pipeline.authoring.draft.clauses import Clause, scene_clauses
 from acceptance_pipeline.authoring.draft.films import film_clauses
-from acceptance_pipeline.authoring.draft.writing import contract_text
-from acceptance_pipeline.authoring.outline import MEASURE
+from acceptance_pipeline.authoring.draft.text import contract_text
 from acceptance_pipeline.authoring.proposals import with_free_id
 from acceptance_pipeline.authoring.specimen import Specimen, first_obstacle, frozen
+from acceptance_pipeline.authoring.summary.model import MEASURE
 from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.catalogue.profile import BASELINE, default_profile
 from acceptance_pipeline.contract.errors import UsageError
@@ -66,8 +66,8 @@ def _of_scene(specimen: Specimen) -> tuple[dict[str, str], list[Clause]]:
         if record.stands_in_the_way and record.evidence.pack != "core"
     }
     assert result.identity.candidate and result.coverage.inventory
-    outline = specimen.in_worker(result.identity.candidate.root, MEASURE, MOST_PARTS)
-    return advisory, list(scene_clauses(outline, result.coverage.inventory.animated > 0))
+    summary = specimen.in_worker(result.identity.candidate.root, MEASURE, MOST_PARTS)
+    return advisory, list(scene_clauses(summary, result.coverage.inventory.animated > 0))
 
 
 def _passed(specimen: Specimen, clause: Clause) -> Clause:

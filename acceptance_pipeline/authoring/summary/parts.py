@@ -8,7 +8,7 @@ import numpy as np
 from pxr import Usd, UsdGeom
 from scipy.spatial.transform import Rotation
 
-from acceptance_pipeline.authoring.outline import Angle, Moment, Orientation, Part
+from acceptance_pipeline.authoring.summary.model import Angle, Moment, Orientation, Part
 from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
