@@ -8,6 +8,7 @@ from pathlib import Path
 from pxr import Sdf, Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
+from acceptance_pipeline.contract.fault import Authored
 from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.scene.authored_time import authored_range, authored_rate
@@ -28,6 +29,16 @@ class Scene:
     def relative(self, text: str) -> str:
         """Text with the snapshot's place on this machine taken out."""
         return text.replace(f"{self.folder}/", "")
+
+    def authored(self, prop: Usd.Property | None) -> Authored | None:
+        """The strongest layer that gives a property its value, and its path in that layer."""
+        specs = prop.GetPropertyStack(Usd.TimeCode.EarliestTime()) if prop else []
+        specs = [spec for spec in specs if not spec.layer.anonymous]
+        if not specs:
+            return None
+        values = {"default", "timeSamples", "spline", "targetPaths", "connectionPaths"}
+        spec = next((each for each in specs if values.intersection(each.ListInfoKeys())), specs[0])
+        return Authored(self.relative(spec.layer.identifier), str(spec.path))
 
     def meters_per_unit(self) -> float:
         if not UsdGeom.StageHasAuthoredMetersPerUnit(self.stage):
