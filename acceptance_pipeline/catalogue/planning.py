@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from acceptance_pipeline.catalogue.expansion import Expanded, expand
-from acceptance_pipeline.catalogue.profile import profile
+from acceptance_pipeline.catalogue.profile import check_ids, profile
 from acceptance_pipeline.catalogue.registry import BUILT_IN, Catalogue
 from acceptance_pipeline.catalogue.selectors import parameters_of as parameters_of
 from acceptance_pipeline.catalogue.values_table import ValuesTable, fill_columns
@@ -51,11 +51,16 @@ class Planner:
 
     @staticmethod
     @cache
-    def of_profile(name: str) -> "Planner":
+    def of_profile(name: str, advisory: str | None = None) -> "Planner":
+        """The checks that only the profile `advisory` has are run too, and do not gate."""
         planner = Planner(None, "baseline", Limits())
         built_in = profile(name)
+        further = set(check_ids(advisory)) - set(check_ids(name)) if advisory else set()
         planner.contract = Contract(
-            id=built_in.id, intended_use=built_in.intended_use, include=(name,)
+            id=built_in.id,
+            intended_use=built_in.intended_use,
+            include=(name, advisory) if advisory else (name,),
+            advisory=tuple(sorted(further)),
         )
         planner._checks = expand(planner.contract, planner._catalogue)
         return planner

@@ -9,9 +9,12 @@ from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.model import Contract, contract_from
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import is_film, is_layer
+from acceptance_pipeline.intake.formats.converters import converter_of, first_roots
 
 BASELINE = "usd-delivery-baseline"
 FILM_DELIVERY = "film-delivery"
+# With no contract, the further checks of these profiles run beside the default, and do not gate.
+ADVISORY_BESIDE: dict[str, str] = {}
 _FOLDER = Path(__file__).parent / "profiles"
 
 
@@ -29,8 +32,18 @@ def profile(name: str) -> Contract:
     return contract_from(parse_document(path.read_bytes(), path.name), path.name)
 
 
-def default_profile(delivered_paths: Collection[str]) -> str:
-    """The profile for a delivery that has no contract."""
-    has_scene = any(map(is_layer, delivered_paths))
-    has_film = any(map(is_film, delivered_paths))
-    return FILM_DELIVERY if has_film and not has_scene else BASELINE
+def default_profile(delivered_paths: Collection[str], folder: Path = Path()) -> str:
+    """The profile that gates a delivery with no contract, whose files lie in `folder`."""
+    if any(map(is_layer, delivered_paths)):
+        return BASELINE
+    if roots := first_roots(folder, delivered_paths):
+        converter = converter_of(roots[0])
+        return (converter and converter.default_profile) or BASELINE
+    return FILM_DELIVERY if any(map(is_film, delivered_paths)) else BASELINE
+
+
+def check_ids(name: str) -> list[str]:
+    """Those of a profile, and of all that it includes."""
+    contract = profile(name)
+    included = [check_id for each in contract.include for check_id in check_ids(each)]
+    return included + [entry.check_id for entry in contract.checks]

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from acceptance_pipeline.contract.conversion import Conversion
 from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.observations import typed_fields_in
 from acceptance_pipeline.contract.outcome import (
@@ -168,6 +169,7 @@ class Identity(Stored):
     packs: dict[str, PackIdentity]
     input_files: dict[str, str]
     missing_files: tuple[str, ...]
+    conversion: Conversion | None = _optional()
 
 
 class AuditRow(Stored):

@@ -14,6 +14,7 @@ from acceptance_pipeline.intake.admission import (
     Admission,
     is_film,
     is_layer,
+    is_model,
 )
 
 _MOST_NAMED = 12
@@ -108,7 +109,7 @@ def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:
             bodies = counted(inventory.rigid_bodies, "rigid body", "rigid bodies")
             sentences.append(f"No check measured how the scene's {bodies} would behave.")
     used = admission.scene_files()
-    layers = [path for path in admission.files if is_layer(path)]
+    layers = [path for path in admission.files if is_layer(path) or is_model(path)]
     if unused := [path for path in layers if path not in used]:
         sentences.append(f"No check read {listed(unused)}.")
     films = [path for path in admission.files if is_film(path)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from acceptance_pipeline.checking.rows import Rows
@@ -22,6 +23,7 @@ from acceptance_pipeline.evaluation.records import (
     statuses_known_at_start,
 )
 from acceptance_pipeline.evaluation.stage_cache import (
+    DERIVED,
     StageOutput,
     StageSummary,
     cached_output,
@@ -30,6 +32,7 @@ from acceptance_pipeline.evaluation.stage_cache import (
 from acceptance_pipeline.evaluation.versions import dependency_versions, source_digest
 from acceptance_pipeline.evaluation.workers import Worker, borrow_worker, return_worker
 from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.scene_source import SceneSource
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder
 from acceptance_pipeline.store.request import Request
 from acceptance_pipeline.store.snapshots import Snapshot
@@ -87,7 +90,15 @@ class Evaluation:
 
     @property
     def admitted(self) -> bool:
-        return self.output(Stage.INPUTS).summary.records[0].id == "core.artifact"
+        return self.output(Stage.INPUTS).summary.records[-1].id == "core.artifact"
+
+    @property
+    def scene_source(self) -> SceneSource | None:
+        """Where the admitted scene lies: in the snapshot, or in the first stage's output."""
+        folder = self.output(Stage.INPUTS).folder
+        if folder is None:
+            return None
+        return SceneSource.of(self.admission, self.snapshot.files, folder / DERIVED)
 
     def with_scene(
         self, function: str, *arguments: Any, what: str, timeout_s: float | None = None
@@ -97,8 +108,8 @@ class Evaluation:
         if timeout_s is not None:
             limits = limits.model_copy(update={"check_timeout_s": timeout_s})
         self._worker.job = None
-        call = (self.snapshot.files, self.admission.root_layer, function, *arguments)
-        return self._worker.call("with_scene", call, what, limits)
+        call = (self.scene_source, function, *arguments)
+        return self._worker.call("with_source", call, what, limits)
 
     def damage(self) -> Outcome | None:
         """Hash both snapshots, and say if they differ or were touched since the first stage."""
@@ -137,17 +148,18 @@ class Evaluation:
         )
         self._signatures = self._current_signatures()
         if damage := self.damage():
-            records = (core_record("integrity", damage),)
-            summary = StageSummary(stage=Stage.INPUTS, digest=digest, records=records)
+            record = core_record("integrity", damage)
+            summary = StageSummary(stage=Stage.INPUTS, digest=digest, records=(record,))
             return StageOutput(summary, "blocked")
         if cached := cached_output(self.store, digest):
             return cached
-        record, admission = admit(self.snapshot, plan, self.limits, self._worker)
+        draft = self._new_draft()
+        records, admission = admit(self.snapshot, draft / DERIVED, plan, self.limits, self._worker)
         rows = input_rows(self.snapshot.listing.files, self.contract_files.listing.files, admission)
         summary = StageSummary(
-            stage=Stage.INPUTS, digest=digest, records=(record,), admission=admission
+            stage=Stage.INPUTS, digest=digest, records=records, admission=admission
         )
-        return self._keep(summary, [rows], {})
+        return self._keep(draft, summary, [rows], {})
 
     def _checks(self, stage: Stage) -> StageOutput:
         plan = self.request.plan
@@ -175,10 +187,11 @@ class Evaluation:
             folder=self.snapshot.files,
             contract_folder=self.contract_files.files,
             admission=self.admission,
+            source=self.scene_source,
             plan=plan,
             checks=checks,
             limits=self.limits,
-            scratch=self._cleanup.enter_context(draft_folder(self.store.drafts)),
+            scratch=self._new_draft(),
         )
         answers = run_checks(job, statuses, self._worker, self._progress).values()
         records = tuple(
@@ -186,6 +199,7 @@ class Evaluation:
             for check, answer in zip(checks, answers, strict=True)
         )
         return self._keep(
+            self._new_draft(),
             StageSummary(stage=stage, digest=digest, records=records),
             [rows for answer in answers for rows in answer.rows],
             {path: content for answer in answers for path, content in answer.attachments.items()},
@@ -195,10 +209,16 @@ class Evaluation:
         common = [self.request.snapshot, self.limits.model_dump(), source_digest()]
         return digest_of_data([stage, *common, *asked])
 
+    def _new_draft(self) -> Path:
+        return self._cleanup.enter_context(draft_folder(self.store.drafts))
+
     def _keep(
-        self, summary: StageSummary, rows: Iterable[Rows], attachments: Mapping[str, bytes]
+        self,
+        draft: Path,
+        summary: StageSummary,
+        rows: Iterable[Rows],
+        attachments: Mapping[str, bytes],
     ) -> StageOutput:
-        draft = self._cleanup.enter_context(draft_folder(self.store.drafts))
         origin = {"snapshot": self.request.snapshot, "checker_sha256": source_digest()}
         summary = summary.model_copy(update=origin)
         output = StageOutput(write_output(draft, summary, rows, attachments), "measured", draft)

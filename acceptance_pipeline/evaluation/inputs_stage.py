@@ -1,10 +1,14 @@
 """The first stage: is this delivery fit to be measured?"""
 
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from acceptance_pipeline.catalogue.registry import Catalogue
-from acceptance_pipeline.checking.context import Rows
+from acceptance_pipeline.checking.rows import Rows
 from acceptance_pipeline.contract.errors import AcceptanceError, DeliveryError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.limits import MIB, Limits
 from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown
 from acceptance_pipeline.contract.plan import Plan
@@ -14,6 +18,8 @@ from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.workers import Worker, warm_up
 from acceptance_pipeline.intake.admission import (
     Admission,
+    Dependency,
+    as_delivered,
     is_film,
     is_layer,
 )
@@ -29,13 +35,16 @@ def reads_scene(plan: Plan) -> bool:
 
 
 def admit(
-    snapshot: Snapshot, plan: Plan, limits: Limits, worker: Worker
-) -> tuple[CheckRecord, Admission]:
-    """The one `core.*` record of admission. Checks run only after a `core.artifact`."""
+    snapshot: Snapshot, derived: Path, plan: Plan, limits: Limits, worker: Worker
+) -> tuple[tuple[CheckRecord, ...], Admission]:
+    """The `core.*` records of admission. Checks run only if the last is `core.artifact`.
+
+    A scene in another format than OpenUSD is converted into the new folder `derived`.
+    """
     admission = Admission(files=snapshot.listing.hashes())
     refusal = snapshot.listing.refusal or plan.refusal
     if refusal:
-        return core_record("input", refusal.outcome()), admission
+        return (core_record("input", refusal.outcome()),), admission
     try:
         if not admission.files:
             raise DeliveryError("delivery_empty", "The delivery holds no files.")
@@ -44,24 +53,30 @@ def admit(
             worker.job = None
             if _looks_large(snapshot):
                 warm_up()  # The rule stage's second worker loads while the first opens the scene.
-            arguments = (snapshot.files, admission.files, plan, limits)
+            arguments = (snapshot.files, admission.files, derived, plan, limits)
             admission = worker.call("admit", arguments, "Opening the scene", limits)
     except AcceptanceError as error:
         name = "coverage" if error.status is Status.UNKNOWN else "input"
-        return core_record(name, error.outcome()), admission
-    return core_record("artifact", _completeness(admission, plan)), admission
+        shutil.rmtree(derived, ignore_errors=True)
+        return (core_record(name, error.outcome()),), admission
+    artifact = core_record("artifact", _completeness(admission, plan))
+    if outside := [_fault(each) for each in admission.dependencies if each.outside]:
+        reason = _first_of(outside, "paths leave the delivery")
+        outcome = DeliveryError("path_outside", reason, outside).outcome()
+        return (core_record("input", outcome), artifact), admission
+    return (artifact,), admission
 
 
-def missing_files(admission: Admission, plan: Plan) -> dict[str, str]:
-    """Each absent file, with a sentence about it."""
+def missing_files(admission: Admission, plan: Plan) -> dict[str, Fault]:
     missing = {
-        dependency.path: dependency.describe_absence()
+        dependency.path: _fault(dependency)
         for dependency in admission.dependencies
         if dependency.is_lacking
     }
     for path in plan.evidence_sources:
-        if path not in admission.files:
-            missing[path] = f"evidence_sources lists {path}, which is not in the delivery."
+        if not as_delivered(path, admission.files):
+            finding = f"evidence_sources lists {path}, which is not in the delivery."
+            missing[path] = Fault(path, finding, f"Add {path} to the delivery.")
     return missing
 
 
@@ -94,12 +109,29 @@ def _role(path: str, admission: Admission) -> str:
     return "film" if is_film(path) else "other"
 
 
+def _fault(dependency: Dependency) -> Fault:
+    finding, fix = dependency.describe_absence(), dependency.fix()
+    return Fault(dependency.path, finding, fix, other=dependency.referrer)
+
+
+def _first_of(faults: Sequence[Fault], predicate: str) -> str:
+    more = f" In all, {len(faults):,} {predicate}." if len(faults) > 1 else ""
+    return faults[0].finding + more
+
+
 def _completeness(admission: Admission, plan: Plan) -> Outcome:
-    subjects = len(admission.files)
-    sentences = list(missing_files(admission, plan).values())
-    if sentences:
-        more = f" In all, {len(sentences):,} files are absent." if len(sentences) > 1 else ""
-        return unknown("file_absent", sentences[0] + more, subjects=subjects)
+    brought = (each for each in admission.dependencies if each.is_renderers_own)
+    fields: dict[str, Any] = {
+        "subjects": len(admission.files),
+        "assumptions": tuple(dict.fromkeys(each.assumption() for each in brought)),
+        "unchecked": tuple(loss.text for loss in admission.losses),
+    }
+    if faults := tuple(missing_files(admission, plan).values()):
+        reason = _first_of(faults, "files are absent")
+        return unknown("file_absent", reason, faults=faults, **fields)
     listed = ", as SHA256SUMS lists" if checksum_files(admission.files) else ""
-    reason = f"{counted(subjects, 'file')} hashed{listed}; nothing that is referred to is absent."
-    return passed(reason, subjects=subjects)
+    hashed = counted(len(admission.files), "file")
+    reason = f"{hashed} hashed{listed}; nothing that is referred to is absent."
+    if conversion := admission.conversion:
+        reason += f" {conversion.source} was read as {conversion.format}."
+    return passed(reason, **fields)

@@ -9,6 +9,7 @@ from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.scene_source import SceneSource
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class StageJob:
     folder: Path
     contract_folder: Path
     admission: Admission
+    source: SceneSource | None
     plan: Plan
     checks: tuple[PlannedCheck, ...]
     limits: Limits

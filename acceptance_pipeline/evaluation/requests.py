@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from acceptance_pipeline.catalogue.planning import Planner
-from acceptance_pipeline.catalogue.profile import default_profile
+from acceptance_pipeline.catalogue.profile import ADVISORY_BESIDE, default_profile
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.store.request import Request
@@ -18,7 +18,8 @@ def planner_for(
 ) -> Planner:
     """The owner's contract, the delivered one if the owner says so, or else the default."""
     if owners is None:
-        return Planner.of_profile(default_profile(snapshot.listing.files))
+        name = default_profile(snapshot.listing.files, snapshot.files)
+        return Planner.of_profile(name, ADVISORY_BESIDE.get(name))
     if owners.contract.use_delivered_contract:
         return Planner(snapshot.files / DELIVERED_CONTRACT, "delivery", limits, allowed_packs)
     return owners

@@ -16,6 +16,7 @@ from acceptance_pipeline.store.manifest import MANIFEST, damage_in, seal
 from acceptance_pipeline.store.store import Store
 
 _SUMMARY = "stage.json"
+DERIVED = "derived"
 
 
 class StageSummary(Stored):
@@ -43,12 +44,13 @@ class StageOutput:
     folder: Path | None = None
 
     def files(self) -> dict[str, Path]:
-        """Tables and attachments, by their paths in the evidence."""
+        """Tables and attachments, by their paths in the evidence. A derived scene is neither."""
         if self.folder is None:
             return {}
         paths = (path for path in self.folder.rglob("*") if path.is_file())
         files = {path.relative_to(self.folder).as_posix(): path for path in paths}
-        return {name: path for name, path in files.items() if name not in (_SUMMARY, MANIFEST)}
+        kept_back = (_SUMMARY, MANIFEST, DERIVED)
+        return {name: path for name, path in files.items() if name.split("/")[0] not in kept_back}
 
 
 def cached_output(store: Store, digest: str) -> StageOutput | None:

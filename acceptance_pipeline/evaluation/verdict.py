@@ -115,9 +115,9 @@ def changes_since(previous: Result, records: Sequence[CheckRecord]) -> Changes:
 
 def _records(evaluation: Evaluation, circumstances: Circumstances) -> list[CheckRecord]:
     plan = evaluation.request.plan
-    (admission_record,) = evaluation.output(Stage.INPUTS).summary.records
+    admission_records = evaluation.output(Stage.INPUTS).summary.records
     if not evaluation.admitted:
-        return _unassessed(plan, admission_record)
+        return _unassessed(plan, admission_records[0])
     measured = {
         record.id: record
         for stage in MEASURING_STAGES
@@ -126,7 +126,7 @@ def _records(evaluation: Evaluation, circumstances: Circumstances) -> list[Check
     if damage := evaluation.damage():
         return _unassessed(plan, core_record("integrity", damage))
     checks = without_covered_assumptions(_in_order_of_after(plan, measured))
-    core = [admission_record]
+    core = list(admission_records)
     if outcome := empty_pass(plan, checks, evaluation.admission):
         core.append(core_record("coverage", outcome))
     simulation = evaluation.output(Stage.SIMULATION).folder
@@ -192,6 +192,7 @@ def _identity(evaluation: Evaluation, admission: Admission) -> Identity:
         candidate=Candidate(root=root, files=admission.scene_files()) if root else None,
         packs={name: PackIdentity(version=catalogue.pack(name).versions[-1]) for name in packs},
         input_files=admission.files,
+        conversion=admission.conversion,
         missing_files=tuple(missing_files(admission, plan)),
     )
 

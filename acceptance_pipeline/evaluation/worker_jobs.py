@@ -19,12 +19,15 @@ from acceptance_pipeline.contract.result import VariantSet
 from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.evaluation.faults import faults_of
 from acceptance_pipeline.evaluation.long_tables import PartFiles
+from acceptance_pipeline.evaluation.losses import undecidable
 from acceptance_pipeline.evaluation.messages import Answer, StageJob
+from acceptance_pipeline.evaluation.producers_terms import in_producers_terms
 from acceptance_pipeline.evaluation.scene_faults import absent_prim_faults, with_frames
 from acceptance_pipeline.evaluation.selectors import Match, matches_of, merge
 from acceptance_pipeline.evaluation.variants import other_variants
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.intake.scene_admission import admit_scene
+from acceptance_pipeline.intake.scene_source import SceneSource
 from acceptance_pipeline.scene.inventory import take_inventory
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.variants import select_variants
@@ -38,22 +41,25 @@ class Session:
     def __init__(self) -> None:
         self._folder: Path | None = None
         self._scene: Scene | None = None
-        self._variant: Variant = ()
+        self._opened: tuple[SceneSource, Variant] | None = None
         self._matches: dict[str, list[Match] | AcceptanceError] = {}
 
     def relative(self, text: str) -> str:
+        text = self._scene.relative(text) if self._scene else text
         return text.replace(f"{self._folder}/", "")
 
-    def admit(self, folder: Path, files: dict[str, str], plan: Plan, limits: Limits) -> Admission:
+    def admit(
+        self, folder: Path, files: dict[str, str], derived: Path, plan: Plan, limits: Limits
+    ) -> Admission:
         self._move_to(folder)
-        admission = admit_scene(
-            folder, files, plan.candidate, plan.allowed_dependencies, limits, self._open
-        )
+        if self._opened and self._opened[0].redirects.paths:
+            self._scene = None  # The walk reads its layers afresh.
+        admission = admit_scene(folder, files, derived, plan, limits, self._open)
         if not (plan.all_variants and admission.inventory):
             return admission
 
         def sets_with(variant: Variant) -> tuple[VariantSet, ...]:
-            scene = self._open(admission.root_layer, variant)
+            scene = self._open(SceneSource.of(admission, folder, derived), variant)
             return take_inventory(scene, limits.max_prims).variant_sets
 
         delivered = admission.inventory.variant_sets
@@ -62,9 +68,11 @@ class Session:
         return admission.model_copy(update={"inventory": inventory})
 
     def with_scene(self, folder: Path, root_layer: str, function: str, *arguments: Any) -> Any:
+        return self.with_source(SceneSource(folder, root_layer), function, *arguments)
+
+    def with_source(self, source: SceneSource | None, function: str, *arguments: Any) -> Any:
         """Call a "module:function" with a scene that was admitted, and these arguments."""
-        self._move_to(folder)
-        return resolve_name(function)(self._open(root_layer), *arguments)
+        return resolve_name(function)(self._open(source), *arguments)
 
     def begin(self, job: StageJob) -> None:
         self._move_to(job.folder)
@@ -75,7 +83,7 @@ class Session:
             contract_files=frozenset(name for check in job.checks for name in check.files),
             contract_source=job.plan.source,
             limits=job.limits,
-            open_scene=lambda: self._open(job.admission.root_layer, job.variant),
+            open_scene=lambda: self._open(job.source, job.variant),
             variant=job.variant,
             set_aside=PartFiles(job.scratch).set_aside,
         )
@@ -97,6 +105,8 @@ class Session:
             return Answer(matches.outcome())
         context.check_id, context.rows, context.attachments = check_id, [], {}
         outcome = merge(matches, [self._call(match.call) for match in matches])
+        if context.admission.conversion:
+            outcome = in_producers_terms(outcome, context.admission, context.scene.stage)
         outcome = replace(outcome, observations=_as_json(outcome.observations))
         duration_ms = (time.perf_counter() - started) * 1000
         _add_outlines(context, outcome)
@@ -106,6 +116,9 @@ class Session:
 
     def _call(self, call: Call) -> Outcome:
         context = self._context
+        admission = context.admission
+        if lost := undecidable(call, admission.losses, admission.root_layer or ""):
+            return lost
         outcome = _attempt(context, call)
         if outcome.code == "prim_absent":
             # A trial must leave no rows, and must not stand in for what the stage shares.
@@ -125,11 +138,11 @@ class Session:
             self._folder, self._scene = folder, None
             vars(self).pop("_context", None)
 
-    def _open(self, root_layer: str | None, variant: Variant = ()) -> Scene:
-        if root_layer is None or self._folder is None:
+    def _open(self, source: SceneSource | None, variant: Variant = ()) -> Scene:
+        if source is None:
             raise MissingEvidenceError("scene_absent", "No scene was admitted for this check.")
-        if self._scene is None or (self._scene.root_layer, self._variant) != (root_layer, variant):
-            self._scene, self._variant = Scene(self._folder, root_layer), variant
+        if self._scene is None or self._opened != (source, variant):
+            self._scene, self._opened = source.open(), (source, variant)
             select_variants(self._scene.stage, variant)
         return self._scene
 

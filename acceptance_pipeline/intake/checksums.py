@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -10,12 +9,13 @@ from acceptance_pipeline.contract.documents import decode, read_bytes
 from acceptance_pipeline.contract.errors import DeliveryError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.intake.admission import composed
 from acceptance_pipeline.intake.survey import is_litter
 
 _NAMES = ("sha256sums", "sha256sums.txt")
 _LINE_FORMS = (
     re.compile(r"\\?(?P<hash>[0-9a-fA-F]{64})\s+\*?(?P<path>.+)"),  # sha256sum
-    re.compile(r"SHA256 ?\((?P<path>.+)\) ?= ?(?P<hash>[0-9a-fA-F]{64})"),  # BSD and --tag
+    re.compile(r"SHA(2-)?256 ?\((?P<path>.+)\) ?= ?(?P<hash>[0-9a-fA-F]{64})"),  # BSD, OpenSSL
 )
 
 
@@ -31,9 +31,11 @@ def verify_checksums(folder: Path, hashes: Mapping[str, str], limits: Limits) ->
     by_spelling = {_spelling(path): sha256 for path, sha256 in hashes.items()}
     for name in checksum_files(hashes):
         content = read_bytes(folder / name, limits.max_table_bytes, DeliveryError)
-        for written, listed in _entries(decode(content, name, DeliveryError), name):
+        entries = _entries(decode(content, name, DeliveryError), name)
+        lost = _lost_wrapping([written for written, _ in entries], by_spelling)
+        for written, listed in entries:
             # A list in a wrapping folder may have been made from outside it.
-            beside = _spelling(posixpath.join(posixpath.dirname(name), written))
+            beside = _spelling(posixpath.join(posixpath.dirname(name), written.removeprefix(lost)))
             path = written if written in by_spelling else beside
             # `sha256sum * > SHA256SUMS` lists the list itself, as it was while still empty.
             if path == _spelling(name) or any(is_litter(part) for part in path.split("/")):
@@ -47,8 +49,17 @@ def verify_checksums(folder: Path, hashes: Mapping[str, str], limits: Limits) ->
                 raise DeliveryError("checksum_mismatch", reason)
 
 
+def _lost_wrapping(listed: list[str], delivered: Collection[str]) -> str:
+    """The folder that every listed path starts with, if unpacking has taken it away."""
+    folder = listed[0].partition("/")[0] + "/"
+    wraps = all(path.startswith(folder) for path in listed)
+    is_there = any(f"/{folder}" in f"/{path}" for path in delivered)
+    stripped = (path.removeprefix(folder) for path in listed)
+    return folder if wraps and (not is_there or all(path in delivered for path in stripped)) else ""
+
+
 def _spelling(path: str) -> str:
-    return posixpath.normpath(unicodedata.normalize("NFC", path).replace("\\", "/"))
+    return posixpath.normpath(composed(path).replace("\\", "/"))
 
 
 def _entries(text: str, name: str) -> list[tuple[str, str]]:

@@ -5,22 +5,32 @@ a single layer follows nothing, so each path is admitted before OpenUSD is given
 """
 
 import re
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass
+from functools import cache
 
 from pxr import Sdf, Tf, UsdUtils
 
 from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
-from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.intake.admission import (
     LFS_POINTER,
     Dependency,
+    Redirects,
     describe_lfs_pointer,
     is_layer,
+    is_materialx,
 )
-from acceptance_pipeline.intake.listing import ARCHIVE_FAULTS
+from acceptance_pipeline.intake.archive import ARCHIVE_FAULTS
+from acceptance_pipeline.intake.composed_size import (
+    ComposedSize,
+    LayerTree,
+    read_tree,
+    require_shallow_text,
+)
 from acceptance_pipeline.intake.locator import Location, Locator
+from acceptance_pipeline.intake.materialx import MaterialDocument, read_materialx
+from acceptance_pipeline.intake.redirected_scene import redirect
 
 
 @dataclass(frozen=True)
@@ -37,25 +47,17 @@ class DependencyWalk:
         self._limits = limits
         self._layers: list[Sdf.Layer] = []
         self._references: dict[Location, list[Reference]] = {}
+        self._trees: dict[Location, LayerTree] = {}
+        self._documents: dict[Location, MaterialDocument] = {}
+        self._redirects: dict[Location, dict[str, str]] = defaultdict(dict)
+        self._stand_ins: dict[str, dict[str, str]] = {}
 
-    def find_root(self, paths: list[str]) -> str:
-        """`scene.usd*`, else the one layer that no other refers to."""
-        layers = [path for path in paths if is_layer(path) and not _is_hidden(path)]
-        named = [path for path in layers if path.lower().rpartition(".")[0] == "scene"]
-        choices = named or layers
-        if not choices:
-            reason = "The delivery holds no USD layer (.usd, .usda, .usdc or .usdz)."
-            raise DeliveryError("scene_absent", reason)
-        if len(choices) > 1:
-            referred = {target for path in choices for target in self._targets_of(path)}
-            choices = [path for path in choices if path not in referred] or choices
-        if len(choices) > 1:
-            raise DeliveryError(
-                "root_ambiguous",
-                f"The root layer could be any of {listed(choices, most=20)}. "
-                "Name one with --candidate or the contract's candidate, or call it scene.usd.",
-            )
-        return choices[0]
+    def unreferred(self, layers: list[str]) -> list[str]:
+        """Those that none of the others refers to, or else all."""
+        if len(layers) == 1:
+            return layers
+        referred = {target for path in layers for target in self._targets_of(path)}
+        return [path for path in layers if path not in referred] or layers
 
     def dependencies_of(self, root_layer: str) -> list[Dependency]:
         root = Location(root_layer)
@@ -71,17 +73,67 @@ class DependencyWalk:
                 continue
             for reference in self._references_in(layer):
                 targets = self._locator.locate(reference.authored, layer, root)
-                for dependency in self._describe(reference, layer, targets):
+                for dependency in self._describe(reference, layer, root):
                     if reference.composes or dependency.path not in found:
                         found[dependency.path] = dependency
+                if layer in self._trees and targets:
+                    self._note_redirect(reference, layer, targets[0], root)
                 for target in targets:
                     # Value clips are layers too, though they arrive as plain asset paths.
-                    if is_layer(target.path) and target not in visited:
+                    is_followed = is_layer(target.path) or reference.composes
+                    if is_followed and target not in visited:
                         visited.add(target)
                         queue.append((target, depth + 1))
         found.pop(root_layer, None)
         self._require_within_limits(root, 0, len(found))
+        self._require_composable(root)
         return [found[path] for path in sorted(found)]
+
+    def redirects(self) -> Redirects:
+        """What the walk found that OpenUSD must not be given as it was authored."""
+        paths = {}
+        for layer, changes in self._redirects.items():
+            paths[str(layer)] = changes
+            # OpenUSD opens a package's first member a second time, under the package's name.
+            while layer.packages and self._locator.root_of(layer.package()) == layer:
+                layer = layer.package()
+                paths[str(layer)] = changes
+        return Redirects(paths=paths, stand_ins=self._stand_ins)
+
+    def _note_redirect(
+        self, reference: Reference, layer: Location, target: Location, root: Location
+    ) -> None:
+        authored = reference.authored
+        if reference.composes and is_materialx(target.path):
+            self._stand_ins[str(target)] = self._prims_of(target, root)
+            self._redirects[layer][authored] = str(target)
+        elif (respelt := self._locator.respelling(authored, layer, root)) != authored:
+            self._redirects[layer][authored] = respelt
+
+    def _prims_of(self, first: Location, root: Location) -> dict[str, str]:
+        """Those of a MaterialX document, and of all that it includes."""
+        prims: dict[str, str] = {}
+        documents = [first]
+        for document in documents:
+            for reference in self._references_in(document):
+                found = self._locator.locate(reference.authored, document, root)
+                if reference.composes:
+                    documents += [each for each in found if each not in documents]
+            prims |= self._documents[document].prims
+        return prims
+
+    def _require_composable(self, root: Location) -> None:
+        def first_layer(location: Location) -> Location:
+            while location.is_package:
+                location = self._locator.root_of(location)
+            return location
+
+        @cache
+        def resolve(authored: str, referrer: Location) -> Location | None:
+            layers = map(first_layer, self._locator.locate(authored, referrer, root))
+            return next((layer for layer in layers if layer in self._trees), None)
+
+        ComposedSize(self._trees, resolve, self._limits).require_within_limits(first_layer(root))
 
     def _require_within_limits(self, layer: Location, depth: int, dependencies: int) -> None:
         limits = self._limits
@@ -98,28 +150,18 @@ class DependencyWalk:
                 f"the limit max_dependency_files is {limits.max_dependency_files:,}.",
             )
 
-    def _describe(
-        self, reference: Reference, layer: Location, targets: list[Location]
-    ) -> list[Dependency]:
-        authored = reference.authored
-        if reference.composes and not is_layer(authored.rstrip("]")):
+    def _describe(self, reference: Reference, layer: Location, root: Location) -> list[Dependency]:
+        path = reference.authored.rstrip("]")
+        if reference.composes and not (is_layer(path) or is_materialx(path)):
             raise DeliveryError(
                 "layer_unsupported",
-                f"{layer} composes {authored}, which is not a USD layer. Convert it to USD.",
+                f"{layer} composes {reference.authored}, which is not a USD layer. "
+                "Convert it to USD.",
             )
-        return [
-            Dependency(
-                path=str(target),
-                kind="layer" if reference.composes else "asset",
-                authored=authored,
-                referrer=str(layer),
-                present=bool(targets),
-                near_miss=None if targets else self._locator.near_miss(authored, layer),
-                delivered_alone=self._locator.holds_one_file and not layer.packages,
-                is_lfs_pointer=bool(targets) and self._locator.is_lfs_pointer(target),
-            )
-            for target in targets or [layer.sibling(authored)]
-        ]
+        found = self._locator.dependencies(reference.authored, layer, root)
+        if reference.composes:
+            return [dependency.model_copy(update={"kind": "layer"}) for dependency in found]
+        return found
 
     def _targets_of(self, path: str) -> set[str]:
         """The other delivered files that a layer refers to, or means to."""
@@ -136,11 +178,28 @@ class DependencyWalk:
 
     def _references_in(self, location: Location) -> list[Reference]:
         if location not in self._references:
-            self._references[location] = self._read_references(location)
+            read = self._read_materialx if is_materialx(location.path) else self._read_references
+            self._references[location] = read(location)
         return self._references[location]
+
+    def _read_materialx(self, location: Location) -> list[Reference]:
+        if self._locator.is_lfs_pointer(location):
+            raise DeliveryError("lfs_pointer", describe_lfs_pointer(str(location)))
+        with self._locator.open(location) as file:
+            self._documents[location] = document = read_materialx(file, str(location))
+        paths = [(path, True) for path in document.includes if is_materialx(path)]
+        paths += [(path, False) for path in document.images]
+        references = []
+        for path, composes in paths:
+            confined = self._locator.confined(path, location)
+            # Anchored, since MaterialX looks for a file beside its document alone.
+            anchored = confined if confined.startswith(("./", "../")) else f"./{confined}"
+            references.append(Reference(anchored, composes))
+        return references
 
     def _read_references(self, location: Location) -> list[Reference]:
         layer = self._open(location)
+        self._trees[location] = read_tree(layer, str(location), self._limits)
         # This sees clip templates and expressions as authored. `ExtractExternalReferences` would
         # list a template's folder, wherever it is, so it may only come afterwards.
         authored: set[str] = set()
@@ -153,10 +212,15 @@ class DependencyWalk:
         if layer.dirty:  # It tidies repeated and empty paths, and we judge what was delivered.
             layer.Reload(force=True)
         composed = set(layer.GetCompositionAssetDependencies())
-        for path in sorted((authored | composed) - {""}):
+        for path in sorted(composed - {""}):
             self._locator.require_inside(path, location)
+        for path in sorted(authored - {""}):
+            if (confined := self._locator.confined(path, location)) != path:
+                self._redirects[location][path] = confined
         if not authored | composed:
             return []
+        if location in self._redirects:
+            redirect(layer, self._redirects[location])
         groups = UsdUtils.ExtractExternalReferences(layer.identifier)
         paths = {path for group in groups for path in group if path}
         return [Reference(path, path in composed) for path in sorted(paths)]
@@ -173,6 +237,8 @@ class DependencyWalk:
             raise DeliveryError("layer_unreadable", reason) from error
         if not layer:
             raise DeliveryError("layer_unreadable", f"{location} is not a readable USD layer.")
+        if layer.dirty:  # An earlier scene of this process redirected its paths.
+            layer.Reload(force=True)
         self._layers.append(layer)
         return layer
 
@@ -188,7 +254,6 @@ class DependencyWalk:
             raise DeliveryError("layer_unreadable", reason)
         if not head:
             raise DeliveryError("layer_unreadable", f"{location} is empty.")
-
-
-def _is_hidden(path: str) -> bool:
-    return any(part.startswith(".") for part in path.split("/"))
+        if head.startswith(b"#"):
+            with self._locator.open(location) as file:
+                require_shallow_text(file, str(location), self._limits)

@@ -2,31 +2,18 @@
 
 import hashlib
 import io
-import lzma
 import os
 import shutil
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
 
 from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.errors import DeliveryError
 from acceptance_pipeline.contract.limits import MIB, Limits
 from acceptance_pipeline.contract.plan import Refusal
 from acceptance_pipeline.contract.result import Stored
-from acceptance_pipeline.intake.archive import members_of
+from acceptance_pipeline.intake.archive import is_archive, open_archive
 from acceptance_pipeline.intake.survey import Survey, survey
-
-ARCHIVE_FAULTS = (
-    BadZipFile,
-    NotImplementedError,
-    EOFError,
-    OSError,
-    ValueError,
-    zlib.error,
-    lzma.LZMAError,
-)
 
 
 class FileDigest(Stored):
@@ -69,7 +56,7 @@ def refused(error: DeliveryError, surveyed: Survey | None = None) -> Listing:
 
 
 def copy_delivery(delivery: Path, surveyed: Survey, target: Path, limits: Limits) -> Listing:
-    """Fill the new folder `target`, unpacking a zip archive.
+    """Fill the new folder `target`, unpacking an archive.
 
     What is wrong with the delivery becomes the listing's refusal. An `OSError` is the target's.
     """
@@ -77,8 +64,12 @@ def copy_delivery(delivery: Path, surveyed: Survey, target: Path, limits: Limits
     try:
         if surveyed.fault:
             raise surveyed.fault
-        if _is_archive(delivery):
-            files = _unpack(delivery, surveyed.size, target, limits)
+        if is_archive(delivery):
+            with open_archive(delivery, limits) as members:
+                files = {
+                    path: write_hashed(member.chunks(), target / path)
+                    for path, member in members.items()
+                }
         else:
             files = {
                 file.path: write_hashed(_read(file.source, file.path), target / file.path)
@@ -94,15 +85,15 @@ def copy_delivery(delivery: Path, surveyed: Survey, target: Path, limits: Limits
     return listing
 
 
-def bytes_to_copy(delivery: Path, surveyed: Survey) -> int:
+def bytes_to_copy(delivery: Path, surveyed: Survey, limits: Limits | None = None) -> int:
     if surveyed.fault:
         return 0
-    if not _is_archive(delivery):
+    if not is_archive(delivery):
         return surveyed.size
     try:
-        with ZipFile(delivery) as archive:
-            return sum(member.file_size for member in archive.infolist())
-    except ARCHIVE_FAULTS:
+        with open_archive(delivery, limits or Limits()) as members:
+            return sum(member.size for member in members.values())
+    except DeliveryError:
         return 0
 
 
@@ -129,10 +120,6 @@ def write_hashed(chunks: Iterator[bytes], target: Path) -> FileDigest:
     return FileDigest(bytes=size, sha256=digest.hexdigest())
 
 
-def _is_archive(delivery: Path) -> bool:
-    return delivery.suffix.lower() == ".zip" and delivery.is_file()
-
-
 def _open_regular(source: str) -> io.BufferedReader:
     """A file swapped for a link or a pipe since the survey is neither followed nor waited for."""
     return os.fdopen(os.open(source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
@@ -146,28 +133,3 @@ def _read(source: str, path: str) -> Iterator[bytes]:
     except OSError as error:
         reason = f"{path} cannot be read: {error.strerror}."
         raise DeliveryError("file_unreadable", reason) from error
-
-
-def _unpack(path: Path, size: int, target: Path, limits: Limits) -> dict[str, FileDigest]:
-    try:
-        # Finder writes UTF-8 names without the flag that says so.
-        archive = ZipFile(path, metadata_encoding="utf-8")
-    except UnicodeDecodeError as error:
-        reason = f"{path.name} has file names that are not UTF-8. Pack it with UTF-8 names."
-        raise DeliveryError("name_invalid", reason) from error
-    except ARCHIVE_FAULTS as error:
-        reason = f"{path.name} is not a readable zip archive. It may be cut short."
-        raise DeliveryError("archive_unreadable", reason) from error
-
-    def inflate(name: str) -> Iterator[bytes]:
-        try:
-            with archive.open(members[name]) as file:
-                while chunk := file.read(MIB):
-                    yield chunk
-        except ARCHIVE_FAULTS as error:
-            reason = f"{name} cannot be unpacked from {path.name}: {error}."
-            raise DeliveryError("archive_unreadable", reason) from error
-
-    with archive:
-        members = members_of(archive, size, limits)
-        return {name: write_hashed(inflate(name), target / name) for name in members}

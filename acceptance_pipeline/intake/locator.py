@@ -2,21 +2,28 @@
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+from urllib.parse import quote, unquote
 from zipfile import ZIP_STORED, ZipFile
 
 from acceptance_pipeline.contract.errors import DeliveryError
-from acceptance_pipeline.intake.admission import LFS_POINTER, Dependency, is_package
-from acceptance_pipeline.intake.listing import ARCHIVE_FAULTS
+from acceptance_pipeline.intake.admission import (
+    LFS_POINTER,
+    Dependency,
+    composed,
+    is_look,
+    is_package,
+)
+from acceptance_pipeline.intake.archive import ARCHIVE_FAULTS
 
 _SCHEME_OR_DRIVE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _PACKAGE_MEMBER = re.compile(r"(?P<package>.+?\.usdz)\[(?P<member>.+)\]", re.IGNORECASE)
 _UDIM = "<UDIM>"
+_OUTSIDE = "./outside-the-delivery-"
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Locator:
         self.holds_one_file = len(paths) == 1
         self._contents: dict[tuple[str, ...], Collection[str]] = {(): paths}
         self._folded: dict[tuple[str, ...], dict[str, str]] = {}
+        self._composed: dict[tuple[str, ...], dict[str, str]] = {}
 
     def exists(self, location: Location) -> bool:
         if location.packages and not self.exists(location.package()):
@@ -64,7 +72,7 @@ class Locator:
         return package.member(next(iter(members)))
 
     def head(self, location: Location, size: int) -> bytes:
-        with self._open(location) as file:
+        with self.open(location) as file:
             return file.read(size)
 
     def is_lfs_pointer(self, location: Location) -> bool:
@@ -73,19 +81,40 @@ class Locator:
 
     def require_inside(self, authored: str, referrer: Location) -> None:
         """Refuse what could make OpenUSD open, or list, anything but the delivery."""
-        slashed = authored.replace("\\", "/")
-        if "`" in authored or ":SDF_FORMAT_ARGS:" in authored:
-            problem = "an expression or has arguments, so its target is not known"
-        elif slashed.startswith(("/", "~")) or _SCHEME_OR_DRIVE.match(slashed):
-            problem = "an absolute path or a URL"
-        elif _climbs_out(referrer.sibling(slashed)) or re.search(r"\[(/|.*\.\./)", slashed):
-            problem = "outside the delivery"
-        else:
-            return
-        reason = f"{referrer} refers to {authored}, which is {problem}."
-        meant = self.near_miss(authored, referrer)
-        advice = f"The delivery has {meant}: use" if meant else "Deliver the file, and use"
-        raise DeliveryError("path_outside", f"{reason} {advice} a plain relative path.")
+        if _way_out(authored, referrer):
+            reason = self._outside(authored, referrer).describe_absence()
+            raise DeliveryError("path_outside", reason)
+
+    def confined(self, authored: str, referrer: Location) -> str:
+        """The path itself if it stays inside. One that leaves is refused, unless only shading
+        reads it: then it becomes the name of no file, which `dependencies` reads back.
+        """
+        # Backticks make an expression, brackets a package, and hashes a clip's template.
+        if is_look(authored) and set("`[#").isdisjoint(authored) and _way_out(authored, referrer):
+            return stand_in_for_outside(authored)
+        self.require_inside(authored, referrer)
+        return authored
+
+    def dependencies(self, authored: str, referrer: Location, root: Location) -> list[Dependency]:
+        """One for each file that a confined path means, or one that is absent."""
+        if authored.startswith(_OUTSIDE):
+            return [self._outside(unquote(authored.removeprefix(_OUTSIDE)), referrer)]
+        targets = self.locate(authored, referrer, root)
+        return [self._dependency(authored, referrer, target) for target in targets or (None,)]
+
+    def plain_dependency(self, authored: str, referrer: Location) -> Dependency:
+        """For formats in which a path is a path: no search, no pattern and no package."""
+        return self._dependency(authored, referrer, self._find(referrer.sibling(authored)))
+
+    def respelling(self, authored: str, referrer: Location, root: Location) -> str:
+        """The path with its accents encoded as in the delivered name, which OpenUSD needs."""
+        targets = [] if authored.isascii() else self.locate(authored, referrer, root)
+        if not targets:
+            return authored
+        spellings = {composed(part): part for part in re.split(r"[][/.]", str(targets[0]))}
+        tile = re.compile(r"1\d{3}" if _UDIM in authored else "$^")
+        spellings |= {tile.sub(_UDIM, key): tile.sub(_UDIM, to) for key, to in spellings.items()}
+        return re.sub(r"[^][/.]+", lambda part: spellings.get(composed(part[0]), part[0]), authored)
 
     def locate(self, authored: str, referrer: Location, root: Location) -> list[Location]:
         """The files that a path means: several for `<UDIM>`, and none if it does not resolve."""
@@ -102,23 +131,9 @@ class Locator:
                 candidates = [Location(tile, location.packages) for tile in tiles]
             else:
                 candidates = [location]
-            if present := list(filter(self.exists, candidates)):
+            if present := list(filter(None, map(self._find, candidates))):
                 return present
         return []
-
-    def plain_dependency(self, authored: str, referrer: Location) -> Dependency:
-        """For formats in which a path is a path: no search, no pattern and no package."""
-        target = referrer.sibling(authored)
-        present = self.exists(target)
-        return Dependency(
-            path=str(target),
-            kind="asset",
-            authored=authored,
-            referrer=str(referrer),
-            present=present,
-            near_miss=None if present else self.near_miss(authored, referrer),
-            is_lfs_pointer=present and self.is_lfs_pointer(target),
-        )
 
     def near_miss(self, authored: str, referrer: Location) -> str | None:
         """The file meant by a path with backslashes, other letter case, or the wrong folder."""
@@ -134,6 +149,35 @@ class Locator:
                 return None
             wanted = namesakes[0]
         return str(Location(folded[wanted], packages))
+
+    def _find(self, location: Location) -> Location | None:
+        """The file of that name, however its accents are encoded."""
+        if self.exists(location):
+            return location
+        packages = location.packages
+        if location.path.isascii() or (packages and not self.exists(location.package())):
+            return None
+        if packages not in self._composed:
+            self._composed[packages] = {composed(path): path for path in self._paths_in(packages)}
+        path = self._composed[packages].get(composed(location.path))
+        return Location(path, packages) if path else None
+
+    def _dependency(self, authored: str, referrer: Location, target: Location | None) -> Dependency:
+        return Dependency(
+            path=str(target or referrer.sibling(authored)),
+            kind="asset",
+            authored=authored,
+            referrer=str(referrer),
+            present=target is not None,
+            near_miss=None if target else self.near_miss(authored, referrer),
+            delivered_alone=self.holds_one_file and not referrer.packages,
+            is_lfs_pointer=target is not None and self.is_lfs_pointer(target),
+        )
+
+    def _outside(self, authored: str, referrer: Location) -> Dependency:
+        outside = _way_out(authored, referrer) or "outside the delivery"
+        absent = self._dependency(authored, referrer, None)
+        return absent.model_copy(update={"path": authored, "outside": outside})
 
     def _anchors(self, authored: str, referrer: Location, root: Location) -> Iterator[Location]:
         """Where OpenUSD looks, in order. Only a bare path is searched for past its own layer."""
@@ -154,7 +198,7 @@ class Locator:
             package = Location(packages[-1], packages[:-1])
             try:
                 with (
-                    self._open(package) as file,
+                    self.open(package) as file,
                     ZipFile(file, metadata_encoding="utf-8") as zipped,
                 ):
                     members = zipped.infolist()
@@ -168,7 +212,7 @@ class Locator:
         return self._contents[packages]
 
     @contextmanager
-    def _open(self, location: Location) -> Iterator[IO[bytes]]:
+    def open(self, location: Location) -> Iterator[IO[bytes]]:
         outermost, *members = (*location.packages, location.path)
         with ExitStack() as stack:
             file: IO[bytes] = stack.enter_context((self.folder / outermost).open("rb"))
@@ -178,9 +222,24 @@ class Locator:
             yield file
 
 
+def stand_in_for_outside(authored: str) -> str:
+    return _OUTSIDE + quote(authored, safe="")
+
+
+def _way_out(authored: str, referrer: Location) -> str | None:
+    slashed = authored.replace("\\", "/")
+    if "`" in authored or ":SDF_FORMAT_ARGS:" in authored:
+        return "an expression or has arguments, so its target is not known"
+    if slashed.startswith(("/", "~")) or _SCHEME_OR_DRIVE.match(slashed):
+        return "an absolute path or a URL"
+    if _climbs_out(referrer.sibling(slashed)) or re.search(r"\[(/|.*\.\./)", slashed):
+        return "outside the delivery"
+    return None
+
+
 def _climbs_out(location: Location) -> bool:
     return location.path == ".." or location.path.startswith("../")
 
 
 def _fold(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
+    return composed(path).casefold()

@@ -1,63 +1,130 @@
-"""Admits a scene: finds its root, walks its dependencies, and only then composes it."""
+"""Admits a scene: finds its root, converts it or walks its dependencies, and then composes it."""
 
+import posixpath
 from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 
 from pxr import Pcp, Tf
 
+from acceptance_pipeline.contract.conversion import Conversion
 from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.plan import Plan
+from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.intake.admission import Admission, is_layer
+from acceptance_pipeline.intake.admission import (
+    CONVERTED_SUFFIXES,
+    LAYER_SUFFIXES,
+    LFS_POINTER,
+    Admission,
+    as_delivered,
+    describe_lfs_pointer,
+    is_layer,
+)
 from acceptance_pipeline.intake.dependencies import DependencyWalk
-from acceptance_pipeline.intake.locator import Locator
+from acceptance_pipeline.intake.formats.converters import Converter, converter_of, first_roots
+from acceptance_pipeline.intake.formats.workspace import Workspace
+from acceptance_pipeline.intake.locator import Location, Locator
+from acceptance_pipeline.intake.scene_source import SceneSource
 from acceptance_pipeline.scene.inventory import take_inventory
 from acceptance_pipeline.scene.stage import Scene
 
 _CYCLES = (Pcp.ErrorType_ArcCycle, Pcp.ErrorType_SublayerCycle)
+_SCENE_SUFFIXES = ", ".join(LAYER_SUFFIXES + CONVERTED_SUFFIXES)
 
 
 def admit_scene(
     folder: Path,
     files: dict[str, str],
-    candidate: str | None,
-    allowed_dependencies: tuple[str, ...] | None,
+    derived: Path,
+    plan: Plan,
     limits: Limits,
-    open_scene: Callable[[str], Scene],
+    open_scene: Callable[[SceneSource | None], Scene],
 ) -> Admission:
-    """Raises `DeliveryError` if the scene is unusable, `MissingEvidenceError` if incomplete."""
+    """Raises `DeliveryError` if the scene is unusable, `MissingEvidenceError` if incomplete.
+
+    A scene in another format is converted into the new folder `derived`.
+    """
     walk = DependencyWalk(Locator(folder, files), limits)
-    if candidate is not None:
-        _require_candidate(candidate, files)
-    root_layer = candidate or walk.find_root(list(files))
-    dependencies = tuple(walk.dependencies_of(root_layer))
-    admission = Admission(files=files, root_layer=root_layer, dependencies=dependencies)
-    if allowed_dependencies is not None:
-        for path in admission.scene_files():
-            if path != root_layer and path not in allowed_dependencies:
-                reason = f"The scene refers to {path}, which allowed_dependencies does not list."
-                raise MissingEvidenceError("dependency_not_allowed", reason)
-    for dependency in dependencies:
+    root = _candidate(plan.candidate, files) if plan.candidate else _root(walk, folder, files)
+    if converter := converter_of(root):
+        admission = _converted(converter, Workspace(folder, files, root, derived, limits), files)
+    else:
+        dependencies = tuple(walk.dependencies_of(root))
+        admission = Admission(
+            files=files, root_layer=root, dependencies=dependencies, redirects=walk.redirects()
+        )
+    _require_allowed(admission, plan.allowed_dependencies)
+    for dependency in admission.dependencies:
         if dependency.kind == "layer" and not dependency.present:
             raise MissingEvidenceError("layer_absent", dependency.describe_absence())
     try:
-        scene = open_scene(root_layer)
+        scene = open_scene(SceneSource.of(admission, folder, derived))
     except Tf.ErrorException as error:
         detail = " ".join(error.args[0].commentary.replace(f"{folder}/", "").split())
-        reason = f"{root_layer} does not open as a stage: {detail:.300}"
+        reason = f"{root} does not open as a stage: {detail:.300}"
         raise DeliveryError("composition_error", reason) from error
     _require_composed(scene)
     return admission.model_copy(update={"inventory": take_inventory(scene, limits.max_prims)})
 
 
-def _require_candidate(candidate: str, files: dict[str, str]) -> None:
-    if candidate not in files:
-        hint = suggestion(candidate, filter(is_layer, files))
-        reason = f"The candidate {candidate} is not in the delivery.{hint}"
+def _root(walk: DependencyWalk, folder: Path, files: dict[str, str]) -> str:
+    """`scene.*`, else the one file that no other refers to. OpenUSD comes before other formats."""
+    shown = [path for path in files if not any(part[0] == "." for part in path.split("/"))]
+    layers = [path for path in shown if is_layer(path)]
+    if layers:
+        choices = walk.unreferred(_named_scene(layers))
+    else:
+        choices = _named_scene(first_roots(folder, shown))
+    if not choices:
+        reason = f"The delivery holds no USD layer or other scene ({_SCENE_SUFFIXES})."
         raise DeliveryError("scene_absent", reason)
-    if not is_layer(candidate):
-        reason = f"The candidate {candidate} is not a USD layer (.usd, .usda, .usdc or .usdz)."
+    if len(choices) > 1:
+        raise DeliveryError(
+            "root_ambiguous",
+            f"The root layer could be any of {listed(choices, most=20)}. Name one with --candidate "
+            f"or the contract's candidate, or call it scene{posixpath.splitext(choices[0])[1]}.",
+        )
+    return choices[0]
+
+
+def _named_scene(paths: list[str]) -> list[str]:
+    return [path for path in paths if path.lower().rpartition(".")[0] == "scene"] or paths
+
+
+def _candidate(name: str, files: dict[str, str]) -> str:
+    path = as_delivered(name, files)
+    if path is None:
+        hint = suggestion(name, (each for each in files if is_layer(each) or converter_of(each)))
+        raise DeliveryError("scene_absent", f"The candidate {name} is not in the delivery.{hint}")
+    if not (is_layer(path) or converter_of(path)):
+        reason = f"The candidate {name} is not a USD layer or other scene ({_SCENE_SUFFIXES})."
         raise DeliveryError("layer_unsupported", reason)
+    return path
+
+
+def _converted(converter: Converter, workspace: Workspace, files: dict[str, str]) -> Admission:
+    root = workspace.root
+    if Locator(workspace.folder, files).head(Location(root), len(LFS_POINTER)) == LFS_POINTER:
+        raise DeliveryError("lfs_pointer", describe_lfs_pointer(root))
+    resolve_name(converter.convert)(workspace)
+    found = workspace.dependencies
+    return Admission(
+        files=files,
+        root_layer=root,
+        dependencies=tuple(found[path] for path in sorted(found) if path != root),
+        conversion=Conversion(converter.format, converter.version, root, tuple(workspace.losses)),
+    )
+
+
+def _require_allowed(admission: Admission, allowed: tuple[str, ...] | None) -> None:
+    if allowed is None:
+        return
+    for path in admission.scene_files():
+        if path != admission.root_layer and not as_delivered(path, allowed):
+            reason = f"The scene refers to {path}, which allowed_dependencies does not list."
+            raise MissingEvidenceError("dependency_not_allowed", reason)
 
 
 def _require_composed(scene: Scene) -> None:

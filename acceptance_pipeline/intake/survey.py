@@ -1,6 +1,7 @@
 """What a delivery holds, by paths, sizes, times and inodes alone. No file is opened."""
 
 import os
+import re
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,15 @@ from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.errors import DeliveryError
 from acceptance_pipeline.contract.limits import Limits
 
-UNFINISHED_SUFFIXES = (".part", ".tmp")
+UNFINISHED_SUFFIXES = (
+    ".part",
+    ".tmp",
+    ".crdownload",
+    ".partial",
+    ".filepart",
+    ".download",
+    ".opdownload",
+)
 
 
 @dataclass(frozen=True)
@@ -36,8 +45,13 @@ class Survey:
 
     def unfinished_file(self) -> str | None:
         """A file that a transfer is still writing."""
-        paths = (file.path for file in self.files)
-        return next((path for path in paths if path.lower().endswith(UNFINISHED_SUFFIXES)), None)
+        for file in self.files:
+            # Safari's unfinished download is a folder.
+            *folders, name = file.path.lower().split("/")
+            in_download = any(folder.endswith(".download") for folder in folders)
+            if in_download or name.endswith(UNFINISHED_SUFFIXES):
+                return file.path
+        return None
 
 
 def is_litter(name: str) -> bool:
@@ -51,7 +65,9 @@ def printable(name: str) -> str:
 
 
 def delivery_name(path: Path) -> str:
-    return printable(path.name if path.is_dir() else path.stem)
+    if path.is_dir():
+        return printable(path.name)
+    return printable(re.sub(r"(?<=.)\.tar$", "", path.stem, flags=re.IGNORECASE))
 
 
 def over_limit(what: str, limit: str, limits: Limits) -> DeliveryError:

@@ -9,7 +9,7 @@ from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted
 from acceptance_pipeline.intake.admission import Dependency
 from acceptance_pipeline.intake.locator import Location, Locator
-from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
+from acceptance_pipeline.rules.findings import ASSUMED, RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.parameters import Files
 
 _RULE = "files"
@@ -19,9 +19,12 @@ def audit_files(context: CheckContext, parameters: Files) -> Outcome:
     assets = referenced_assets(context)
     mdl_is_required = parameters.runtime_libraries == "require_local"
     findings = [
-        absence_finding(_RULE, asset, mdl_is_required) for asset in assets if asset.is_lacking
+        absence_finding(_RULE, asset, mdl_is_required)
+        for asset in assets
+        if asset.is_lacking or asset.is_renderers_own
     ]
-    all_well = f"The delivery holds the {counted(len(assets), 'asset file')} that the scene names."
+    files = counted(sum(asset.present for asset in assets), "asset file")
+    all_well = f"The delivery holds the {files} that the scene needs from it."
     nothing = "Nothing to assess: the scene names no asset files."
     return conclude(context, findings, len(assets), all_well if assets else nothing)
 
@@ -39,13 +42,18 @@ def suffix_of(path: str) -> str:
 def absence_finding(
     rule: str, file: Dependency, mdl_is_required: bool = False, prim: str = ""
 ) -> RuleFinding:
-    """An absent MDL module may be one that the renderer brings, such as `OmniPBR.mdl`."""
+    """An absent MDL module that we do not know may still be one that the renderer brings."""
+    severity, code, message = Severity.FAILURE, "file_absent", file.describe_absence()
     if file.is_lfs_pointer:
-        return RuleFinding(rule, Severity.FAILURE, "lfs_pointer", file.describe_absence(), prim)
-    if suffix_of(file.path) == "mdl" and not mdl_is_required:
-        message = f"{file.describe_absence()} Deliver this MDL module; a renderer may not have it."
-        return RuleFinding(rule, Severity.UNKNOWN, "mdl_unbundled", message, prim)
-    return RuleFinding(rule, Severity.FAILURE, "file_absent", file.describe_absence(), prim)
+        code = "lfs_pointer"
+    elif file.outside:
+        severity, code = Severity.UNKNOWN, "path_outside"
+    elif file.is_renderers_own and not mdl_is_required:
+        severity, code, message = Severity.INFO, ASSUMED, file.assumption().text
+    elif suffix_of(file.path) == "mdl" and not mdl_is_required:
+        severity, code = Severity.UNKNOWN, "mdl_unbundled"
+        message += " Deliver this MDL module; a renderer may not have it."
+    return RuleFinding(rule, severity, code, message, prim, file.fix(), file.path)
 
 
 def files_named_by(context: CheckContext, attribute: Usd.Attribute) -> list[Dependency]:
@@ -59,7 +67,8 @@ def files_named_by(context: CheckContext, attribute: Usd.Attribute) -> list[Depe
         if values:
             referrer = _location(context.scene.relative(layer.identifier), context)
             paths = sorted({path for value in values for path in _asset_paths(value)})
-            return [file for path in paths for file in _locate(context, path, referrer)]
+            root, locate = Location(context.scene.root_layer), _locator(context).dependencies
+            return [file for path in paths for file in locate(path, referrer, root)]
     return []
 
 
@@ -80,22 +89,11 @@ def _location(layer_name: str, context: CheckContext) -> Location:
     return location
 
 
-def _locate(context: CheckContext, authored: str, referrer: Location) -> list[Dependency]:
-    locator = _locator(context)
-    targets = locator.locate(authored, referrer, Location(context.scene.root_layer))
-    return [
-        Dependency(
-            path=str(target),
-            kind="asset",
-            authored=authored,
-            referrer=str(referrer),
-            present=bool(targets),
-            near_miss=None if targets else locator.near_miss(authored, referrer),
-            is_lfs_pointer=bool(targets) and locator.is_lfs_pointer(target),
-        )
-        for target in targets or [referrer.sibling(authored)]
-    ]
-
-
 def _locator(context: CheckContext) -> Locator:
-    return context.shared("rules.locator", lambda: Locator(context.folder, context.admission.files))
+    """Of the scene's folder, which for a derived scene holds its embedded images too."""
+
+    def make() -> Locator:
+        embedded = (file.path for file in context.admission.dependencies if file.embedded)
+        return Locator(context.scene.folder, {*context.admission.files, *embedded})
+
+    return context.shared("rules.locator", make)

@@ -7,10 +7,25 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from pxr import Sdf, Usd
+
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import AcceptanceError
-from acceptance_pipeline.contract.outcome import Outcome, Status, errored, failed, passed, unknown
+from acceptance_pipeline.contract.fault import Authored, Fault, first_faults
+from acceptance_pipeline.contract.outcome import (
+    Assumption,
+    Outcome,
+    Status,
+    errored,
+    failed,
+    passed,
+    unknown,
+)
 from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.rules.fixes import fix_for
+
+ASSUMED = "assumed"
+"""The code of a finding whose message is an assumption of the result."""
 
 _MOST_GROUPS = 10
 _MOST_EXAMPLES = 5
@@ -35,19 +50,27 @@ _RANKS = {severity: rank for rank, severity in enumerate(Severity)}
 
 @dataclass(frozen=True)
 class RuleFinding:
-    """`prim` is a prim or property path, and empty for a finding about a file or the stage."""
+    """`prim` is a prim or property path, and empty for a finding about a file or the stage.
+
+    Without a `fix`, that of its rule is given.
+    """
 
     rule: str
     severity: Severity
     code: str
     message: str
     prim: str = ""
+    fix: str = ""
+    file: str = ""
+    at_s: float | None = None
 
     @classmethod
-    def of_error(cls, rule: str, error: AcceptanceError, prim: str = "") -> "RuleFinding":
+    def of_error(
+        cls, rule: str, error: AcceptanceError, prim: str = "", fix: str = "", file: str = ""
+    ) -> "RuleFinding":
         severities = {Status.FAIL: Severity.FAILURE, Status.UNKNOWN: Severity.UNKNOWN}
         severity = severities.get(error.status, Severity.CRASH)
-        return cls(rule, severity, error.code, error.reason, prim)
+        return cls(rule, severity, error.code, error.reason, prim, fix, file)
 
 
 def conclude(
@@ -73,7 +96,15 @@ def conclude(
     observations["findings"] = dict(Counter(finding.severity.value for finding in ordered))
     observations["groups"] = [_summary(group) for group in groups[:_MOST_GROUPS]]
     observations["groups_omitted"] = max(0, len(groups) - _MOST_GROUPS)
-    fields: dict[str, Any] = {"subjects": max(subjects, 1), "observations": observations}
+    assumed = (finding.message for finding in ordered if finding.code == ASSUMED)
+    fields: dict[str, Any] = {
+        "subjects": max(subjects, 1),
+        "observations": observations,
+        "assumptions": tuple(map(Assumption, dict.fromkeys(assumed))),
+    }
+    harmless = (Severity.INFO,) if warnings_as_failures else (Severity.INFO, Severity.WARNING)
+    faulty = (finding for finding in ordered if finding.severity not in harmless)
+    fields["faults"] = first_faults(_fault(finding, context) for finding in faulty)
 
     first = ordered[0]
     reason = _sentence(first) + _others(len(groups[0]) - 1, len(ordered) - len(groups[0]))
@@ -89,12 +120,32 @@ def conclude(
         return unknown(first.code, reason, **fields)
     if warnings:
         return passed(f"Passed with {counted(len(warnings), 'warning')}. {reason}", **fields)
-    return passed(all_well, subjects=subjects, observations=observations)
+    return passed(all_well, **fields | {"subjects": subjects})
+
+
+def _fault(finding: RuleFinding, context: CheckContext) -> Fault:
+    subject = finding.file or finding.prim or context.admission.root_layer or ""
+    fix = finding.fix or fix_for(finding.rule, finding.code, subject)
+    authored = _authored(finding.prim, context) if finding.prim else None
+    return Fault(subject, _sentence(finding), fix, at_s=finding.at_s, authored=authored)
+
+
+def _authored(path: str, context: CheckContext) -> Authored | None:
+    """Where a property's value is written, or where a prim is defined."""
+    scene = context.scene
+    found = scene.stage.GetObjectAtPath(path)
+    if not found:
+        return None
+    if isinstance(found, Usd.Property):
+        return scene.authored(found)
+    specs = (spec for spec in found.GetPrimStack() if spec.specifier == Sdf.SpecifierDef)
+    spec = next(specs, None)
+    return Authored(scene.relative(spec.layer.identifier), str(spec.path)) if spec else None
 
 
 def _scrubbed(finding: RuleFinding, context: CheckContext) -> RuleFinding:
     """Libraries print where the snapshot lies, and where a layer lies in memory."""
-    message = finding.message.replace(f"{context.folder}/", "")
+    message = context.admission.in_delivered_terms(context.scene.relative(finding.message))
     message = _ADDRESS.sub("…", _ANONYMOUS_LAYER.sub("anon", message))
     return replace(finding, message=" ".join(message.split()))
 

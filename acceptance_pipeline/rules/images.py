@@ -15,10 +15,8 @@ from acceptance_pipeline.intake.admission import LFS_POINTER, describe_lfs_point
 from acceptance_pipeline.rules.asset_files import suffix_of
 from acceptance_pipeline.rules.parameters import ImageBudget
 
-_PLAIN_SUFFIXES = ("png", "jpg", "jpeg")
 _STUDIO_SUFFIXES = ("exr", "tif", "tiff", "tx", "webp", "hdr", "tga", "bmp", "dds")
 _UNDECODED_SUFFIXES = ("gif", "ktx", "ktx2", "avif")
-IMAGE_SUFFIXES = (*_PLAIN_SUFFIXES, *_STUDIO_SUFFIXES, *_UNDECODED_SUFFIXES)
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError)
 
 

@@ -98,7 +98,7 @@ def _network_findings(context: CheckContext, material: UsdShade.Material) -> Ite
                 yield _untraceable(path, f"is connected to {target}, which is not in the scene")
             if attribute.GetTypeName() in _ASSET_TYPES and not is_overridden(attribute):
                 for file in files_named_by(context, attribute):
-                    if file.is_lacking:
+                    if file.is_lacking or file.is_renderers_own:
                         yield absence_finding(_RULE, file, prim=str(path))
 
 

@@ -1,15 +1,17 @@
 """Runs the validators that ship with OpenUSD."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
-from pxr import Tf, UsdValidation
+from pxr import Tf, Usd, UsdValidation
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import Dependency
+from acceptance_pipeline.intake.locator import stand_in_for_outside
 from acceptance_pipeline.rules import subjects
 from acceptance_pipeline.rules.asset_files import absence_finding
 from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
@@ -106,17 +108,37 @@ def _run(
 def _finding(context: CheckContext, name: str, error: UsdValidation.ValidationError) -> RuleFinding:
     if unresolved := _UNRESOLVED.fullmatch(error.GetMessage()):
         absent = context.shared("rules.absent", lambda: _absences(context))
-        if dependency := absent.get(context.scene.relative(unresolved[1])):
+        path = context.scene.relative(unresolved[1])
+        if path in context.admission.redirects.stand_ins:
+            return RuleFinding(name, Severity.INFO, "false_alarm", f"{path} is in the delivery.")
+        if dependency := absent.get(path) or absent.get(re.split(r"[/[]", path.rstrip("]"))[-1]):
             return absence_finding(name, dependency)
+    if name.endswith(":MaterialBindingCollectionValidator") and _is_unbinding(error):
+        message = "The binding is None, as OpenUSD writes it when a material is unbound."
+        return RuleFinding(name, Severity.INFO, "false_alarm", message, _site(error))
     severity = _SEVERITIES[error.GetType()]
     return RuleFinding(name, severity, "rule_violated", error.GetMessage(), _site(error))
+
+
+def _is_unbinding(error: UsdValidation.ValidationError) -> bool:
+    """The validator takes a direct binding with no target for a faulty collection binding."""
+    bindings = [site.GetProperty() for site in error.GetSites() if site.IsProperty()]
+    return bool(bindings) and all(
+        isinstance(binding, Usd.Relationship)
+        and "collection" not in binding.SplitName()
+        and not binding.GetTargets()
+        for binding in bindings
+    )
 
 
 def _absences(context: CheckContext) -> dict[str, Dependency]:
     """OpenUSD names an absent file by its place or, if its path is bare, as it was authored."""
     absent = [dependency for dependency in context.admission.dependencies if not dependency.present]
-    by_authored = {dependency.authored: dependency for dependency in absent}
-    return by_authored | {dependency.path: dependency for dependency in absent}
+    by_name = {each.authored: each for each in absent} | {each.path: each for each in absent}
+    for each in absent:
+        if each.outside:
+            by_name[posixpath.basename(stand_in_for_outside(each.authored))] = each
+    return by_name
 
 
 def _site(error: UsdValidation.ValidationError) -> str:

@@ -1,11 +1,14 @@
 """Whether textures decode: the one that a contract names, or all that a scene does."""
 
+from dataclasses import replace
+
 from pxr import Sdf, Usd, UsdShade
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import AcceptanceError, DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.intake.admission import IMAGE_SUFFIXES
 from acceptance_pipeline.rules.asset_files import (
     absence_finding,
     files_named_by,
@@ -13,19 +16,20 @@ from acceptance_pipeline.rules.asset_files import (
     suffix_of,
 )
 from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
-from acceptance_pipeline.rules.images import IMAGE_SUFFIXES, decode, decode_png_or_jpeg
+from acceptance_pipeline.rules.images import decode, decode_png_or_jpeg
 from acceptance_pipeline.rules.parameters import ImageBudget, TextureImage
 from acceptance_pipeline.rules.time_queries import require_time_queries_end
 
 
 def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
-    images = [file for file in referenced_assets(context) if suffix_of(file.path) in IMAGE_SUFFIXES]
+    assets = referenced_assets(context)
+    images = [file for file in assets if f".{suffix_of(file.path)}" in IMAGE_SUFFIXES]
     findings = [absence_finding("textures", file) for file in images if not file.present]
     for path in (file.path for file in images if file.present):
         try:
             decode(context, path, parameters)
         except AcceptanceError as error:
-            findings.append(RuleFinding.of_error("textures", error))
+            findings.append(RuleFinding.of_error("textures", error, file=path))
     all_well = f"{counted(len(images), 'image')} decoded in full."
     nothing = "Nothing to assess: the scene names no images."
     return conclude(context, findings, len(images), all_well if images else nothing)
@@ -39,14 +43,14 @@ def decode_image(context: CheckContext, parameters: TextureImage) -> Outcome:
     findings, decoded = [], []
     for file in files:
         if not file.present:
-            absence = file.describe_absence()
-            findings.append(RuleFinding("image", Severity.UNKNOWN, "file_absent", absence, name))
+            absence = absence_finding("image", file, mdl_is_required=True, prim=name)
+            findings.append(replace(absence, severity=Severity.UNKNOWN))
             continue
         try:
             width, height = decode_png_or_jpeg(context, file.path, parameters)
             decoded.append({"file": file.path, "width_px": width, "height_px": height})
         except AcceptanceError as error:
-            findings.append(RuleFinding.of_error("image", error, name))
+            findings.append(RuleFinding.of_error("image", error, name, file=file.path))
     all_well = f"All {len(files):,} tiles of {name} decode."
     if len(decoded) == 1:
         all_well = "{file} decodes to {width_px} × {height_px} pixels.".format(**decoded[0])

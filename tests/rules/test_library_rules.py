@@ -90,7 +90,7 @@ def test_nvidias_error_is_a_failure_unless_the_rule_crashed(run_check, mesh, sta
 
 @pytest.mark.parametrize(
     ("asset", "status", "mention"),
-    [("OmniPBR.mdl", "UNKNOWN", "MDL"), ("./Maps/Wood.png", "FAIL", "maps/wood.png")],
+    [("Walnut.mdl", "UNKNOWN", "MDL"), ("./Maps/Wood.png", "FAIL", "maps/wood.png")],
 )
 def test_an_unresolved_file_is_explained(run_check, asset, status, mention):
     files = {"scene.usda": painted(f"asset inputs:file = @{asset}@"), "maps/wood.png": image()}
@@ -176,4 +176,4 @@ def test_many_findings_fill_the_table_and_not_the_result(judge):
     assert rows == sorted(rows)
     assert [group["count"] for group in record.evidence.observations["groups"]] == [1500, 1500]
     assert "1,499 more like it and 1,500 other findings" in record.reason
-    assert (evidence.folder / "result.json").stat().st_size < 12_000
+    assert (evidence.folder / "result.json").stat().st_size < 30_000

@@ -140,7 +140,8 @@ def test_files_are_read_inside_a_package(run_check, materials, content, status):
         ("maps/oak.png", "files", {}, "FAIL"),
         ("maps/oak.png", "textures", {}, "FAIL"),
         ("sky.exr", "textures", {}, "FAIL"),
-        ("OmniPBR.mdl", "files", {}, "UNKNOWN"),
+        ("OmniPBR.mdl", "files", {}, "PASS"),
+        ("Walnut.mdl", "files", {}, "UNKNOWN"),
         ("OmniPBR.mdl", "files", {"runtime_libraries": "require_local"}, "FAIL"),
     ],
 )

@@ -14,7 +14,8 @@ class Converter:
 
     So is `roots(folder, paths)`, which picks from the delivered files with one of the `suffixes`
     those that could be the root: of this format, and included by no other. Without it, all could.
-    Raise `version` when the same file would give another scene.
+    Raise `version` when the same file would give another scene. `default_profile` judges a
+    delivery that has no contract, in place of the baseline.
     """
 
     format: str
@@ -22,6 +23,7 @@ class Converter:
     suffixes: tuple[str, ...]
     convert: str
     roots: str | None = None
+    default_profile: str | None = None
 
     def takes(self, path: str) -> bool:
         return path.lower().endswith(self.suffixes)
@@ -37,3 +39,9 @@ CONVERTERS: tuple[Converter, ...] = ()
 
 def converter_of(path: str) -> Converter | None:
     return next((converter for converter in CONVERTERS if converter.takes(path)), None)
+
+
+def first_roots(folder: Path, paths: Collection[str]) -> list[str]:
+    """The possible roots in the first format of which a delivery holds any."""
+    found = (converter.roots_among(folder, paths) for converter in CONVERTERS)
+    return next(filter(None, found), [])

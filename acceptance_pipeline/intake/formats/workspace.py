@@ -11,7 +11,7 @@ from pxr import Sdf, Usd
 from acceptance_pipeline.contract.conversion import Facet, Loss
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
-from acceptance_pipeline.intake.admission import Dependency, derived_layer_of
+from acceptance_pipeline.intake.admission import EMBEDDED_FOLDER, Dependency, derived_layer_of
 from acceptance_pipeline.intake.locator import Location, Locator
 
 ORIGIN_KEY = "acceptance:origin"
@@ -56,6 +56,11 @@ class Workspace:
 
     def texture(self, authored: str, referrer: str | None = None) -> Sdf.AssetPath:
         """The asset path by which the derived scene names a delivered image, there or not."""
+        location = Location(referrer or self.root)
+        if (confined := self._locator.confined(authored, location)) != authored:
+            (outside,) = self._locator.dependencies(confined, location, location)
+            self.dependencies[outside.path] = outside
+            return Sdf.AssetPath(confined)
         dependency = self.find(authored, referrer)
         if dependency.present:
             shutil.copyfile(self.folder / dependency.path, self._place(dependency.path))
@@ -63,7 +68,7 @@ class Workspace:
 
     def embedded_texture(self, name: str, content: bytes) -> Sdf.AssetPath:
         """The same for an image that the root file holds. `name` is unique, and has a suffix."""
-        path = f"{self.root}.embedded/{name}"
+        path = f"{self.root}{EMBEDDED_FOLDER}{name}"
         self._place(path).write_bytes(content)
         self.dependencies[path] = Dependency(
             path=path, kind="asset", authored=name, referrer=self.root, present=True, embedded=True

@@ -1,0 +1,59 @@
+"""Which checks cannot be judged, because the scene that they read has lost something."""
+
+from collections.abc import Iterable
+
+from acceptance_pipeline.catalogue.registry import BUILT_IN
+from acceptance_pipeline.checking.context import Call
+from acceptance_pipeline.contract.conversion import Facet, Loss
+from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.outcome import Outcome, unknown
+
+_POSED = (Facet.SHAPE, Facet.MOTION)
+# By "pack/check", or else by pack. Any other check, a third party's too, depends on everything.
+_DEPENDS_ON: dict[str, tuple[Facet, ...]] = {
+    # Library rules and audits judge what is authored, and are no worse for what is not.
+    "openusd": (),
+    "nvidia.asset-validator": (),
+    "scene.audit": (),
+    "materials": (Facet.LOOKS,),
+    "textures.decode": (Facet.LOOKS,),
+    "brief.measurements/metadata": (),
+    "brief.measurements/children": (Facet.SHAPE,),
+    "brief.measurements/bounds": _POSED,
+    "brief.measurements/axis_gap": _POSED,
+    "geometry.asset/meshes": (Facet.SHAPE,),
+    "geometry.asset/budget": (Facet.SHAPE,),
+    "motion.keys/wraps": (Facet.SPINS,),
+    "geometry": _POSED,
+    "motion": _POSED,
+    "camera": _POSED,
+    "physics": (Facet.PHYSICS,),
+}
+_PARAMETERS_THAT_READ_LOOKS = ("max_texture_px", "max_materials")
+
+
+def undecidable(call: Call, losses: Iterable[Loss], root: str) -> Outcome | None:
+    """The outcome of a check that depends on something lost. It names all of that."""
+    facets = _facets_of(call)
+    texts = [loss.text for loss in losses if facets.intersection(loss.facets)]
+    if not texts:
+        return None
+    faults = tuple(Fault(root, *_finding_and_fix(text)) for text in texts)
+    return unknown("not_read", " ".join(texts[:3]), subjects=0, faults=faults)
+
+
+def _facets_of(call: Call) -> set[Facet]:
+    if not call.check.reads_scene:
+        return set()
+    keys = (f"{call.pack}/{call.check.name}", call.pack, call.pack.partition(".")[0])
+    known = (_DEPENDS_ON[key] for key in keys if key in _DEPENDS_ON and call.pack in BUILT_IN)
+    facets = set(next(known, Facet))
+    if any(getattr(call.parameters, name, None) for name in _PARAMETERS_THAT_READ_LOOKS):
+        facets.add(Facet.LOOKS)
+    return facets
+
+
+def _finding_and_fix(text: str) -> tuple[str, str]:
+    """A loss ends with a sentence on what to send instead."""
+    finding, _, fix = text.rpartition(". ")
+    return (f"{finding}.", fix) if finding else (text, "Send the scene as OpenUSD.")
