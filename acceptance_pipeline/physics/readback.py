@@ -2,9 +2,15 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.physics.settings import Load
+
+Fact = str | tuple[float, ...]
+Structure = dict[str, dict[str, Fact]]
+"""By prim and then by name. A text that starts with # is a digest."""
 
 
 class ReadbackValue(Stored):
@@ -25,7 +31,9 @@ class ReadbackValue(Stored):
 class Readback(Stored):
     """`values`, `colliders` and `joints` are the scene's, and the same in each run of a check.
 
-    `run_friction` holds the one coefficient that this run gave to each collider.
+    `run_friction` holds the one coefficient that this run gave to each collider. `structure` holds
+    all else that the scene gave to the engine; the first release wrote none. `layout` is not in the
+    file: it is read from the `model.xml` beside it, to stand in for a structure that is lacking.
     """
 
     schema_version: str = "1.0"
@@ -42,3 +50,5 @@ class Readback(Stored):
     colliders: tuple[str, ...] = ()
     joints: tuple[str, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
+    structure: Structure | None = None
+    layout: Structure | None = Field(default=None, exclude_if=lambda layout: layout is None)
