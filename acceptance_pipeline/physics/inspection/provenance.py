@@ -1,19 +1,27 @@
 """Whether the scene holds the owner's physical parameters."""
 
+import math
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdPhysics
+from pxr import Gf, Sdf, Usd
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError
-from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown, worst
+from acceptance_pipeline.contract.fault import Fault, first_faults
+from acceptance_pipeline.contract.outcome import (
+    Outcome,
+    Status,
+    passed,
+    unknown,
+    worst,
+    worst_first,
+)
 from acceptance_pipeline.contract.quantities import counted, number
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.physics.inspection.effects import why_idle
 from acceptance_pipeline.physics.inspection.parameters import Basis, Provenance, ProvenanceRow
-from acceptance_pipeline.physics.world.colliders import bound_materials
-from acceptance_pipeline.physics.world.parsed_stage import parse
 
 _RELATIVE_TOLERANCE = 1e-6
 _WEAKEST_FIRST = ("any", *get_args(Basis))
@@ -34,6 +42,7 @@ def parameters(context: CheckContext, parameters: Provenance) -> Outcome:
     return replace(
         deciding,
         subjects=len(rows),
+        faults=first_faults(fault for each in worst_first(outcomes) for fault in each.faults),
         vouched=tuple(covered),
         observations={"covered": covered, "rows": listed},
     )
@@ -41,54 +50,58 @@ def parameters(context: CheckContext, parameters: Provenance) -> Outcome:
 
 def _judge_row(context: CheckContext, row: ProvenanceRow, require: str) -> Outcome:
     try:
-        attribute = _attribute_in_effect(context, Sdf.Path(row.attribute))
-        _require_value(attribute, row)
+        _require_value(context, _attribute_in_effect(context, row), row)
     except DefectError as error:
         return error.outcome()
     if _WEAKEST_FIRST.index(row.basis) < _WEAKEST_FIRST.index(require):
-        reason = f"{row.attribute} is only {row.basis}. Supply a value that is {require}."
-        return unknown("basis_too_weak", reason)
+        finding, fix = f"{row.attribute} is only {row.basis}.", f"Supply a value that is {require}."
+        faults = (Fault(row.attribute, finding, fix),)
+        return unknown("basis_too_weak", f"{finding} {fix}", faults=faults)
     return passed(row.attribute)
 
 
-def _attribute_in_effect(context: CheckContext, path: Sdf.Path) -> Usd.Attribute:
+def _attribute_in_effect(context: CheckContext, row: ProvenanceRow) -> Usd.Attribute:
     """The owner's value proves nothing where it has been left behind, unread."""
+    path = Sdf.Path(row.attribute)
     prim = context.scene.prim(str(path.GetPrimPath()))
     attribute = prim.GetAttribute(path.name)
     if not attribute or not attribute.HasAuthoredValue():
         hint = suggestion(path.name, prim.GetAuthoredPropertyNames()) if not attribute else ""
-        raise DefectError("parameter_absent", f"{path} is not authored.{hint}")
-    is_standard = path.name.startswith(("physics:", "drive:", "limit:"))
-    if is_standard and path.name not in prim.GetPrimDefinition().GetPropertyNames():
-        reason = f"{path} has no effect, because the schema that it belongs to is not applied."
-        raise DefectError("parameter_unused", reason)
-    if is_standard and prim.HasAPI(UsdPhysics.MaterialAPI):
-        in_use = context.shared(UsdPhysics.MaterialAPI, lambda: _materials_in_use(prim.GetStage()))
-        if in_use is not None and str(prim.GetPath()) not in in_use:
-            reason = f"{path} has no effect, because no enabled collider is bound to its material."
-            raise DefectError("parameter_unused", reason)
+        fix = f"Author {path.name} = {_shown(row.value)} on {prim.GetPath()}."
+        raise _defect(
+            "parameter_absent", Fault(row.attribute, f"{path} is not authored.{hint}", fix)
+        )
+    if idle := why_idle(context, attribute):
+        finding = f"{path} has no effect, because {idle.cause}."
+        fault = Fault(row.attribute, finding, idle.fix, authored=context.scene.authored(attribute))
+        raise _defect("parameter_unused", fault)
     return attribute
 
 
-def _materials_in_use(stage: Usd.Stage) -> set[str] | None:
-    """None for a library of materials, which has no colliders at all."""
-    shapes = [found for _, found in parse(stage) if isinstance(found, UsdPhysics.ShapeDesc)]
-    enabled = (shape for shape in shapes if shape.collisionEnabled)
-    return {path for shape in enabled for path in bound_materials(shape)} if shapes else None
+def _defect(code: str, fault: Fault) -> DefectError:
+    return DefectError(code, fault.finding, (fault,))
 
 
-def _require_value(attribute: Usd.Attribute, row: ProvenanceRow) -> None:
+def _require_value(context: CheckContext, attribute: Usd.Attribute, row: ProvenanceRow) -> None:
+    owners = _shown(row.value)
+    fault = Fault(
+        row.attribute,
+        f"{row.attribute} is animated by a spline.",
+        f"Set {row.attribute} to {owners}, with no keys.",
+        authored=context.scene.authored(attribute),
+    )
     if attribute.HasSpline():
-        raise DefectError("parameter_differs", f"{row.attribute} is animated by a spline.")
+        raise _defect("parameter_differs", fault)
     values = [attribute.Get(time) for time in attribute.GetTimeSamples()]
     if attribute.Get() is not None or not values:
         values.append(attribute.Get())
     for value in map(_plain, values):
-        if not _same(value, row.value):
-            reason = (
-                f"{row.attribute} is {_shown(value)}, but the owner's value is {_shown(row.value)}."
-            )
-            raise DefectError("parameter_differs", reason)
+        if _same(value, row.value):
+            continue
+        finding = f"{row.attribute} is {_shown(value)}, but the owner's value is {owners}."
+        if isinstance(value, float) and isinstance(row.value, float) and math.isfinite(value):
+            fault = replace(fault, observed=value, limit=row.value)
+        raise _defect("parameter_differs", replace(fault, finding=finding))
 
 
 def _plain(value: Any) -> Any:
