@@ -10,14 +10,7 @@ from pxr import Gf, Sdf, Usd
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError
 from acceptance_pipeline.contract.fault import Fault, first_faults
-from acceptance_pipeline.contract.outcome import (
-    Outcome,
-    Status,
-    passed,
-    unknown,
-    worst,
-    worst_first,
-)
+from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown, worst_first
 from acceptance_pipeline.contract.quantities import counted, number
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.physics.inspection.effects import why_idle
@@ -31,7 +24,8 @@ def parameters(context: CheckContext, parameters: Provenance) -> Outcome:
     context.scene.require_usable_rates()
     rows = parameters.parameters
     outcomes = [_judge_row(context, row, parameters.require) for row in rows]
-    deciding = worst(outcomes)
+    ranked = worst_first(outcomes, key=lambda outcome: outcome)
+    deciding = ranked[0]
     if deciding.status is Status.PASS:
         deciding = passed(f"The scene holds the owner's {counted(len(rows), 'value')}.")
     listed = [
@@ -42,7 +36,7 @@ def parameters(context: CheckContext, parameters: Provenance) -> Outcome:
     return replace(
         deciding,
         subjects=len(rows),
-        faults=first_faults(fault for each in worst_first(outcomes) for fault in each.faults),
+        faults=first_faults(fault for each in ranked for fault in each.faults),
         vouched=tuple(covered),
         observations={"covered": covered, "rows": listed},
     )
