@@ -1,7 +1,9 @@
 """Which prims are geometry, and their exact bounds, from the shape itself and never `extent`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +24,13 @@ class Box:
 
     def union(self, other: "Box") -> "Box":
         return Box(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+
+
+def unit(vectors: Array) -> Array:
+    """Each row at length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    units: Array = vectors / np.where(lengths > 0, lengths, 1)
+    return units
 
 
 def geometry_beneath(prim: Usd.Prim) -> list[Usd.Prim]:
@@ -79,7 +88,7 @@ def bounds(prim: Usd.Prim, placement: Gf.Matrix4d | Array, time: Usd.TimeCode) -
         placed = np.asarray(points, dtype=float)[used] @ linear
         low, high = placed.min(axis=0), placed.max(axis=0)
     else:
-        low, high = _solid_reach(prim, linear, time)
+        low, high = solid_reach(prim, linear, time)
     box = Box(origin + low, origin + high)
     if not np.isfinite([box.low, box.high]).all():
         raise MissingEvidenceError(
@@ -95,13 +104,29 @@ def end_radii(kind: str, size: Callable[[str], float]) -> tuple[float, float]:
     return size("radius"), 0.0 if kind == "Cone" else size("radius")
 
 
-def _solid_reach(prim: Usd.Prim, linear: Array, time: Usd.TimeCode) -> tuple[Array, Array]:
-    """How far a built-in solid reaches from its origin along each placed axis."""
+def solid_size(prim: Usd.Prim, time: Usd.TimeCode, name: str) -> float:
+    """A built-in shape's radius, height or the like. A blocked value is NaN."""
+    value = prim.GetAttribute(name).Get(time)
+    if not isinstance(value, int | float | None):
+        raise MissingEvidenceError(
+            "geometry_invalid", f"{prim.GetPath()}.{name} is not a number. Author it as a double."
+        )
+    return math.nan if value is None else abs(float(value))
 
-    def size(name: str) -> float:
-        return abs(float(prim.GetAttribute(name).Get(time)))
 
-    kind = prim.GetTypeName()
+def solid_axis(prim: Usd.Prim) -> int:
+    """0, 1 or 2. A sphere stands along Z."""
+    axis = "Z" if prim.IsA(UsdGeom.Sphere) else prim.GetAttribute("axis").Get()
+    if axis not in ("X", "Y", "Z"):
+        raise MissingEvidenceError(
+            "geometry_invalid", f"{prim.GetPath()}.axis is {axis!r:.40}. Author X, Y or Z."
+        )
+    return "XYZ".index(axis)
+
+
+def solid_reach(prim: Usd.Prim, linear: Array, time: Usd.TimeCode) -> tuple[Array, Array]:
+    """How far a built-in solid reaches from its origin along each column of `linear`."""
+    size, kind = partial(solid_size, prim, time), prim.GetTypeName()
     ball = np.linalg.norm(linear, axis=0)
     if kind == "Cube":
         reach = size("size") / 2 * np.abs(linear).sum(axis=0)
@@ -114,7 +139,7 @@ def _solid_reach(prim: Usd.Prim, linear: Array, time: Usd.TimeCode) -> tuple[Arr
             f"{prim.GetPath()} is a {kind or 'prim with no type'}, whose bounds are not measured. "
             "Supply it as a Mesh.",
         )
-    axis = "XYZ".index(prim.GetAttribute("axis").Get())
+    axis = solid_axis(prim)
     half_axis = size("height") / 2 * linear[axis]
     disc = np.linalg.norm(np.delete(linear, axis, axis=0), axis=0)
     end = ball if kind.startswith("Capsule") else disc

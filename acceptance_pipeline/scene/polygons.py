@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Indices, unit
 
 _MOST_CONCAVE_CORNERS = 1024
 
@@ -46,7 +46,8 @@ class Polygons:
         """For each corner, the one so many further round its face."""
         firsts = self.first_corners[self.face_of_corner]
         places = np.arange(len(self.indices)) - firsts + steps
-        return firsts + places % self.counts[self.face_of_corner]
+        along: Indices = firsts + places % self.counts[self.face_of_corner]
+        return along
 
     def split(self, points: Array) -> tuple[Indices, float]:
         """Rows of three corners, and how far from them a face that crosses itself may be drawn."""
@@ -66,6 +67,14 @@ class Polygons:
                 spokes, _, normals = _fans(points[self.indices[corners]])
                 warp = max(warp, np.ptp(np.einsum("fci,fi->fc", spokes, normals), axis=1).max())
         return float(warp)
+
+    def normals(self, points: Array) -> Array:
+        """Each face's unit normal, or zero if it has no area. No face may be without corners."""
+        spokes = (
+            points[self.indices] - points[self.indices[self.first_corners]][self.face_of_corner]
+        )
+        areas = np.add.reduceat(np.cross(spokes, spokes[self.corners_along(1)]), self.first_corners)
+        return unit(areas)
 
     def _by_count(self) -> Iterator[Indices]:
         """The drawn faces of each size, as rows of corners."""
@@ -87,9 +96,7 @@ def _fans(places: Array) -> tuple[Array, Array, Array]:
     """Each face's spokes from its first corner, its fan's doubled areas, and its unit normal."""
     spokes = places - places[:, :1]
     areas = np.cross(spokes[:, 1:-1], spokes[:, 2:])
-    normals = areas.sum(axis=1)
-    lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-    return spokes, areas, normals / np.where(lengths > 0, lengths, 1)
+    return spokes, areas, unit(areas.sum(axis=1))
 
 
 def _uncover_folds(places: Array, corners: Indices) -> tuple[Indices, float]:

@@ -33,6 +33,8 @@ class LocalShape:
     def __init__(self, prim: Usd.Prim, bindings: SkelBindings) -> None:
         self.prim, self._bindings = prim, bindings
         self.is_mesh: bool = prim.IsA(UsdGeom.Mesh)
+        # Points, curves and patches are given no triangles, but their own points bound them.
+        self.is_strands: bool = not self.is_mesh and prim.IsA(UsdGeom.PointBased)
         self.is_round = prim.GetTypeName() in ROUND_KINDS
         self._tessellations: dict[float | None, Tessellation] = {}
         self._rigid_meshes: dict[float | None, TriangleMesh] = {}
@@ -80,7 +82,7 @@ class LocalShape:
         """A mesh with no faces draws nothing. One with faces and no points is broken instead."""
         if self.is_mesh:
             return not self.prim.GetAttribute("faceVertexCounts").Get(code)
-        return self.prim.IsA(UsdGeom.PointBased) and not self.prim.GetAttribute("points").Get(code)
+        return self.is_strands and not self.prim.GetAttribute("points").Get(code)
 
     def triangle_count(self, code: float) -> int:
         """Before subdivision. A round solid counts as its coarsest mesh, and curves as none."""
@@ -123,6 +125,14 @@ class LocalShape:
             self._rigid_meshes[tolerance] = self._mesh_at(code, tolerance)
         return self._rigid_meshes[tolerance]
 
+    def topology(self, code: float) -> tuple[Polygons, "Cage | None"]:
+        """A Mesh's faces and, if it is subdivided, its creases and corners."""
+        moment = code if self.changes_topology else None
+        if self._faces is None or self._faces[0] != moment:
+            self._faces = moment, *self._read_faces(code)
+            self._tessellations.clear()
+        return self._faces[1:]
+
     def triangles(self, code: float, tolerance: float | None = None) -> Indices:
         """Those of `mesh`."""
         if not (self.is_mesh and self.deforms):
@@ -164,7 +174,7 @@ class LocalShape:
         return self._bindings.of(self.prim)
 
     def _authored(self, code: float) -> Vt.Vec3fArray:
-        if self.is_mesh:
+        if self.is_mesh or self.is_strands:
             points = self.prim.GetAttribute("points").Get(code) or Vt.Vec3fArray()
             is_plain = isinstance(points, Vt.Vec3fArray)
             return points if is_plain else Vt.Vec3fArray.FromNumpy(_floats(points))
@@ -201,15 +211,12 @@ class LocalShape:
     ) -> Tessellation:
         """Chosen on the points as they are at the first key, whichever time is asked for first."""
         tolerance = tolerance if self.is_subdivided else None
-        moment = code if self.changes_topology else None
-        if self._faces is None or self._faces[0] != moment:
-            self._faces = moment, *self._read_faces(code)
-            self._tessellations.clear()
+        faces = self.topology(code)
         if tolerance not in self._tessellations:
             points = self.cage(self._first_code(code))
             near = _usual_tolerance(points) if tolerance is None else tolerance
             mesh = UsdGeom.Mesh(self.prim)
-            self._tessellations[tolerance] = Tessellation.of(mesh, *self._faces[1:], points, near)
+            self._tessellations[tolerance] = Tessellation.of(mesh, *faces, points, near)
         tessellation = self._tessellations[tolerance]
         if cage is not None and len(cage) != tessellation.point_count:
             raise MissingEvidenceError(

@@ -1,11 +1,12 @@
 """OpenUSD's built-in shapes as triangles, whose corners all lie on the true surface."""
 
 import math
+from functools import partial
 
 import numpy as np
 from pxr import Usd
 
-from acceptance_pipeline.scene.geometry import Array, Indices, end_radii
+from acceptance_pipeline.scene.geometry import Array, Indices, end_radii, solid_axis, solid_size
 from acceptance_pipeline.scene.triangles import TriangleMesh, weld
 
 ROUND_KINDS = ("Sphere", "Cylinder", "Cylinder_1", "Capsule", "Capsule_1", "Cone")
@@ -24,24 +25,19 @@ _BOX_FACES = np.array(
 
 def tessellate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float) -> TriangleMesh:
     """One of `SOLID_KINDS`. The error passes `tolerance` where it would need too many triangles."""
-
-    def size(name: str) -> float:
-        value = prim.GetAttribute(name).Get(time)
-        return math.nan if value is None else abs(float(value))
-
-    kind = prim.GetTypeName()
+    size, kind = partial(solid_size, prim, time), prim.GetTypeName()
     if kind == "Cube":
         return TriangleMesh(BOX_CORNERS * size("size") / 2, _split_quads(_BOX_FACES))
-    axis = "Z" if kind == "Sphere" else prim.GetAttribute("axis").Get(time)
+    axis = solid_axis(prim)
     if kind == "Plane":
         corners = BOX_CORNERS[::2] * (size("width") / 2, size("length") / 2, 0)
-        order = {"X": [2, 1, 0], "Y": [0, 2, 1]}.get(axis, [0, 1, 2])
+        order = ([2, 1, 0], [0, 2, 1], [0, 1, 2])[axis]
         return TriangleMesh(corners[:, order], _split_quads(np.array([(0, 2, 3, 1)])))
     bottom, top = end_radii(kind, size)
     height = 0.0 if kind == "Sphere" else size("height")
     has_domes = kind == "Sphere" or kind.startswith("Capsule")
     upright = _round_solid(bottom, top, height, has_domes, tolerance)
-    points = np.roll(upright.points, {"X": 1, "Y": 2}.get(axis, 0), axis=1)
+    points = np.roll(upright.points, axis + 1, axis=1)
     return TriangleMesh(points, upright.triangles, upright.error)
 
 

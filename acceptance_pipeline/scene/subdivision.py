@@ -85,14 +85,61 @@ class Cage:
         )
 
     def distance_to_limit(self, points: Array) -> float:
-        """How far the limit surface can lie from these faces, and they from it."""
-        distance = self._next_move(points)
+        """How far the limit surface can lie from the drawn faces, and they from it."""
+        facing = self._corner_normals(points)
+        distance = self._next_move(points, *facing)
         sharpness = np.append(self._edges.sharpness, self.point_sharpness)
         fading = sharpness[(sharpness > 0) & np.isfinite(sharpness)]
         if len(fading):
             # A crease holds still until its sharpness is spent, and rounds off only then.
-            distance += self._rounded._next_move(points) / 2 ** np.floor(fading.min())
+            distance += self._rounded._next_move(points, *facing) / 2 ** np.floor(fading.min())
         return _ALL_STEPS * distance
+
+    def patch_ranges(self, heights: Array) -> tuple[Array, Array]:
+        """For each face, the least and most of a height on its part of the limit surface.
+
+        That part is a convex mix of the points of the face and of the faces that touch it.
+        """
+        polygons, ranges = self.polygons, []
+        for extreme, neutral in ((np.minimum, np.inf), (np.maximum, -np.inf)):
+            own = extreme.reduceat(heights[polygons.indices], polygons.first_corners)
+            around = np.full(len(heights), neutral)
+            extreme.at(around, polygons.indices, own[polygons.face_of_corner])
+            ranges.append(extreme.reduceat(around[polygons.indices], polygons.first_corners))
+        return ranges[0], ranges[1]
+
+    def crease_heights(self, heights: Array) -> Array:
+        """The limits of the drawn points that are corners, or lie on a lasting crease or rim."""
+        edges, polygons, count = self._edges, self.polygons, len(heights)
+        neighbours = _neighbours(edges.ends[np.isinf(edges.sharpness)], count)
+        lasting = neighbours.sum(axis=1)
+        sharp = np.bincount(edges.ends[edges.sharpness > 0].ravel(), minlength=count)
+        is_corner = (lasting > 2) | np.isinf(self.point_sharpness)
+        is_on_crease = (lasting == 2) & (sharp == 2) & (self.point_sharpness == 0)
+        limits = np.where(is_corner, heights, (4 * heights + neighbours @ heights) / 6)
+        drawn = polygons.indices[polygons.drawn[polygons.face_of_corner]]
+        known: Array = limits[drawn[(is_corner | is_on_crease)[drawn]]]
+        return known
+
+    def around(self, wanted: NDArray[np.bool_]) -> tuple["Cage", Indices]:
+        """A cage that draws only the wanted faces, and the points of this one that it keeps."""
+        polygons = self.polygons
+        touched = np.zeros(len(self.point_sharpness), dtype=bool)
+        touched[polygons.indices[wanted[polygons.face_of_corner]]] = True
+        kept = np.logical_or.reduceat(touched[polygons.indices], polygons.first_corners)
+        used, indices = np.unique(
+            polygons.indices[kept[polygons.face_of_corner]], return_inverse=True
+        )
+        creased = np.isin(self.creases, used).all(axis=1)
+        part = Cage(
+            Polygons(polygons.counts[kept], indices, wanted[kept]),
+            self.origins[kept],
+            self.is_loop,
+            np.searchsorted(used, self.creases[creased]),
+            self.crease_sharpness[creased],
+            self.point_sharpness[used],
+        )
+        return part, used
 
     def finer_corner_values(self, values: Array) -> Array:
         """Values at this cage's corners, spread linearly over the corners of `finer`."""
@@ -100,7 +147,7 @@ class Cage:
         ahead = (values + values[polygons.corners_along(1)]) / 2
         means = np.add.reduceat(values, polygons.first_corners) / polygons.counts[:, None]
         children = self._children(values, ahead, means[polygons.face_of_corner])
-        return children.reshape(-1, values.shape[1])
+        return np.asarray(children).reshape(-1, values.shape[1])
 
     def _children(self, own: NDArray[Any], ahead: NDArray[Any], centres: NDArray[Any]) -> Any:
         """A face at each corner, from what lies there, on the edge ahead, and mid-face."""
@@ -110,9 +157,30 @@ class Cage:
             return np.concatenate([tips, ahead.reshape(-1, *tips.shape[1:])])
         return np.stack([own, ahead, centres, behind], axis=1)
 
-    def _next_move(self, points: Array) -> float:
-        moves = self._moves @ points
-        return float(np.sqrt(np.einsum("ij,ij->i", moves, moves).max()))
+    def _corner_normals(self, points: Array) -> tuple[Array, NDArray[np.bool_]]:
+        """The normal at each corner, and the corners at which a move along the face counts too.
+
+        It counts on a rim or a crease, and where the faces fold too sharply to have one normal.
+        """
+        polygons, edges = self.polygons, self._edges
+        normals = polygons.normals(points)[polygons.face_of_corner]
+        totals = np.column_stack([np.bincount(polygons.indices, each) for each in normals.T])
+        means = (totals / np.bincount(polygons.indices).clip(1)[:, None])[polygons.indices]
+        is_exposed = np.einsum("ij,ij->i", normals, means) < 0.5
+        is_exposed |= edges.sharpness[edges.of_corner] > 0
+        is_exposed |= ~polygons.drawn[polygons.face_of_corner]
+        return normals, np.bincount(polygons.indices, is_exposed)[polygons.indices] > 0
+
+    def _next_move(self, points: Array, normals: Array, is_exposed: NDArray[np.bool_]) -> float:
+        """The furthest that the next step takes the surface from its drawn faces."""
+        polygons, moves, furthest = self.polygons, self._moves @ points, 0.0
+        drawn = polygons.drawn[polygons.face_of_corner]
+        for rows in (polygons.indices, len(points) + self._edges.of_corner):
+            own = moves[rows]
+            across = np.abs(np.einsum("ij,ij->i", own, normals))
+            across[is_exposed] = np.linalg.norm(own[is_exposed], axis=1)
+            furthest = max(furthest, float(across[drawn].max()))
+        return furthest
 
     @cached_property
     def _moves(self) -> Any:
@@ -263,7 +331,8 @@ def _refusal(mesh: UsdGeom.Mesh, cause: str) -> MissingEvidenceError:
 
 
 def _edge_names(tails: Indices, heads: Indices, count: int) -> Indices:
-    return np.minimum(tails, heads) * count + np.maximum(tails, heads)
+    names: Indices = np.minimum(tails, heads) * count + np.maximum(tails, heads)
+    return names
 
 
 def _matrix(values: Array | float, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Any:

@@ -59,10 +59,16 @@ class Surface:
         return any(link.TransformMightBeTimeVarying() for link in self._links())
 
     @cached_property
+    def comes_and_goes(self) -> bool:
+        """Whether the copies or the faces that are drawn may differ between two times."""
+        blinks = any(attribute.ValueMightBeTimeVarying() for attribute in self.visibility)
+        is_recast = any(each.instancer.animated for each in self.instancing)
+        return blinks or is_recast or self.shape.changes_topology
+
+    @cached_property
     def changes(self) -> bool:
         """Whether anything about it may differ between two times."""
-        blinks = any(attribute.ValueMightBeTimeVarying() for attribute in self.visibility)
-        return blinks or self.moves or self.deforms
+        return self.comes_and_goes or self.moves or self.deforms
 
     def key_codes(self) -> Array:
         attributes = list(self.visibility)
@@ -110,7 +116,8 @@ class Surface:
             within = cache.ComputeRelativeTransform(prim, each.prototype.GetParent())[0]
             matrices = (matrices @ np.array(within)) @ each.matrices(code)[:, None]
             matrices, prim = matrices.reshape(-1, 4, 4), each.instancer.prim
-        return matrices @ np.array(cache.GetLocalToWorldTransform(prim))
+        placed: Array = matrices @ np.array(cache.GetLocalToWorldTransform(prim))
+        return placed
 
     def matrices_m(self, code: float) -> Array:
         """As `matrices`, to metres. They are finite and affine."""

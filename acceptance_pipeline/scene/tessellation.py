@@ -89,5 +89,5 @@ class Tessellation:
 
 
 def _error(cage: "Cage", points: Array) -> float:
-    # A point that no face uses may hold anything.
-    return cage.distance_to_limit(np.nan_to_num(points)) + cage.polygons.warp(points)
+    # A bilinear patch lies half way between the two ways of splitting its quad.
+    return cage.distance_to_limit(points) + cage.polygons.warp(points) / 2

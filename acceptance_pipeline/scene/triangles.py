@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Indices, unit
 
 _SEAM_SHARE = 1e-9
 
@@ -26,16 +26,18 @@ class TriangleMesh:
     @cached_property
     def is_closed(self) -> bool:
         """Whether every edge is walked as often one way as the other, so that it has a volume."""
-        return not len(self.open_edges())
+        return not self._edge_uses[1].any()
 
     @cached_property
     def is_watertight(self) -> bool:
         """Whether it has no rim, though some faces may be wound the wrong way."""
-        return not (self._edge_surplus[1] % 2).any()
+        return not (self._edge_uses[0] % 2).any()
 
     def open_edges(self) -> Indices:
         """Rows of (tail, head): the edges that are walked more often that way than back."""
-        return self._edge_surplus[0]
+        tails = self._first_alike[self.triangles]
+        edges = np.stack([tails, tails[:, [1, 2, 0]]], axis=-1).reshape(-1, 2)
+        return np.unique(edges[self._edge_uses[1] > 0], axis=0)
 
     def areas(self) -> Array:
         """Each triangle's normal, as long as its area."""
@@ -58,6 +60,18 @@ class TriangleMesh:
         spread -= volume * np.outer(centroid, centroid)
         return volume, apex + centroid, np.trace(spread) * np.eye(3) - spread
 
+    def winding_numbers(self, points: Array) -> Array:
+        """How often it goes round each point: 1 inside, and -1 if it is inside out.
+
+        It sums the triangles' solid angles (Van Oosterom and Strackee), so it suits few points.
+        """
+        numbers = np.empty(len(points))
+        for row, point in enumerate(points):
+            a, b, c = unit(self.points - point)[self.triangles.T]
+            volumes = np.sum(a * np.cross(b, c), axis=1)
+            numbers[row] = np.arctan2(volumes, 1 + np.sum(a * b + b * c + c * a, axis=1)).sum()
+        return numbers / (2 * np.pi)
+
     def welded(self) -> "TriangleMesh":
         """With each point, and each triangle of one winding, listed once."""
         points, index = weld_seams(self.points)
@@ -74,14 +88,10 @@ class TriangleMesh:
 
     def shell_numbers(self) -> Indices:
         """For each triangle, the connected piece that it belongs to, counted from 0."""
-        corners = self._first_alike[self.triangles]
-        pieces = linked_groups(len(self.points), corners[:, [0, 0]], corners[:, 1:])
-        return np.unique(pieces[corners[:, 0]], return_inverse=True)[1].astype(np.int64)
+        return shell_numbers(self._first_alike[self.triangles])
 
     def shells(self) -> list["TriangleMesh"]:
-        numbers = self.shell_numbers()
-        ends = np.cumsum(np.bincount(numbers))[:-1]
-        return [self.only(rows) for rows in np.split(np.argsort(numbers, kind="stable"), ends)]
+        return [self.only(rows) for rows in rows_by_number(self.shell_numbers())]
 
     def placed(self, matrix: Array) -> "TriangleMesh":
         """By a matrix in OpenUSD's row-vector layout. A mirror turns nothing inside out."""
@@ -98,17 +108,28 @@ class TriangleMesh:
         return firsts[index]
 
     @cached_property
-    def _edge_surplus(self) -> tuple[Indices, Indices]:
-        """The open edges, and how many more times each is walked that way than back."""
-        tails = self._first_alike[self.triangles]
-        heads = np.roll(tails, -1, axis=1).ravel()
-        tails, count = tails.ravel(), len(self.points)
-        names = np.minimum(tails, heads) * count + np.maximum(tails, heads)
-        names, edge = np.unique(names, return_inverse=True)
-        surplus = np.bincount(edge, np.sign(heads - tails)).astype(np.int64)
-        names, surplus = names[surplus != 0], surplus[surplus != 0]
-        rising = np.column_stack(np.divmod(names, count))
-        return np.where(surplus[:, None] > 0, rising, rising[:, ::-1]), np.abs(surplus)
+    def _edge_uses(self) -> tuple[Indices, Indices]:
+        return edge_uses(self._first_alike[self.triangles])
+
+
+def edge_uses(triangles: Indices) -> tuple[Indices, Indices]:
+    """For the edge that leaves each corner: its uses, and how many more go that way than back."""
+    tails, heads = triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
+    names = np.minimum(tails, heads) * (tails.max() + 1) + np.maximum(tails, heads)
+    edge, ways = np.unique(names, return_inverse=True)[1], np.sign(heads - tails)
+    uses, surplus = np.bincount(edge, np.abs(ways))[edge], np.bincount(edge, ways)[edge] * ways
+    return uses.astype(np.int64), surplus.astype(np.int64)
+
+
+def shell_numbers(triangles: Indices) -> Indices:
+    """For each triangle, the piece that shared points join it to, counted from 0."""
+    groups = linked_groups(triangles.max() + 1, triangles[:, [0, 0]], triangles[:, 1:])
+    return np.unique(groups[triangles[:, 0]], return_inverse=True)[1].astype(np.int64)
+
+
+def rows_by_number(numbers: Indices) -> list[Indices]:
+    """For 0, 1, 2 and so on, the rows that hold that number."""
+    return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
 
 
 def joined(meshes: Sequence[TriangleMesh]) -> TriangleMesh:

@@ -1,0 +1,157 @@
+"""How far what is drawn reaches along a direction: on the true surface, not on its triangles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pxr import Usd, UsdGeom
+
+from acceptance_pipeline.scene.geometry import Array, Indices, solid_reach
+from acceptance_pipeline.scene.meshes import require_finite
+from acceptance_pipeline.scene.shapes import LocalShape
+from acceptance_pipeline.scene.surface import Surface
+
+if TYPE_CHECKING:
+    from acceptance_pipeline.scene.subdivision import Cage
+
+_PRODUCTS_AT_ONCE = 4_000_000
+_MOST_REFINED_COPIES = 200
+_MOST_REFINED_FACES = 20_000
+_MOST_STEPS = 24
+# Of a shape's own size. Points are authored to no more than this.
+_CLOSE_ENOUGH = 2e-7
+# A Catmull-Rom curve leaves the hull of its points by an eighth of their spread at most.
+_CURVE_OVERSHOOT = 1 / 8
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """The furthest point lies between `least_m` and `most_m`, at about `world_m` on `name`."""
+
+    least_m: float
+    most_m: float
+    name: str
+    world_m: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Copies:
+    """One surface's drawn copies, and for each the direction in the shape's own axes."""
+
+    surface: Surface
+    numbers: Indices
+    matrices_m: Array
+    directions: Array
+    least_m: Array
+    most_m: Array
+
+
+def reach(surfaces: Sequence[Surface], code: float, direction: Array) -> Reach | None:
+    """None if nothing is drawn then. Only limit surfaces that may be the furthest are refined."""
+    groups = [_copies(each, code, direction) for each in surfaces if each.drawn(code).any()]
+    if not groups:
+        return None
+    groups.sort(key=lambda group: -group.most_m.max())
+    reached_m = max(group.least_m.max() for group in groups)
+    refined: dict[tuple[LocalShape, bytes], tuple[float, float]] = {}
+    for group in (group for group in groups if group.surface.shape.is_subdivided):
+        shape = group.surface.shape
+        for copy in np.argsort(-group.most_m):
+            key = shape, group.directions[copy].round(9).tobytes()
+            is_spent = key not in refined and len(refined) >= _MOST_REFINED_COPIES
+            if group.most_m[copy] <= reached_m or is_spent:
+                break
+            if key not in refined:
+                cage = shape.topology(code)[1]
+                assert cage is not None
+                refined[key] = _limit_height(cage, shape.cage(code) @ group.directions[copy])
+            origin_m = group.matrices_m[copy, 3, :3] @ direction
+            group.least_m[copy], group.most_m[copy] = origin_m + np.array(refined[key])
+            reached_m = max(reached_m, group.least_m[copy])
+    furthest = max(groups, key=lambda group: group.most_m.max())
+    return replace(_located(furthest, code, direction), least_m=float(reached_m))
+
+
+def _copies(surface: Surface, code: float, direction: Array) -> _Copies:
+    numbers = np.flatnonzero(surface.drawn(code))
+    matrices_m = surface.matrices_m(code)[numbers]
+    directions = matrices_m[:, :3, :3] @ direction
+    least, most = _heights(surface.shape, code, directions)
+    require_finite(most, surface.prim)
+    origins_m = matrices_m[:, 3, :3] @ direction
+    return _Copies(surface, numbers, matrices_m, directions, least + origins_m, most + origins_m)
+
+
+def _heights(shape: LocalShape, code: float, directions: Array) -> tuple[Array, Array]:
+    """Bounds on the greatest product of a point of the shape with each direction."""
+    if shape.is_round and not shape.skin:
+        exact = solid_reach(shape.prim, directions.T, Usd.TimeCode(code))[1]
+        return exact, exact
+    lowest, highest = _ranges(_hull_points(shape, code), directions)
+    lengths = np.linalg.norm(directions, axis=1)
+    if shape.is_subdivided:
+        return lowest, highest
+    if shape.is_strands:
+        return _strand_heights(shape.prim, code, lowest, highest, lengths)
+    return highest, highest + (shape.mesh(code).error * lengths if shape.is_round else 0)
+
+
+def _ranges(points: Array, directions: Array) -> tuple[Array, Array]:
+    rows = max(1, _PRODUCTS_AT_ONCE // len(points))
+    ranges = np.empty((2, len(directions)))
+    for first in range(0, len(directions), rows):
+        products = directions[first : first + rows] @ points.T
+        ranges[:, first : first + rows] = products.min(axis=1), products.max(axis=1)
+    return ranges[0], ranges[1]
+
+
+def _strand_heights(
+    prim: Usd.Prim, code: float, lowest: Array, highest: Array, lengths: Array
+) -> tuple[Array, Array]:
+    """`lowest` and `highest` are those of the control points, which have a width."""
+    widths = prim.GetAttribute("primvars:widths") or prim.GetAttribute("widths")
+    radii = np.abs((widths.Get(code) if widths else None) or [0.0]) / 2
+    most = highest + radii.max() * lengths
+    if prim.IsA(UsdGeom.Points):
+        return highest + radii.min() * lengths, most
+    if curves := UsdGeom.BasisCurves(prim):
+        if curves.GetTypeAttr().Get() == UsdGeom.Tokens.linear:
+            return highest, most
+        if curves.GetBasisAttr().Get() == UsdGeom.Tokens.catmullRom:
+            overshoot = _CURVE_OVERSHOOT * (highest - lowest)
+            return lowest - overshoot, most + overshoot
+    return lowest, most
+
+
+def _hull_points(shape: LocalShape, code: float) -> Array:
+    if shape.is_subdivided:
+        return shape.cage(code)[np.bincount(shape.topology(code)[0].indices).nonzero()]
+    return shape.cage(code) if shape.is_strands else shape.points(code)
+
+
+def _limit_height(cage: "Cage", heights: Array) -> tuple[float, float]:
+    """Bounds on the top of a limit surface, by subdividing only the faces that may hold it."""
+    enough = _CLOSE_ENOUGH * np.ptp(heights[cage.polygons.indices])
+    reached = -np.inf
+    for _ in range(_MOST_STEPS):
+        least, most = cage.patch_ranges(heights)
+        drawn = cage.polygons.drawn
+        reached = max(least[drawn].max(), cage.crease_heights(heights).max(initial=reached))
+        top = max(reached, most[drawn].max())
+        wanted = drawn & (most > reached + enough)
+        if not 0 < wanted.sum() <= _MOST_REFINED_FACES:
+            break
+        cage, kept = cage.around(wanted)
+        heights, cage = cage.step @ heights[kept], cage.finer
+    return float(reached), float(top)
+
+
+def _located(group: _Copies, code: float, direction: Array) -> Reach:
+    copy = int(group.most_m.argmax())
+    shape, most_m = group.surface.shape, float(group.most_m[copy])
+    points = shape.cage(code) if shape.is_strands else shape.points(code, np.inf)
+    matrix_m = group.matrices_m[copy]
+    near_m = points[(points @ group.directions[copy]).argmax()] @ matrix_m[:3, :3] + matrix_m[3, :3]
+    world_m = near_m + direction * (most_m - near_m @ direction)
+    return Reach(most_m, most_m, group.surface.copy_name(int(group.numbers[copy])), world_m)
