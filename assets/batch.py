@@ -1,6 +1,7 @@
 """A burst in one run. Each delivery keeps its own partition, metadata, data version and check."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
@@ -30,18 +31,22 @@ def evaluate_members(
 ) -> Iterator[Event | dg.Output[None]]:
     errors: list[BaseException] = []
     outcomes: list[str] = []
-    for members in evaluate_batch(home.home, config.evaluations):
-        yield from _events(context, home.home, members)
-        for member in members:
-            if member.conclusion:
-                outcomes.append(member.conclusion.evidence.result.outcome)
-            elif member.error:
-                context.log.error("%s has no verdict yet: %r", member.key, member.error)
-                errors.append(member.error)
-    if outcomes:
-        context.instance.add_run_tags(context.run_id, {tags.VERDICT: tags.shared_value(outcomes)})
-    if errors:
-        with tags.noting_store_failure(context.instance, context.run_id):
+    with (
+        tags.noting_the_cause(context.instance, context.run_id),
+        closing(evaluate_batch(home.home, config.evaluations)) as finished,
+    ):
+        for members in finished:
+            yield from _events(context, home.home, members)
+            for member in members:
+                if member.conclusion:
+                    outcomes.append(member.conclusion.answer.outcome)
+                elif member.error:
+                    context.log.error("%s has no verdict yet: %r", member.key, member.error)
+                    errors.append(member.error)
+        if outcomes:
+            verdict = tags.shared_value(outcomes)
+            context.instance.add_run_tags(context.run_id, {tags.VERDICT: verdict})
+        if errors:
             raise errors[0]
     yield dg.Output(None)
 
@@ -54,7 +59,7 @@ def batch_job() -> None:
 def materialization(
     stage: Stage, key: str, view: AssetView, parents: Mapping[str, str] | None = None
 ) -> dg.AssetMaterialization:
-    versions = {"dagster/data_version": view.data_version, "dagster/code_version": CODE_VERSION}
+    versions = {tags.DATA_VERSION: view.data_version, "dagster/code_version": CODE_VERSION}
     return dg.AssetMaterialization(
         stage.value, partition=key, metadata=view.metadata, tags={**versions, **(parents or {})}
     )
@@ -92,6 +97,15 @@ def _events(
         recorded[stage] = _newest_events(context.instance, stage, list(views))
         for key, shown in views.items():
             yield check_result(stage, key, shown[stage], recorded[stage][key])
+    for shown in views.values():
+        context.log.info(_log_line(shown))
+
+
+def _log_line(shown: Mapping[Stage, AssetView]) -> str:
+    verdict = shown[Stage.VERDICT]
+    red = [stage.value for stage in MEASURING_STAGES if not shown[stage].passed]
+    where = f" Not passed: {', '.join(red)}." if red else ""
+    return f"{verdict.delivery}: {verdict.reason}{where} Report: {verdict.report_url}"
 
 
 def _views(home: Home, member: BatchMember) -> dict[Stage, AssetView]:
@@ -99,7 +113,7 @@ def _views(home: Home, member: BatchMember) -> dict[Stage, AssetView]:
         return {}
     views: dict[Stage, AssetView] = {}
     for stage in MEASURING_STAGES:
-        views[stage] = stage_view(member.evaluation, stage)
+        views[stage] = stage_view(home, member.evaluation, stage)
     views[Stage.VERDICT] = verdict_view(home, member.conclusion)
     return views
 

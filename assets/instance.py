@@ -3,23 +3,33 @@
 import json
 import os
 import re
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from acceptance_pipeline.assets.storage import EventLog, TickLogs
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.evaluation.versions import installed
 from acceptance_pipeline.store.atomic import locked, replace_file
 from acceptance_pipeline.store.home import Home
 
+HOME_VARIABLE, FLAGS_VARIABLE = "ACCEPTANCE_HOME", "ACCEPTANCE_SETTINGS_JSON"
 _HEADER = "# Written from settings.yaml at each start. Remove this line to keep your own edits.\n"
 _BROKER, _DATABASE = "ACCEPTANCE_BROKER_URL", "ACCEPTANCE_DATABASE_URL"
 
 
+def dagster_environment(home: Home) -> dict[str, str]:
+    """What points one of Dagster's own processes at the home."""
+    return {
+        HOME_VARIABLE: str(home.folder),
+        FLAGS_VARIABLE: json.dumps(dict(home.flags)),
+        "DAGSTER_HOME": str(home.dagster),
+    }
+
+
 def open_instance(home: Home) -> dg.DagsterInstance:
-    """Also points this process, and those that it starts, at the home."""
-    os.environ["ACCEPTANCE_HOME"] = str(home.folder)
-    os.environ["DAGSTER_HOME"] = str(home.dagster)
+    home.dagster.mkdir(exist_ok=True)
     if cluster := home.settings.cluster:
         if installed("dagster-celery") == "absent":
             raise UsageError("extra_absent", "The setting cluster needs the extra of that name.")
@@ -49,11 +59,7 @@ def instance_config(home: Home) -> dict[str, Any]:
                 "dequeue_interval_seconds": 1,
             },
         },
-        # Capturing output costs two processes a run, and our steps print nothing.
-        "compute_logs": {
-            "module": "dagster.core.storage.noop_compute_log_manager",
-            "class": "NoOpComputeLogManager",
-        },
+        "compute_logs": _ours(TickLogs, home.dagster / "logs"),
         "retention": {
             "sensor": {"purge_after_days": {"skipped": 1, "failure": 30}},
             "schedule": {"purge_after_days": {"skipped": 1, "failure": 30}},
@@ -70,4 +76,10 @@ def instance_config(home: Home) -> dict[str, Any]:
                 "default_queue": "dagster",
             },
         }
+    else:
+        config["event_log_storage"] = _ours(EventLog, home.dagster / "history" / "runs")
     return config
+
+
+def _ours(kind: type, folder: Path) -> dict[str, Any]:
+    return {"module": kind.__module__, "class": kind.__name__, "config": {"base_dir": str(folder)}}

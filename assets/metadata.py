@@ -3,19 +3,26 @@
 import base64
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import dagster as dg
 
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.digests import digest_of_data
+from acceptance_pipeline.contract.errors import ContractError
+from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.contract.tables import TABLES, Table
 from acceptance_pipeline.evaluation.engine import Evaluation
+from acceptance_pipeline.evaluation.stage_cache import StageOutput
 from acceptance_pipeline.lanes.attempts import Conclusion
+from acceptance_pipeline.lanes.contracts import lane_contract
 from acceptance_pipeline.store.home import Home
+from acceptance_pipeline.store.request import Request
 
 _MOST_IMAGE_BYTES = 300_000
 _MOST_PLOTTED_MEASURES = 20
@@ -25,15 +32,26 @@ _MOST_PLOTTED_MEASURES = 20
 class AssetView:
     """A materialization, and the result of the asset's check."""
 
+    stage: Stage
+    delivery: str
+    report_url: str
     data_version: str
-    metadata: dict[str, Any]
+    details: dict[str, Any]
     passed: bool
     reason: str
 
     @property
+    def metadata(self) -> dict[str, Any]:
+        return {**self._owner, **self.details}
+
+    @property
     def check_metadata(self) -> dict[str, Any]:
         """Not the check's description, where a producer's words would be read as Markdown."""
-        return {"reason": self.reason}
+        return {**self._owner, "stage": self.stage.value, "reason": self.reason}
+
+    @property
+    def _owner(self) -> dict[str, Any]:
+        return {"delivery": self.delivery, "report": dg.MetadataValue.url(self.report_url)}
 
 
 def tables_of(stage: Stage) -> list[Table]:
@@ -44,7 +62,7 @@ def column_schema(table: Table) -> dg.TableSchema:
     return dg.TableSchema([dg.TableColumn(name, kind) for name, kind in table.columns.items()])
 
 
-def stage_view(evaluation: Evaluation, stage: Stage) -> AssetView:
+def stage_view(home: Home, evaluation: Evaluation, stage: Stage) -> AssetView:
     output = evaluation.output(stage)
     summary = output.summary
     tables = tables_of(stage)
@@ -55,29 +73,56 @@ def stage_view(evaluation: Evaluation, stage: Stage) -> AssetView:
     if output.folder and output.folder.exists():
         metadata["tables"] = dg.MetadataValue.path(output.folder / "tables")
         metadata.update(_pictures(output.folder, summary.records))
-    advisory = {check.id for check in evaluation.request.plan.checks if not check.required}
-    faults = [
-        each for each in summary.records if each.stands_in_the_way and each.id not in advisory
-    ]
-    if output.state == "blocked" and not faults:
-        return AssetView(summary.digest, metadata, False, "The delivery was not admitted.")
+    request = evaluation.request
+    lane = request.lane or ""
+    # No attempt has a number yet, so this leads to the page that lists them.
+    page = home.report_url(f"deliveries/{quote(lane, safe='')}/{quote(request.name, safe='')}")
+    fault = _contract_fault(home, request) or _stage_fault(request.plan, output)
     fine = "The contract asks nothing here." if output.state == "not_required" else "All passed."
-    return AssetView(summary.digest, metadata, not faults, faults[0].reason if faults else fine)
+    return AssetView(
+        stage=stage,
+        delivery=f"{lane}/{request.name}",
+        report_url=page,
+        data_version=summary.digest,
+        details=metadata,
+        passed=fault is None,
+        reason=fault or fine,
+    )
+
+
+def _stage_fault(plan: Plan, output: StageOutput) -> str | None:
+    advisory = {check.id for check in plan.checks if not check.required}
+    for record in output.summary.records:
+        if record.stands_in_the_way and record.id not in advisory:
+            return f"{record.id}: {record.reason}"
+    return "The delivery was not admitted." if output.state == "blocked" else None
+
+
+def _contract_fault(home: Home, request: Request) -> str | None:
+    """A check that could not be planned has no stage, so no stage can say that all is well."""
+    plan = request.plan
+    refusals = [plan.refusal, *(check.refusal for check in plan.checks if check.required)]
+    refusal = next(filter(None, refusals), None)
+    if refusal is None:
+        return None
+    name = "The delivery's own contract" if plan.source == "delivery" else "The lane's contract"
+    with suppress(ContractError):
+        if plan.source == "owner" and (path := lane_contract(home, request.lane or "")):
+            name = f"contracts/{path.name}"
+    return f"{name} cannot be applied in full: {refusal.reason}"
 
 
 def verdict_view(home: Home, conclusion: Conclusion) -> AssetView:
     answer, evidence = conclusion.answer, conclusion.evidence
     result = evidence.result
     origin = result.runtime.origin
-    report = home.report_url(f"evidence/{answer.evaluation}/{answer.attempt}/report.html")
+    report = home.report_url(answer.report_route)
     metadata = {
         "verdict": result.verdict.value,
         "reason": answer.reason,
-        "report": dg.MetadataValue.url(report),
-        "delivery": f"{origin.lane}/{origin.name}",
         "revision": answer.revision,
         "attempt": answer.attempt,
-        "accepted": int(result.accepted),
+        "accepted": result.accepted,
         **_checks(result.checks),
         **_pictures(evidence.folder, result.checks),
         "dagster/row_count": len(result.checks),
@@ -87,8 +132,18 @@ def verdict_view(home: Home, conclusion: Conclusion) -> AssetView:
         metadata["decision"] = result.decision
     if result.waivers:
         metadata["waivers"] = dg.MetadataValue.json([each.model_dump() for each in result.waivers])
-    reason = f"{result.outcome}: {answer.reason}"
-    return AssetView(digest_of_data(result.reproducible()), metadata, result.accepted, reason)
+    if signatures := [row.signature.model_dump() for row in result.requirements if row.signature]:
+        metadata["signatures"] = dg.MetadataValue.json(signatures)
+    fault = None if result.accepted else _contract_fault(home, evidence.request)
+    return AssetView(
+        stage=Stage.VERDICT,
+        delivery=f"{origin.lane}/{origin.name}",
+        report_url=report,
+        data_version=digest_of_data(result.reproducible()),
+        details=metadata,
+        passed=result.accepted,
+        reason=f"{result.outcome}: {fault or answer.reason}",
+    )
 
 
 def _checks(records: Sequence[CheckRecord]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ class ReceiveConfig(dg.Config):
 def copy_and_hash(
     context: dg.OpExecutionContext, config: ReceiveConfig, home: HomeResource
 ) -> None:
-    with tags.noting_store_failure(context.instance, context.run_id):
+    with tags.noting_the_cause(context.instance, context.run_id):
         try:
             receive(home.home, config.lane, config.name)
         except (DeliveryChangedError, FileNotFoundError):

@@ -68,8 +68,10 @@ PRESENTATIONS: Mapping[Stage, Presentation] = {
 
 def _view(context: dg.AssetExecutionContext, home: HomeResource, stage: Stage) -> AssetView:
     evaluation = home.evaluation(context.partition_key)
+    if evaluation.snapshot.is_pruned:
+        raise dg.Failure("This revision's files were pruned. Its evidence stays as it is.")
     if stage is not Stage.VERDICT:
-        return stage_view(evaluation, stage)
+        return stage_view(home.home, evaluation, stage)
     # A run that we did not launch is someone re-materializing.
     conclusion = conclude(home.home, evaluation, "dagster", tags.LAUNCH not in context.run.tags)
     run_tags = {
@@ -102,7 +104,7 @@ def _asset_of(stage: Stage) -> dg.AssetsDefinition:
         check_specs=[check],
     )
     def stage_asset(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:  # type: ignore[type-arg]
-        with tags.noting_store_failure(context.instance, context.run.run_id):
+        with tags.noting_the_cause(context.instance, context.run.run_id):
             view = _view(context, home, stage)
         return dg.MaterializeResult(
             metadata=view.metadata,

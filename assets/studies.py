@@ -1,4 +1,8 @@
-"""The assets of cohort studies. Each study is a partition."""
+"""The assets of cohort studies. Each study is a partition.
+
+Their job reports them, and they cannot be materialized by themselves. Otherwise "Materialize all"
+for one delivery would run every study too.
+"""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -6,6 +10,7 @@ from urllib.parse import quote
 
 import dagster as dg
 
+from acceptance_pipeline.assets import tags
 from acceptance_pipeline.assets.home import HomeResource
 from acceptance_pipeline.cohorts.record import REPORT, RESULTS, SUMMARY
 from acceptance_pipeline.contract.declaration import Stage
@@ -36,20 +41,25 @@ _REPORTS = dg.AssetSpec(
 )
 
 
+STUDY_ASSETS = [_RESULTS, _REPORTS]
+
+
 # One step, since a run's folder appears whole or not at all.
-@dg.multi_asset(specs=[_RESULTS, _REPORTS])
+@dg.op(out=dg.Out(dg.Nothing))
 def cohort_study(
-    context: dg.AssetExecutionContext, home: HomeResource
-) -> Iterator[dg.MaterializeResult]:  # type: ignore[type-arg]
+    context: dg.OpExecutionContext, home: HomeResource
+) -> Iterator[dg.AssetMaterialization | dg.Output[None]]:
     from acceptance_pipeline.cohorts.study_run import run_study
 
     try:
-        run = run_study(home.home, context.partition_key)
+        with tags.noting_the_cause(context.instance, context.run_id):
+            run = run_study(home.home, context.partition_key)
     except AcceptanceError as error:
         raise dg.Failure(error.reason, allow_retries=False) from error
-    yield dg.MaterializeResult(
+    yield dg.AssetMaterialization(
         asset_key=_RESULTS.key,
-        data_version=dg.DataVersion(digest_of_file(run.folder / RESULTS)),
+        partition=context.partition_key,
+        tags={tags.DATA_VERSION: digest_of_file(run.folder / RESULTS)},
         metadata={
             "members": len(run.record.members),
             "stages_run": run.record.stages_run,
@@ -57,8 +67,9 @@ def cohort_study(
         },
     )
     address = quote(f"studies/{run.record.study}/{run.folder.name}/{REPORT}")
-    yield dg.MaterializeResult(
+    yield dg.AssetMaterialization(
         asset_key=_REPORTS.key,
+        partition=context.partition_key,
         metadata={
             "report": dg.MetadataValue.url(home.home.report_url(address)),
             "verdicts": _verdict_table(run),
@@ -66,6 +77,7 @@ def cohort_study(
             "folder": dg.MetadataValue.path(run.folder),
         },
     )
+    yield dg.Output(None)
 
 
 def _verdict_table(run: "StudyRun") -> dg.TableMetadataValue:
@@ -87,4 +99,6 @@ def _verdict_table(run: "StudyRun") -> dg.TableMetadataValue:
     return dg.MetadataValue.table(records[:100])
 
 
-study_job = dg.define_asset_job("study", selection=[cohort_study], description="One cohort study.")
+@dg.job(name="study", partitions_def=STUDIES, description="One cohort study.")
+def study_job() -> None:
+    cohort_study()

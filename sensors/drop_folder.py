@@ -1,18 +1,23 @@
 """The drop-folder sensor."""
 
+from pathlib import Path
+
 import dagster as dg
 
 from acceptance_pipeline.assets.batch import batch_job
+from acceptance_pipeline.assets.home import HomeResource
 from acceptance_pipeline.assets.receive import receive_job
 from acceptance_pipeline.assets.stages import evaluate_job
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.quantities import listed
-from acceptance_pipeline.lanes.scan import Budget, scan_inbox
+from acceptance_pipeline.lanes.scan import ScanBudget, scan_inbox, untaken
 from acceptance_pipeline.sensors.run_requests import plan_runs
 from acceptance_pipeline.store.home import Home
+from acceptance_pipeline.store.notices import Notice, NoticeBoard, NoticeKind
 
 # Dagster allows a tick 60 s in all.
 _WORK_PER_TICK_S = 15
+_MOST_NOTICES = 20
 
 
 @dg.sensor(
@@ -21,21 +26,41 @@ _WORK_PER_TICK_S = 15
     default_status=dg.DefaultSensorStatus.RUNNING,
     description="Takes each delivery in the inbox once it has settled, and launches its run.",
 )
-def drop_folder(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
+def drop_folder(
+    context: dg.SensorEvaluationContext, home: HomeResource
+) -> dg.SensorResult | dg.SkipReason:
+    if _is_preview(context):
+        changed = listed(list(untaken(home.open())), most=_MOST_NOTICES) or "nothing"
+        return dg.SkipReason(f"A preview takes nothing in. New or changed: {changed}.")
+    board = NoticeBoard(Path(home.folder))
+    stalls = []
     try:
-        home = Home.open()
-        budget = Budget(home.settings.tick_copy_bytes, _WORK_PER_TICK_S)
-        scan = scan_inbox(home, budget, wait=False)
-        requests = plan_runs(home, context.instance, scan, has_daemon=True)
+        result = _tick(home.open(), context.instance)
     except BlockingIOError:
-        return dg.SkipReason("Another process is looking at the inbox.")
+        result = dg.SkipReason("Another process is looking at the inbox.")
     except (AcceptanceError, OSError) as error:
-        return dg.SkipReason(f"Deliveries wait, since the home folder cannot be used: {error}")
-    if requests:
+        text = f"Deliveries wait, since the home folder cannot be used: {error}"
+        stalls.append(Notice(kind=NoticeKind.STALLED, text=text))
+        result = dg.SkipReason(text)
+    board.post("sensor", stalls)
+    board.mark_tick()
+    return result
+
+
+def _is_preview(context: dg.SensorEvaluationContext) -> bool:
+    """The daemon's log key ends in the tick's number. A preview's ends in a date and a time."""
+    return context.log_key is not None and "_" in context.log_key[-1]
+
+
+def _tick(home: Home, instance: dg.DagsterInstance) -> dg.SensorResult | dg.SkipReason:
+    budget = ScanBudget(home.settings.tick_copy_bytes, _WORK_PER_TICK_S)
+    scan = scan_inbox(home, budget, wait=False)
+    if requests := plan_runs(home, instance, scan, has_daemon=True):
         return dg.SensorResult(run_requests=requests)
-    notes = scan.problems[:20]
+    notes = scan.problems[:_MOST_NOTICES]
     if scan.settling:
         notes.append(f"Settling: {listed(scan.settling)}.")
     if scan.due:
         notes.append(f"{len(scan.due):,} in or waiting for a run.")
-    return dg.SkipReason(" ".join(notes) or "Nothing waits.")
+    remarks = [each.text for each in scan.notices if each.kind is not NoticeKind.WAITS]
+    return dg.SkipReason(" ".join([*(notes or ["Nothing waits."]), *remarks[:_MOST_NOTICES]]))

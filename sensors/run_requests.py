@@ -12,36 +12,43 @@ from acceptance_pipeline.assets.batch import (
 )
 from acceptance_pipeline.assets.metadata import verdict_view
 from acceptance_pipeline.assets.receive import ReceiveConfig, copy_and_hash, receive_job
-from acceptance_pipeline.assets.stages import EVALUATIONS, evaluate_job
+from acceptance_pipeline.assets.stages import evaluate_job
+from acceptance_pipeline.assets.summary import report_summary
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.lanes.attempts import give_up
+from acceptance_pipeline.lanes.queue import WorkQueue
 from acceptance_pipeline.lanes.scan import Scan
-from acceptance_pipeline.lanes.tickets import Launch, Ticket, dispatch
-from acceptance_pipeline.sensors.runs import fail_lost_runs, fate_of
+from acceptance_pipeline.lanes.tickets import Launch, Ticket, TicketState
+from acceptance_pipeline.sensors.partitions import add_partitions, drop_superseded
+from acceptance_pipeline.sensors.runs import end_lost_runs, state_of_launch
 from acceptance_pipeline.store.home import Home
+from acceptance_pipeline.store.notices import NoticeKind
 
 
 def plan_runs(
     home: Home, instance: dg.DagsterInstance, scan: Scan, has_daemon: bool
 ) -> list[dg.RunRequest]:
-    """Registers the new partitions, and adds what it cannot do to the scan's problems."""
-    fail_lost_runs(home, instance)
-    handed = dispatch(
-        home,
+    """Also brings the partitions and the summary up to date, and notes what it cannot do."""
+    queue = WorkQueue(home)
+    end_lost_runs(queue, instance)
+    handed = queue.dispatch(
         scan.due,
-        lambda launch: fate_of(instance, launch, has_daemon),
+        lambda launch: state_of_launch(instance, launch, has_daemon),
         slots=home.settings.parallel_runs if has_daemon else 1,
+        skip_pauses=not has_daemon,
     )
-    tickets = [ticket for launch in handed.launches for ticket in launch.tickets]
-    keys = [ticket.subject for ticket in tickets + handed.given_up if ticket.kind == "evaluate"]
-    if keys:
-        instance.add_dynamic_partitions(EVALUATIONS.name or "", list(dict.fromkeys(keys)))
-    for ticket in handed.given_up:
+    given_up = handed.tickets(TicketState.GIVEN_UP)
+    tickets = [ticket for launch in handed.launches for ticket in launch.tickets] + given_up
+    add_partitions(instance, [each.subject for each in tickets if each.kind == "evaluate"])
+    for ticket in given_up:
         try:
             _give_up(home, instance, ticket)
         except (AcceptanceError, OSError) as error:
-            scan.problems.append(f"{ticket.lane}/{ticket.name} waits: {error}")
+            scan.note(NoticeKind.WAITS, f"{ticket.lane}/{ticket.name} waits: {error}", ticket.lane)
+            home.notices.post("inbox", scan.notices)
+    drop_superseded(home, instance, in_use=[each.ticket.subject for each in handed.queued])
+    report_summary(home, instance)
     return [_request(launch) for launch in handed.launches]
 
 

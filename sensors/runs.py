@@ -1,18 +1,15 @@
-"""What became of the runs that we launched."""
+"""What became of the runs that we launched. Only this module reads that from Dagster."""
 
 import time
-from contextlib import suppress
 
 import dagster as dg
 
 from acceptance_pipeline.assets import tags
-from acceptance_pipeline.assets.home import liveness_folder
-from acceptance_pipeline.lanes.tickets import Fate
-from acceptance_pipeline.store.atomic import is_locked
-from acceptance_pipeline.store.folders import visible_names
-from acceptance_pipeline.store.home import Home
+from acceptance_pipeline.lanes.queue import WorkQueue
+from acceptance_pipeline.lanes.tickets import RunState
 
 _IN_PROGRESS = [
+    dg.DagsterRunStatus.NOT_STARTED,
     dg.DagsterRunStatus.STARTING,
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
@@ -20,40 +17,52 @@ _IN_PROGRESS = [
 _START_GRACE_S = 120
 # A run lets go of its lock just before it reports its end.
 _END_GRACE_S = 10
-_STORE_RETRY_S = 30
 
 
-def fail_lost_runs(home: Home, instance: dg.DagsterInstance) -> None:
+def end_lost_runs(queue: WorkQueue, instance: dg.DagsterInstance) -> None:
     """After a `kill -9` or a power cut, Dagster would leave them started, and their slots taken."""
-    folder = liveness_folder(home)
-    files = visible_names(folder)
+    begun = queue.runs()
     records = instance.get_run_records(dg.RunsFilter(statuses=_IN_PROGRESS))
     for record in records:
-        file = folder / record.dagster_run.run_id
-        if file.exists():
-            lost = time.time() - file.stat().st_mtime > _END_GRACE_S and not is_locked(file)
-        else:
+        run_id = record.dagster_run.run_id
+        last_sign_s = queue.last_sign_s(run_id)
+        if last_sign_s is None:
             lost = time.time() - record.update_timestamp.timestamp() > _START_GRACE_S
-        run = instance.get_run_by_id(record.dagster_run.run_id) if lost else None
-        if run and not run.is_finished:
+        else:
+            lost = time.time() - last_sign_s > _END_GRACE_S and not queue.is_alive(run_id)
+        run = instance.get_run_by_id(run_id) if lost else None
+        if run and run.status is dg.DagsterRunStatus.CANCELING:
+            instance.report_run_canceled(run, "The process of this run is gone.")
+        elif run and run.status in _IN_PROGRESS:
             instance.report_run_failed(run, "The process of this run is gone.")
-    for run_id in set(files) - {record.dagster_run.run_id for record in records}:
-        with suppress(OSError):
-            (folder / run_id).unlink()
+    queue.forget_runs(set(begun) - {record.dagster_run.run_id for record in records})
 
 
-def fate_of(instance: dg.DagsterInstance, launch: str, has_daemon: bool) -> Fate:
-    """Without a daemon, a queued run is not going to start, and a failure is not waited out."""
+def end_stopped_runs(instance: dg.DagsterInstance, run_ids: list[str]) -> None:
+    """For runs whose processes we ended ourselves. Their deliveries are not to blame."""
+    for run in filter(None, map(instance.get_run_by_id, run_ids)):
+        if not run.is_success:
+            instance.add_run_tags(run.run_id, {tags.STOPPED: "true"})
+        if not run.is_finished:
+            instance.report_run_canceled(run, "The command that ran it stopped, or restarted it.")
+
+
+def runs_in_progress(instance: dg.DagsterInstance) -> list[str]:
+    return list(instance.get_run_ids(dg.RunsFilter(statuses=_IN_PROGRESS)))
+
+
+def state_of_launch(instance: dg.DagsterInstance, launch: str, has_daemon: bool) -> RunState:
+    """Without a daemon, a queued run is not going to start."""
     records = instance.get_run_records(dg.RunsFilter(tags={tags.LAUNCH: launch}), limit=1)
     if not records:
-        return Fate.VOID
-    record = records[0]
-    run = record.dagster_run
+        return RunState.STOPPED
+    run, began = records[0].dagster_run, records[0].start_time is not None
     if run.is_success:
-        return Fate.FINISHED
+        return RunState.FINISHED
     if not run.is_finished:
-        return Fate.RUNNING if has_daemon or record.start_time else Fate.VOID
-    if record.start_time and tags.STORE_FAILED not in run.tags:
-        return Fate.LOST
-    pausing = has_daemon and time.time() - (record.end_time or 0) < _STORE_RETRY_S
-    return Fate.RUNNING if pausing else Fate.VOID
+        return RunState.ACTIVE if has_daemon or began else RunState.STOPPED
+    if tags.STOPPED in run.tags:
+        return RunState.STOPPED
+    if run.status is dg.DagsterRunStatus.CANCELED:
+        return RunState.CANCELLED
+    return RunState.LOST if began and tags.STORE_FAILED not in run.tags else RunState.BLOCKED

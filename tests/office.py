@@ -12,6 +12,7 @@ from pathlib import Path
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.lanes.attempts import conclude, open_evaluation
 from acceptance_pipeline.lanes.scan import scan_inbox
+from acceptance_pipeline.store.atomic import replace_file
 from acceptance_pipeline.store.evidence import Evidence
 from acceptance_pipeline.store.history import history_of
 from acceptance_pipeline.store.home import Home
@@ -55,7 +56,8 @@ class Office:
         return Home.open(self.folder)
 
     def configure(self, **settings):
-        (self.folder / "settings.yaml").write_text(json.dumps({"settle_s": 0, **settings}))
+        text = json.dumps({"settle_s": 0, **settings})
+        replace_file(self.folder / "settings.yaml", text.encode())
 
     def contract(self, lane, contract=PANEL_CONTRACT):
         text = contract.read_text() if isinstance(contract, Path) else json.dumps(contract)
@@ -78,10 +80,18 @@ class Office:
         names = []
         while due := self.scan().due:
             for ticket in due:
-                with open_evaluation(self.home, ticket.subject) as evaluation:
-                    conclude(self.home, evaluation, "test")
+                self.answer(ticket)
                 names.append(ticket.name)
         return names
+
+    def answer(self, ticket):
+        with open_evaluation(self.home, ticket.subject) as evaluation:
+            conclude(self.home, evaluation, "test")
+
+    def wait_for_a_tick(self):
+        """Until the sensor has ended one more."""
+        mark = self.home.notices.tick_mark()
+        wait_for(lambda: self.home.notices.tick_mark() != mark, "a tick")
 
     def command(self, *words, **options):
         return program("acceptance", *words, "--home", self.folder, **options)

@@ -18,11 +18,9 @@ def demo(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
     from acceptance_pipeline.fixtures import studies
     from acceptance_pipeline.fixtures.lanes import install
     from acceptance_pipeline.store.home import Home
-    from acceptance_pipeline.store.settings import override_settings
 
-    if not any(home_folder.glob("inbox/*")):
-        override_settings(settle_s=0)  # Our examples arrive whole, and nobody else's are there.
-    home = Home.open(home_folder)
+    # Our examples arrive whole, so they need not settle if nobody else's are there.
+    home = Home.open(home_folder, settle_s=None if any(home_folder.glob("inbox/*")) else 0)
     with terminal.progress() as progress:
         notes = install(home, progress)
         first_study, *other_studies = studies.install(home)

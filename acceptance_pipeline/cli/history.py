@@ -32,10 +32,7 @@ def history(
     elif as_csv:
         _print_csv(rows)
     elif rows:
-        cells = (
-            (f"{row.lane}/{row.name}", row.label, row.outcome, f"{row.reason} {_waivers(row)}")
-            for row in rows
-        )
+        cells = ((f"{row.lane}/{row.name}", row.label, row.outcome, _reason(row)) for row in rows)
         terminal.print_table(("Delivery", "Revision", "Verdict", "Reason"), cells)
     else:
         terminal.say("Nothing has been delivered yet.")
@@ -45,9 +42,20 @@ def _waivers(row: "HistoryRow") -> str:
     return " ".join(f"{each.by} waived {each.check}: {each.reason}" for each in row.waivers)
 
 
+def _signatures(row: "HistoryRow") -> str:
+    return " ".join(f"{each.by} signed {each.requirement}." for each in row.signatures)
+
+
+def _reason(row: "HistoryRow") -> str:
+    return " ".join(filter(None, (row.reason, _signatures(row), _waivers(row))))
+
+
 def _print_csv(rows: list["HistoryRow"]) -> None:
     from acceptance_pipeline.report.spreadsheet import csv_text
     from acceptance_pipeline.store.history import HistoryRow
 
-    records = ({**row.model_dump(), "waivers": _waivers(row)}.values() for row in rows)
+    records = (
+        {**row.model_dump(), "waivers": _waivers(row), "signatures": _signatures(row)}.values()
+        for row in rows
+    )
     sys.stdout.write(csv_text(list(HistoryRow.model_fields), records))

@@ -38,21 +38,25 @@ def run(
     from acceptance_pipeline.contract.result import Verdict
     from acceptance_pipeline.lanes.decisions import request_again
     from acceptance_pipeline.store.home import Home
-    from acceptance_pipeline.store.settings import override_settings
+    from acceptance_pipeline.store.notices import NoticeKind
 
-    override_settings(settle_s=settle_s, allow_packs=allow_pack or None)
-    home = Home.open(home_folder)
+    home = Home.open(home_folder, settle_s=settle_s, allow_packs=allow_pack or None)
     with terminal.progress() as progress:
-        from acceptance_pipeline.cli.run_once import run_once
+        from acceptance_pipeline.cli.run_once import run_once, send_what_waits
 
         if again:
             request_again(home)
         problems = run_once(home, progress)
     rows = current_rows(home)
     print_verdict_table(rows)
+    remarks = (NoticeKind.NO_CONTRACT, NoticeKind.IGNORED)
+    for notice in home.notices.read():
+        if notice.kind in remarks:
+            terminal.say(notice.text)
     for problem in problems:
         terminal.say(problem, stderr=True)
     terminal.say(f"Reports: {home.outbox}/<lane>/<name>/report.html")
+    send_what_waits(home)
     outcomes = {row.outcome for row in rows}
     failing = {
         FailOn.REJECT: [Verdict.REJECT],

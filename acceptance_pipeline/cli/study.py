@@ -28,10 +28,8 @@ def study(
     from acceptance_pipeline.cohorts.design import design_of
     from acceptance_pipeline.cohorts.record import RECORD, REPORT, RunRecord
     from acceptance_pipeline.store.home import Home
-    from acceptance_pipeline.store.settings import override_settings
 
-    override_settings(allow_packs=allow_pack or None)
-    home = Home.open(home_folder)
+    home = Home.open(home_folder, allow_packs=allow_pack or None)
     found = read_study(home, name.rstrip("/"))
     design_of(home, found)  # A broken file is reported before Dagster takes its time to load.
     warm_up()
@@ -53,13 +51,12 @@ def _materialize(home: "Home", key: str) -> Mapping[str, Any]:
 
     from acceptance_pipeline.assets.instance import open_instance
     from acceptance_pipeline.assets.studies import STUDIES, study_job
-    from acceptance_pipeline.cli.run_once import QUIET
-    from acceptance_pipeline.definitions import defs
+    from acceptance_pipeline.cli.run_once import QUIET, job_named
 
     with open_instance(home) as instance:
         instance.add_dynamic_partitions(STUDIES.name or "", [key])
         try:
-            result = defs.resolve_job_def(study_job.name).execute_in_process(
+            result = job_named(home, study_job.name).execute_in_process(
                 run_config=QUIET, instance=instance, partition_key=key
             )
         except dg.Failure as failure:

@@ -1,4 +1,4 @@
-"""Keeps a service running as a child process, and leaves no process behind."""
+"""Child processes that serve until they are stopped, and leave no process behind."""
 
 import ctypes
 import os
@@ -6,16 +6,13 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from acceptance_pipeline.contract.errors import ToolError
-
 _PR_SET_PDEATHSIG = 1
-_STOP_GRACE_S = 15
 _HEALTHY_AFTER_S = 60
-_MOST_QUICK_ENDINGS = 3
 _MOST_LOG_BYTES = 20 * 1024**2
 
 
@@ -24,66 +21,63 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def supervise(command: list[str], log: Path, watch: Callable[[], None]) -> None:
-    """Run until Ctrl-C or SIGTERM, starting the service again if it dies.
+@dataclass
+class SupervisedProcess:
+    """`quick_failures` counts the times in a row that it ended by itself, soon after its start."""
 
-    `watch` is called twice a second.
-    """
-    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    for number in stops:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # under nohup
-            signal.signal(number, signal.default_int_handler)
-    quick_endings = 0
-    while quick_endings < _MOST_QUICK_ENDINGS:
-        started_s = time.monotonic()
-        service = _start(command, log)
-        try:
-            while service.poll() is None:
-                watch()
-                _trim(log)
-                time.sleep(0.5)
-        except KeyboardInterrupt:
-            for number in stops:
-                signal.signal(number, signal.SIG_IGN)
+    name: str
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    log: Path
+    quick_failures: int = 0
+    _process: subprocess.Popen[bytes] | None = None
+    _started_s: float = 0
+
+    def start(self) -> None:
+        libc = ctypes.CDLL(None)
+
+        def prepare() -> None:
+            # Dagster copies this handler to SIGTERM, and a script's background job ignores SIGINT.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            if hasattr(libc, "prctl"):
+                libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+        with self.log.open("ab") as output:
+            self._process = subprocess.Popen(
+                self.command,
+                cwd=self.log.parent,
+                env={**os.environ, **self.environment},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                preexec_fn=prepare,
+            )
+        self._started_s = time.monotonic()
+
+    def has_ended(self) -> bool:
+        return self._process is not None and self._process.poll() is not None
+
+    def stop(self, grace_s: float = 0) -> None:
+        """End it and all that it started, which share its process group."""
+        process = self._process
+        if process is None:
             return
-        finally:
-            _stop(service)
-        quick_endings = quick_endings + 1 if time.monotonic() - started_s < _HEALTHY_AFTER_S else 0
-    raise ToolError("service_failed", f"Dagster keeps stopping. {log} says why.")
+        if time.monotonic() - self._started_s > _HEALTHY_AFTER_S:
+            self.quick_failures = 0
+        elif process.poll() not in (None, -signal.SIGKILL):
+            self.quick_failures += 1
+        if grace_s:
+            with suppress(subprocess.TimeoutExpired):
+                process.send_signal(signal.SIGINT)
+                process.wait(grace_s)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        self._process = None
 
 
-def _start(command: list[str], log: Path) -> subprocess.Popen[bytes]:
-    libc = ctypes.CDLL(None)
-
-    def prepare() -> None:
-        # Dagster copies this handler to SIGTERM, and a script's background job ignores SIGINT.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        if hasattr(libc, "prctl"):
-            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGINT)
-
-    with log.open("ab") as output:
-        return subprocess.Popen(
-            command,
-            cwd=log.parent,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-            preexec_fn=prepare,
-        )
-
-
-def _stop(service: subprocess.Popen[bytes]) -> None:
-    with suppress(subprocess.TimeoutExpired):
-        service.send_signal(signal.SIGINT)
-        service.wait(_STOP_GRACE_S)
-    # Code servers, runs and their workers are all in the service's process group.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(service.pid, signal.SIGKILL)
-    service.wait()
-
-
-def _trim(log: Path) -> None:
+def trim_log(log: Path) -> None:
     with suppress(OSError):
         if log.stat().st_size > _MOST_LOG_BYTES:
             log.with_suffix(".old.log").write_bytes(log.read_bytes())

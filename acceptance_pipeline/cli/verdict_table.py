@@ -4,7 +4,7 @@ from collections import Counter
 
 from acceptance_pipeline.cli import terminal
 from acceptance_pipeline.contract.errors import AcceptanceError
-from acceptance_pipeline.lanes.arrivals import paths_by_name
+from acceptance_pipeline.lanes.arrivals import lane_entries
 from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.history import HistoryRow, history_of
 from acceptance_pipeline.store.home import Home
@@ -18,7 +18,7 @@ def current_rows(home: Home) -> list[HistoryRow]:
     """The current row of each delivery in the inbox."""
     rows = []
     for lane in visible_names(home.inbox):
-        for name in paths_by_name(home, lane):
+        for name in lane_entries(home, lane).deliveries:
             ledger = Ledger(home.store, lane, name)
             try:
                 history = [] if Outbox(home, ledger).is_held() else history_of(ledger)

@@ -26,10 +26,11 @@ def verify(
 ) -> None:
     """Check evidence against its hashes, and against the delivery. Exits 0, or 2 if they differ."""
     from acceptance_pipeline.cli import terminal
+    from acceptance_pipeline.contract.quantities import counted
     from acceptance_pipeline.evaluation.reproducing import discrepancies
     from acceptance_pipeline.store.evidence import Evidence
     from acceptance_pipeline.store.home import Home
-    from acceptance_pipeline.store.verification import damage_in_home
+    from acceptance_pipeline.store.verification import damage_in_home, pruned_revisions
 
     if not folder.is_dir():
         raise UsageError("evidence_unreadable", f"{folder} is not a folder.")
@@ -40,8 +41,11 @@ def verify(
         if (home_folder / "store" / "format.json").exists():
             if delivery or rerun:
                 raise UsageError("usage", "--delivery and --rerun are for one evidence folder.")
-            faults = list(damage_in_home(Home.existing(home_folder)))
+            home = Home.existing(home_folder)
+            faults = list(damage_in_home(home))
             confirmed = "The store and the outbox match their hashes."
+            if not faults and (pruned := pruned_revisions(home)):
+                confirmed += f" The files of {counted(pruned, 'older revision')} were pruned."
         else:
             faults = discrepancies(Evidence(folder), delivery, rerun, allow_pack or (), progress)
             confirmed = "The evidence matches its hashes"

@@ -9,7 +9,7 @@ from acceptance_pipeline.contract.errors import UsageError
 
 def worker(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
     """Take runs from the cluster's queue, one at a time, until stopped."""
-    from acceptance_pipeline.assets.instance import open_instance
+    from acceptance_pipeline.assets.instance import dagster_environment, open_instance
     from acceptance_pipeline.store.home import Home
 
     home = Home.existing(home_folder)
@@ -17,6 +17,7 @@ def worker(home_folder: options.HomeOption = options.DEFAULT_HOME) -> None:
     if cluster is None:
         raise UsageError("no_cluster", f"{home.folder}/settings.yaml has no setting cluster.")
     open_instance(home).dispose()
+    os.environ.update(dagster_environment(home))  # Dagster loads the definitions in this process.
     from dagster_celery.app import app
 
     app.conf.update(

@@ -1,11 +1,13 @@
 """What lies in a lane's drop folder, and whether it is ready to be taken."""
 
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.errors import DeliveryError
+from acceptance_pipeline.intake.admission import DELIVERY_SUFFIXES
 from acceptance_pipeline.intake.survey import (
     UNFINISHED_SUFFIXES,
     Survey,
@@ -20,6 +22,13 @@ from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery
 
 _DESKTOP_FILES = ("thumbs.db", "desktop.ini")
+_PAPERWORK_NAMES = ("readme", "license", "licence", "changelog", "sha256sums")
+_PAPERWORK_ENDINGS = (
+    *(".txt", ".md", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".pages", ".eml", ".msg", ".log"),
+    *(".xls", ".xlsx", ".ods", ".numbers", ".ppt", ".pptx", ".odp", ".key"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".heic", ".webp"),
+    *(".url", ".lnk", ".webloc", ".md5", ".sha256", ".bak", "~"),
+)
 
 
 @dataclass(frozen=True)
@@ -47,11 +56,45 @@ def entries_in(folder: Path) -> list[Path]:
     ]
 
 
-def paths_by_name(home: Home, lane: str) -> dict[str, list[Path]]:
-    found = defaultdict(list)
+@dataclass(frozen=True)
+class LaneEntries:
+    """A lane's entries: those of each delivery by its name, and those that are no delivery."""
+
+    deliveries: dict[str, list[Path]]
+    ignored: list[Path]
+
+
+def lane_entries(home: Home, lane: str) -> LaneEntries:
+    """A name keeps the ledger that it has, however its accents are encoded this time."""
+    known = visible_names(home.store.ledger / lane)
+    spellings = {unicodedata.normalize("NFC", name): name for name in known}
+    exact = set(known)
+    by_name, ignored = defaultdict(list), []
     for path in entries_in(home.inbox / lane):
-        found[delivery_name(path)].append(path)
-    return found
+        name = delivery_name(path)
+        if is_paperwork(path):
+            ignored.append(path)
+        elif name in exact:
+            by_name[name].append(path)
+        else:
+            by_name[spellings.setdefault(unicodedata.normalize("NFC", name), name)].append(path)
+    for name, paths in by_name.items():
+        if len(paths) > 1 and (judged := list(filter(_could_be_meant, paths))):
+            ignored += [path for path in paths if path not in judged]
+            by_name[name] = judged
+    return LaneEntries(dict(by_name), sorted(ignored))
+
+
+def is_paperwork(path: Path) -> bool:
+    """Any other file gets a verdict, if only to say that its format is not taken."""
+    named_so = path.name.startswith("~$") or path.name.lower().endswith(_PAPERWORK_ENDINGS)
+    return (named_so or path.name.lower() in _PAPERWORK_NAMES) and not path.is_dir()
+
+
+def _could_be_meant(path: Path) -> bool:
+    """`lamp.blend` beside `lamp.usdz` is its source. `lamp.7z` may well be its next revision."""
+    endings = (*DELIVERY_SUFFIXES, *UNFINISHED_SUFFIXES, ".7z", ".rar")
+    return path.name.lower().endswith(endings) or path.is_dir()
 
 
 def look_at(home: Home, lane: str, name: str, paths: list[Path]) -> Arrival:
@@ -73,7 +116,7 @@ def look_at(home: Home, lane: str, name: str, paths: list[Path]) -> Arrival:
 
 def receive(home: Home, lane: str, name: str) -> None:
     """Snapshot a delivery that is too large for a sensor tick, and leave a note for the next."""
-    paths = paths_by_name(home, lane).get(name)
+    paths = lane_entries(home, lane).deliveries.get(name)
     if not paths:
         return
     arrival = look_at(home, lane, name, paths)
@@ -86,4 +129,13 @@ def leave_receipt(home: Home, signature: str, snapshot: Snapshot) -> None:
 
 
 def receipt_file(home: Home, signature: str) -> Path:
-    return home.store.state / "received" / signature
+    return _receipts(home) / signature
+
+
+def received_snapshots(home: Home) -> list[str]:
+    """Those that a run has copied, and that are in no ledger yet."""
+    return [receipt_file(home, name).read_text() for name in visible_names(_receipts(home))]
+
+
+def _receipts(home: Home) -> Path:
+    return home.store.state / "received"

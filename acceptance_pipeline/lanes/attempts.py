@@ -8,12 +8,14 @@ from acceptance_pipeline.contract.outcome import Status, errored
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.evaluation import versions
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, Evaluation
+from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.evaluation.evidence_folder import write_evidence
 from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.revision import Failure, failures_in
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.intake.listing import refused
 from acceptance_pipeline.lanes.arrivals import leave_receipt
+from acceptance_pipeline.lanes.notifications import announce_verdict
 from acceptance_pipeline.lanes.tickets import Ticket
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder
 from acceptance_pipeline.store.evidence import Evidence
@@ -21,7 +23,7 @@ from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Answered, Ledger, Requested
 from acceptance_pipeline.store.manifest import MANIFEST
 from acceptance_pipeline.store.outbox import Outbox
-from acceptance_pipeline.store.snapshots import snapshot_listing
+from acceptance_pipeline.store.snapshots import Snapshot, snapshot_listing
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Conclusion:
 
 
 def open_evaluation(home: Home, key: str) -> Evaluation:
-    return Evaluation(home.store, home.store.request(key), home.settings.limits)
+    return Evaluator.of_home(home).open(home.store.request(key))
 
 
 def conclude(
@@ -55,6 +57,7 @@ def conclude(
         answer = ledger.answer_to(requested)
         if answer is None or ledger.damage(answer) or (again and is_outdated(home, ledger, answer)):
             answer = _attempt(evaluation, ledger, requested, mode, fault)
+            announce_verdict(home, ledger, answer)
             ledger.append(answer)
         Outbox(home, ledger).publish()
     return Conclusion(answer, ledger.evidence(answer))
@@ -64,6 +67,8 @@ def is_outdated(home: Home, ledger: Ledger, answer: Answered) -> bool:
     """Whether another attempt could come out differently."""
     if ledger.damage(answer):
         return True
+    if Snapshot(home.store, ledger.evidence(answer).request.snapshot).is_pruned:
+        return False
     evidence = ledger.evidence(answer)
     result = evidence.result
     libraries = versions.dependency_versions(evidence.request.plan.checks)
@@ -132,6 +137,7 @@ def _attempt(
         previous=ledger.evidence(before).result if before and not ledger.damage(before) else None,
         failures=tuple(failure for each in earlier for failure in failures_of(ledger, each)),
         waivers=ledger.waivers(requested.revision, key),
+        signatures=ledger.signatures(requested.revision, key),
         fault=fault,
     )
     result = decide(evaluation, circumstances)

@@ -1,6 +1,6 @@
 """Many evaluations at once, each on a warm worker process, through the ordinary stages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class BatchMember:
     error: BaseException | None = None
 
 
-def evaluate_batch(home: Home, keys: Sequence[str]) -> Iterator[list[BatchMember]]:
+def evaluate_batch(home: Home, keys: Sequence[str]) -> Generator[list[BatchMember], None, None]:
     """Yield the members that have finished since the last yield, until all have."""
 
     def evaluate(key: str) -> BatchMember:

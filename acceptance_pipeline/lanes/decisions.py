@@ -1,69 +1,74 @@
-"""What the owner can add to a ledger: a waiver, or a request to evaluate again."""
+"""What the owner can add to a ledger: a waiver, a signature, or a request to evaluate again."""
 
-from acceptance_pipeline.catalogue.planning import Planner
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.outcome import Status
-from acceptance_pipeline.contract.result import Verdict, Waiver, utc_now
+from acceptance_pipeline.contract.result import (
+    CheckRecord,
+    RequirementRecord,
+    Signature,
+    Verdict,
+    Waiver,
+    utc_now,
+)
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.evaluation.requests import planner_for, request_for
+from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.lanes.attempts import is_outdated
-from acceptance_pipeline.lanes.contracts import lane_contract
-from acceptance_pipeline.lanes.index import Tracked, read_index, write_index
+from acceptance_pipeline.lanes.contracts import lane_contract, lane_request
+from acceptance_pipeline.lanes.queue import Tracked, WorkQueue
 from acceptance_pipeline.lanes.scan import scan_inbox
 from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.ledger import Ledger, Waived, ledgers
+from acceptance_pipeline.store.ledger import Answered, Ledger, Signed, Waived, ledgers
 from acceptance_pipeline.store.outbox import Outbox
-from acceptance_pipeline.store.snapshots import Snapshot
+
+_BAD_WAIVER, _BAD_SIGNATURE = "waiver_invalid", "signature_invalid"
 
 
-def waive(home: Home, ledger: Ledger, check_id: str, by: str, reason: str) -> None:
-    """Record an exception for the newest revision, and request the attempt that will show it."""
+def waive(home: Home, ledger: Ledger, check_id: str, by: str, reason: str) -> int:
+    """Record an exception, and request the attempt that will show it. Returns the revision."""
     if not by.strip() or not reason.strip():
-        raise UsageError("waiver_invalid", "A waiver must say who grants it, and why.")
-    scan_inbox(home)  # With no sensor running, nobody has noticed bytes that arrived since.
-    with ledger.locked():
-        answer = ledger.current_answer()
-        outbox = Outbox(home, ledger)
-        if answer is None or outbox.is_held() or ledger.damage(answer):
-            raise UsageError("waiver_invalid", f"The newest bytes of {ledger} have no verdict yet.")
-        _require_same_contract(home, ledger, answer.evaluation)
+        raise UsageError(_BAD_WAIVER, "A waiver must say who grants it, and why.")
+    with _current_answer(home, ledger, _BAD_WAIVER) as answer:
         records = {record.id: record for record in ledger.evidence(answer).result.checks}
-        if check_id not in records:
-            hint = suggestion(check_id, records)
-            raise UsageError("waiver_invalid", f"{ledger} has no check {check_id}.{hint}")
-        record = records[check_id]
-        if record.status is Status.ERROR or record.evidence.code == "not_admitted":
-            raise UsageError("waiver_invalid", f"{check_id} cannot be waived: {record.reason}")
-        if not record.stands_in_the_way:
-            raise UsageError("waiver_invalid", f"{check_id} is not in the way of acceptance.")
-        if check_id in (each.check for each in ledger.waivers(answer.revision, answer.evaluation)):
-            raise UsageError("waiver_invalid", f"{check_id} is waived already.")
+        waived = {each.check for each in ledger.waivers(answer.revision, answer.evaluation)}
+        faults = {name: _why_no_waiver(record, waived) for name, record in records.items()}
+        absent = f"{ledger} has no check {check_id}.{suggestion(check_id, records)}"
+        if fault := faults.get(check_id, absent):
+            raise UsageError(_BAD_WAIVER, fault + _choices("waived", faults))
         waiver = Waiver(check=check_id, by=by.strip(), reason=reason.strip(), at_utc=utc_now())
-        # The request comes first: after a crash between the two, no waiver is left unshown.
-        ledger.request(answer.revision, answer.evaluation)
-        ledger.append(Waived(revision=answer.revision, evaluation=answer.evaluation, waiver=waiver))
-        outbox.publish()
+        entry = Waived(revision=answer.revision, evaluation=answer.evaluation, waiver=waiver)
+        _record(home, ledger, entry)
+    return answer.revision
 
 
-def _require_same_contract(home: Home, ledger: Ledger, key: str) -> None:
-    """Else the waiver would put an acceptance under an older contract into the outbox."""
-    limits, allowed_packs = home.settings.limits, home.settings.allow_packs
-    path = lane_contract(home, ledger.lane)
-    owners = Planner(path, "owner", limits, allowed_packs) if path else None
-    snapshot = Snapshot(home.store, home.store.request(key).snapshot)
-    planner = planner_for(snapshot, owners, limits, allowed_packs)
-    if request_for(snapshot, planner, ledger.name, ledger.lane).key != key:
-        reason = f"The contract has changed, and {ledger} has no verdict yet under the new one."
-        raise UsageError("waiver_invalid", reason)
+def sign(home: Home, ledger: Ledger, requirement_id: str, by: str, reason: str = "") -> int:
+    """Record a person's review of one requirement, as a waiver is. Returns the revision."""
+    if not by.strip():
+        raise UsageError(_BAD_SIGNATURE, "A signature must say who gives it.")
+    with _current_answer(home, ledger, _BAD_SIGNATURE) as answer:
+        rows = ledger.evidence(answer).result.requirements
+        faults = {row.id: _why_no_signature(row) for row in rows}
+        absent = f"{ledger} has no requirement {requirement_id}."
+        if fault := faults.get(requirement_id, absent + suggestion(requirement_id, faults)):
+            raise UsageError(_BAD_SIGNATURE, fault + _choices("signed", faults))
+        signature = Signature(
+            requirement=requirement_id, by=by.strip(), reason=reason.strip(), at_utc=utc_now()
+        )
+        entry = Signed(revision=answer.revision, evaluation=answer.evaluation, signature=signature)
+        _record(home, ledger, entry)
+    return answer.revision
 
 
 def request_again(home: Home) -> None:
     """Ask for another attempt wherever the newest is outdated."""
+    queue = WorkQueue(home)
     with locked(home.scan_lock):
         for lane in visible_names(home.store.ledger):
-            names = read_index(home, lane)
+            names = queue.lane(lane)
             for ledger in ledgers(home.store, lane):
                 with ledger.locked():
                     answer = ledger.current_answer()
@@ -72,4 +77,53 @@ def request_again(home: Home) -> None:
                         if answer.verdict is Verdict.ERROR:
                             # Copied afresh from the inbox, in case the stored copy was at fault.
                             names[ledger.name] = Tracked()
-            write_index(home, lane, names)
+            queue.keep_lane(lane, names)
+
+
+@contextmanager
+def _current_answer(home: Home, ledger: Ledger, code: str) -> Iterator[Answered]:
+    """The verdict on the newest bytes under today's contract, with the ledger locked."""
+    scan_inbox(home)  # With no sensor running, nobody has noticed bytes that arrived since.
+    with ledger.locked():
+        answer = ledger.current_answer()
+        if answer is None or Outbox(home, ledger).is_held() or ledger.damage(answer):
+            raise UsageError(code, f"The newest bytes of {ledger} have no verdict yet.")
+        # Else a decision would put an acceptance under an older contract into the outbox.
+        path = lane_contract(home, ledger.lane)
+        owners = Evaluator.of_home(home).read_contract(path) if path else None
+        snapshot = home.store.request(answer.evaluation).snapshot
+        if lane_request(home, ledger, snapshot, owners).key != answer.evaluation:
+            reason = f"The contract has changed, and {ledger} has no verdict yet under the new one."
+            raise UsageError(code, reason)
+        yield answer
+
+
+def _record(home: Home, ledger: Ledger, entry: Waived | Signed) -> None:
+    home.store.migrate()
+    # The request comes first: after a crash between the two, no decision is left unshown.
+    ledger.request(entry.revision, entry.evaluation)
+    ledger.append(entry)
+    Outbox(home, ledger).publish()
+
+
+def _why_no_waiver(record: CheckRecord, waived: set[str]) -> str | None:
+    if record.status is Status.ERROR or record.evidence.code == "not_admitted":
+        return f"{record.id} cannot be waived: {record.reason}"
+    if not record.stands_in_the_way:
+        return f"{record.id} is not in the way of acceptance."
+    return f"{record.id} is waived already." if record.id in waived else None
+
+
+def _why_no_signature(row: RequirementRecord) -> str | None:
+    if row.signature:
+        return f"{row.signature.by} has signed {row.id} already."
+    if row.needs_signature:
+        return None
+    if row.status is Status.PASS:
+        return f"{row.id} needs no signature: {row.reason}"
+    return f"Checks decide {row.id}, and a signature never overrules them. {row.reason}"
+
+
+def _choices(verb: str, faults: dict[str, str | None]) -> str:
+    valid = [name for name, fault in faults.items() if fault is None]
+    return f" These can be {verb}: {', '.join(valid)}." if valid else f" Nothing can be {verb}."

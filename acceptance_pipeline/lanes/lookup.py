@@ -2,13 +2,12 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 
-from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.contract.errors import ContractError, UsageError
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.contract.typed_table import name_key
-from acceptance_pipeline.lanes.contracts import CONTRACT_SUFFIXES, lane_contract
+from acceptance_pipeline.evaluation.evaluator import Evaluator
+from acceptance_pipeline.lanes.contracts import contract_files, lane_contract
 from acceptance_pipeline.store.evidence import Evidence
 from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.history import NOT_DELIVERED, HistoryRow, history_of
@@ -46,9 +45,13 @@ def history_rows(home: Home, which: str) -> list[HistoryRow]:
     """For all lanes, for `lane`, or for `lane/name`."""
     if "/" in which.strip("/"):
         return history_of(find_ledger(home, which))
-    contracts = map(Path, visible_names(home.contracts))
-    lanes = {path.stem for path in contracts if path.suffix.lower() in CONTRACT_SUFFIXES}
-    lanes.update(visible_names(home.store.ledger), visible_names(home.inbox))
+    lanes = {ledger.lane for ledger in ledgers(home.store)}
+    lanes.update(name for name in visible_names(home.inbox) if (home.inbox / name).is_dir())
+    # A file that is no contract, such as a film's timeline, makes no lane.
+    evaluator = Evaluator.of_home(home)
+    in_use = set(map(name_key, lanes))
+    unused = (path for path in contract_files(home) if name_key(path.stem) not in in_use)
+    lanes.update(path.stem for path in unused if not evaluator.read_contract(path).refusal)
     chosen = which.strip("/")
     if chosen and chosen not in lanes:
         raise UsageError("lane_unknown", f"There is no lane {chosen}.{suggestion(chosen, lanes)}")
@@ -62,7 +65,8 @@ def history_rows(home: Home, which: str) -> list[HistoryRow]:
 def _not_delivered(home: Home, lane: str) -> list[HistoryRow]:
     table = None
     with suppress(ContractError):
-        table = Planner(lane_contract(home, lane), "owner", home.settings.limits).table
+        path = lane_contract(home, lane)
+        table = Evaluator.of_home(home).read_contract(path).table if path else None
     if table is None:
         return []
     delivered = {name_key(name) for name in visible_names(home.store.ledger / lane)}

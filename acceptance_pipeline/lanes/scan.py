@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,18 +11,19 @@ from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.contract.digests import digest_of_data
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.limits import Limits
-from acceptance_pipeline.evaluation.requests import planner_for, request_for
+from acceptance_pipeline.contract.quantities import listed
+from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.intake.listing import DeliveryChangedError, bytes_to_copy, refused
 from acceptance_pipeline.intake.survey import printable
-from acceptance_pipeline.lanes import arrivals
+from acceptance_pipeline.lanes import arrivals, contracts
 from acceptance_pipeline.lanes.arrivals import Arrival
-from acceptance_pipeline.lanes.contracts import contracts_stamp, lane_contract
-from acceptance_pipeline.lanes.index import Tracked, read_index, write_index
+from acceptance_pipeline.lanes.queue import DeliveryState, Tracked, WorkQueue
 from acceptance_pipeline.lanes.tickets import Ticket
-from acceptance_pipeline.store.atomic import locked, replace_file
+from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Ledger, Received
+from acceptance_pipeline.store.notices import Notice, NoticeKind
 from acceptance_pipeline.store.outbox import Outbox
 from acceptance_pipeline.store.scratch import sweep_drafts
 from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery, snapshot_listing
@@ -30,15 +31,23 @@ from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery, sna
 
 @dataclass
 class Scan:
-    """`settling` names what a later look will take with nobody's help. `problems` need someone."""
+    """`settling` names what a later look will take with nobody's help."""
 
     due: list[Ticket] = field(default_factory=list)
     settling: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[str]:
+        """What waits for someone's help."""
+        return [notice.text for notice in self.notices if notice.kind is NoticeKind.WAITS]
+
+    def note(self, kind: NoticeKind, text: str, lane: str | None = None) -> None:
+        self.notices.append(Notice(kind=kind, text=printable(text), lane=lane))
 
 
 @dataclass
-class Budget:
+class ScanBudget:
     """What one look may spend on copying and planning. The rest is left for the next."""
 
     copy_bytes: float = math.inf
@@ -48,39 +57,60 @@ class Budget:
 
     @property
     def out_of_time(self) -> bool:
-        return time.monotonic() - self.started_s > self.time_s
+        return time.monotonic() - self.started_s >= self.time_s
 
 
 def scan_inbox(
     home: Home,
-    budget: Budget | None = None,
+    budget: ScanBudget | None = None,
     wait: bool = True,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Scan:
     """Without `wait`, raises `BlockingIOError` if another process is looking."""
+    with locked(home.scan_lock, wait):
+        for folder in (home.store.drafts, *home.outbox.glob("*/"), *home.studies.glob("*/runs")):
+            sweep_drafts(folder)
+        scan = _scan(home, budget or ScanBudget(), progress)
+        home.notices.post("inbox", scan.notices)
+    return scan
+
+
+def withdraw_stale_verdicts(home: Home) -> None:
+    """A look that takes nothing in, for while the sensor is not working."""
+    with suppress(BlockingIOError), locked(home.scan_lock, wait=False):
+        _scan(home, ScanBudget(time_s=0), lambda _: None)
+
+
+def untaken(home: Home) -> Iterator[str]:
+    """The deliveries that a look would find new or changed. It writes nothing."""
+    for lane in (path.name for path in arrivals.entries_in(home.inbox) if path.is_dir()):
+        known = WorkQueue(home).lane(lane)
+        for name, paths in arrivals.lane_entries(home, lane).deliveries.items():
+            with suppress(FileNotFoundError):
+                signature = arrivals.look_at(home, lane, name, paths).surveyed.signature
+                if signature != known.get(name, Tracked()).signature:
+                    yield f"{printable(lane)}/{name}"
+
+
+def _scan(home: Home, budget: ScanBudget, progress: Callable[[str], None]) -> Scan:
     scan = Scan()
-    budget = budget or Budget()
-    lock = home.scan_lock
-    with locked(lock, wait):
-        # The file system's clock, which on a network share need not be this machine's.
-        lock.touch()
-        settled_by_s = lock.stat().st_ctime - home.settings.settle_s
-        sweep_drafts(home.store.drafts)
-        lanes = set(visible_names(home.store.ledger))
-        for path in arrivals.entries_in(home.inbox):
-            if path.is_dir() and printable(path.name) == path.name:
-                lanes.add(path.name)
-            else:
-                name = printable(path.name)
-                scan.problems.append(f"inbox/{name} is no lane. Deliver into inbox/<lane>/.")
-        for lane in sorted(lanes):
-            try:
-                _LaneScan(home, lane, scan, budget, settled_by_s, progress).run()
-            except OSError as error:
-                scan.problems.append(f"The lane {lane} waits: {printable(str(error))}")
-        if scan.problems != home.problems():
-            with suppress(OSError):  # A full store is among the problems already.
-                replace_file(home.problems_file, "\n".join(scan.problems).encode())
+    # The file system's clock, which on a network share need not be this machine's.
+    home.scan_lock.touch()
+    settled_by_s = home.scan_lock.stat().st_ctime - home.settings.settle_s
+    lanes = set(visible_names(home.store.ledger))
+    for path in arrivals.entries_in(home.inbox):
+        if path.is_dir() and printable(path.name) == path.name:
+            lanes.add(path.name)
+        elif arrivals.is_paperwork(path):
+            scan.note(NoticeKind.IGNORED, f"Ignored, as no delivery: inbox/{path.name}.")
+        else:
+            text = f"inbox/{path.name} is no lane, so no contract applies to it."
+            scan.note(NoticeKind.WAITS, f"{text} Deliver into inbox/<lane>/.")
+    for lane in sorted(lanes):
+        try:
+            _LaneScan(home, lane, scan, budget, settled_by_s, progress).run()
+        except OSError as error:
+            scan.note(NoticeKind.WAITS, f"The lane {lane} waits: {error}", lane)
     return scan
 
 
@@ -89,7 +119,7 @@ class _LaneScan:
     home: Home
     lane: str
     scan: Scan
-    budget: Budget
+    budget: ScanBudget
     settled_by_s: float
     progress: Callable[[str], None]
     planner: Planner | None = None
@@ -101,32 +131,48 @@ class _LaneScan:
         return self.home.settings.limits
 
     def run(self) -> None:
-        self._read_contract()
-        known = read_index(self.home, self.lane)
-        paths = arrivals.paths_by_name(self.home, self.lane)
+        queue = WorkQueue(self.home)
+        known = queue.lane(self.lane)
+        entries = arrivals.lane_entries(self.home, self.lane)
+        self._read_contract(in_use=bool(entries.deliveries))
+        if entries.ignored:
+            ignored = listed([f"{self.lane}/{path.name}" for path in entries.ignored], most=20)
+            self._note(NoticeKind.IGNORED, f"Ignored, as no delivery: {ignored}.")
         names = {}
-        for name in sorted({*known, *paths}):
+        for name in sorted({*known, *entries.deliveries}):
             ledger = Ledger(self.home.store, self.lane, name)
-            tracked = self._look(ledger, known.get(name, Tracked()), paths.get(name))
-            if tracked.ledger_length or name in paths:
+            tracked = self._look(ledger, known.get(name, Tracked()), entries.deliveries.get(name))
+            if tracked.ledger_length or name in entries.deliveries or ledger.has_more_than(0):
                 names[name] = tracked
-            if tracked.waiting:
-                self.scan.due.append(Ticket.to_evaluate(self.lane, name, *tracked.waiting))
+            if waiting := _waiting(tracked, ledger):
+                self.scan.due.append(Ticket.to_evaluate(self.lane, name, *waiting))
         if names != known:
-            write_index(self.home, self.lane, names)
+            queue.keep_lane(self.lane, names)
 
-    def _read_contract(self) -> None:
+    def _note(self, kind: NoticeKind, text: str) -> None:
+        self.scan.note(kind, text, self.lane)
+
+    def _read_contract(self, in_use: bool) -> None:
+        """A lane that was mistyped, and has been emptied, is not spoken of for ever."""
         settings = self.home.settings
-        signature, changed_at_s = contracts_stamp(self.home)
+        signature, changed_at_s = contracts.contracts_stamp(self.home)
         try:
-            path = lane_contract(self.home, self.lane)
+            path = contracts.lane_contract(self.home, self.lane)
         except ContractError as error:
-            self.scan.problems.append(error.reason)
+            if in_use:
+                self._note(NoticeKind.WAITS, error.reason)
             return
         if path:
-            self.planner = Planner(path, "owner", self.limits, settings.allow_packs)
+            contracts.remember_contract(self.home, self.lane)
+            self.planner = Evaluator.of_home(self.home).read_contract(path)
+        elif in_use:
+            self._note(
+                NoticeKind.NO_CONTRACT,
+                f"No contract applies to the lane {self.lane}, only the default rules. "
+                f"Write contracts/{self.lane}.yaml to say what it must meet.",
+            )
         # A half-saved contract can be valid, and ask for less.
-        if changed_at_s > self.settled_by_s or contracts_stamp(self.home)[0] != signature:
+        if changed_at_s > self.settled_by_s or contracts.contracts_stamp(self.home)[0] != signature:
             self.scan.settling.append(f"the contract of {self.lane}")
         else:
             self.stamp = digest_of_data([signature, settings.allow_packs, self.limits.model_dump()])
@@ -140,19 +186,19 @@ class _LaneScan:
             # A refusal may not hold under other limits, so it is taken again when they may differ.
             taken = None if tracked.refused and replan else tracked.signature
             if arrival and arrival.surveyed.signature != taken:
+                tracked = tracked.model_copy(update={"state": DeliveryState.ARRIVING})
                 if ledger.has_more_than(0):
-                    tracked = tracked.model_copy(update={"held": True})
                     outbox.hold()
                 if snapshot := self._take(arrival):
                     return self._reconcile(ledger, outbox, tracked, arrival, snapshot)
-            elif tracked.held or replan or ledger.has_more_than(tracked.ledger_length):
+            elif replan or _is_behind(tracked, ledger, outbox):
                 if not self.budget.out_of_time:
                     return self._reconcile(ledger, outbox, tracked, None, None)
                 self.scan.settling.append(str(ledger))
         except (FileNotFoundError, DeliveryChangedError, BlockingIOError):
             self.scan.settling.append(str(ledger))
         except (OSError, AcceptanceError) as error:
-            self.scan.problems.append(f"{ledger} waits: {printable(str(error))}")
+            self._note(NoticeKind.WAITS, f"{ledger} waits: {error}")
         return tracked
 
     def _take(self, arrival: Arrival) -> Snapshot | None:
@@ -162,7 +208,7 @@ class _LaneScan:
         settled = surveyed.changed_at_s <= self.settled_by_s
         incomplete = arrival.incomplete()
         if settled and incomplete:
-            self.scan.problems.append(f"{label} waits, since {incomplete}.")
+            self._note(NoticeKind.WAITS, f"{label} waits, since {incomplete}.")
             return None
         if not settled or budget.out_of_time:
             self.scan.settling.append(label)
@@ -172,7 +218,7 @@ class _LaneScan:
         receipt = arrivals.receipt_file(self.home, surveyed.signature)
         if receipt.exists():
             return Snapshot(store, receipt.read_text())
-        size = bytes_to_copy(arrival.path, surveyed)
+        size = bytes_to_copy(arrival.path, surveyed, self.limits)
         if size > budget.copy_bytes:
             self.scan.due.append(Ticket.to_receive(self.lane, arrival.name, surveyed.signature))
             return None
@@ -192,7 +238,7 @@ class _LaneScan:
         snapshot: Snapshot | None,
     ) -> Tracked:
         """Bring the ledger, and then the outbox, up to date."""
-        update: dict[str, object] = {"held": False}
+        signature, was_refused = tracked.signature, tracked.refused
         with ledger.locked(wait=False):
             newest = ledger.newest_revision()
             if arrival and snapshot:
@@ -200,8 +246,7 @@ class _LaneScan:
                     revision = newest.revision + 1 if newest else 1
                     newest = Received(revision=revision, snapshot=snapshot.digest)
                     ledger.append(newest)
-                signature = arrival.surveyed.signature
-                update |= {"signature": signature, "refused": bool(snapshot.listing.refusal)}
+                signature, was_refused = arrival.surveyed.signature, bool(snapshot.listing.refusal)
                 arrivals.receipt_file(self.home, signature).unlink(missing_ok=True)
             if newest is None:
                 return tracked
@@ -209,19 +254,25 @@ class _LaneScan:
                 self._request(ledger, newest)
             outbox.release()
             outbox.publish()
-        waiting = ledger.waiting()
-        update |= {
-            "contract_stamp": self.stamp,
-            "ledger_length": ledger.length,
-            "waiting": (waiting.ticket, waiting.evaluation) if waiting else None,
-        }
-        return tracked.model_copy(update=update)
+        return Tracked.of(ledger, signature, was_refused, self.stamp)
 
     def _request(self, ledger: Ledger, newest: Received) -> None:
-        snapshot = Snapshot(self.home.store, newest.snapshot)
-        planner = planner_for(snapshot, self.planner, self.limits, self.home.settings.allow_packs)
-        request = request_for(snapshot, planner, ledger.name, self.lane)
+        request = contracts.lane_request(self.home, ledger, newest.snapshot, self.planner)
         current = ledger.current_request()
         if current is None or current.evaluation != request.key:
             self.home.store.keep_request(request)
             ledger.request(newest.revision, request.key)
+
+
+def _waiting(tracked: Tracked, ledger: Ledger) -> tuple[int, str] | None:
+    """A delivery that could not be reconciled this time may have had its answer all the same."""
+    if tracked.waiting and ledger.has_more_than(tracked.ledger_length):
+        with suppress(AcceptanceError):
+            return Tracked.of(ledger, None, False, None).waiting
+    return tracked.waiting
+
+
+def _is_behind(tracked: Tracked, ledger: Ledger, outbox: Outbox) -> bool:
+    """Whether the ledger or the outbox may have moved on since the look that left `tracked`."""
+    unsure = tracked.state in (DeliveryState.UNSEEN, DeliveryState.ARRIVING)
+    return unsure or ledger.has_more_than(tracked.ledger_length) or outbox.is_held()

@@ -1,17 +1,14 @@
-"""Work that waits for a run, and the record of which run has it."""
+"""Tickets, and the states that they go through. A ticket is one piece of work that needs a run."""
 
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import Literal
 
-from pydantic import ValidationError
-
 from acceptance_pipeline.contract.result import Stored
-from acceptance_pipeline.store.atomic import locked, replace_file
-from acceptance_pipeline.store.home import Home
+from acceptance_pipeline.store.settings import Settings
 
 
 class Ticket(Stored):
@@ -32,14 +29,35 @@ class Ticket(Stored):
         return cls(kind="receive", lane=lane, name=name, subject=signature)
 
 
-class Fate(Enum):
+class RunState(Enum):
     """What became of a launch."""
 
-    RUNNING = auto()
+    ACTIVE = auto()  # It is queued or under way.
     FINISHED = auto()
-    LOST = auto()
-    # It never started, or the store could not be written: no fault of the delivery's.
-    VOID = auto()
+    LOST = auto()  # It died or failed, and a delivery may be to blame.
+    CANCELLED = auto()  # Someone terminated it.
+    BLOCKED = auto()  # It could not start, or could not write to the store.
+    STOPPED = auto()  # It went down with the command that ran it, or was never made.
+
+
+class TicketState(StrEnum):
+    WAITING = auto()  # for a free slot
+    LAUNCHED = auto()  # A run has it.
+    PAUSED = auto()  # until `resume_at_s`
+    GIVEN_UP = auto()  # Its runs were lost too often.
+
+
+class QueuedTicket(Stored):
+    """`losses` counts the runs that it may have brought down."""
+
+    ticket: Ticket
+    state: TicketState = TicketState.LAUNCHED
+    launch: str | None = None
+    losses: int = 0
+    resume_at_s: float = 0
+
+    def becomes(self, state: TicketState, **changes: object) -> "QueuedTicket":
+        return self.model_copy(update={"state": state, "launch": None, **changes})
 
 
 @dataclass(frozen=True)
@@ -51,76 +69,62 @@ class Launch:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
-@dataclass(frozen=True)
-class Dispatch:
-    launches: list[Launch]
-    given_up: list[Ticket]
+def after_run(
+    launched: Sequence[QueuedTicket],
+    run: RunState,
+    due: set[Ticket],
+    settings: Settings,
+    now_s: float,
+) -> list[QueuedTicket]:
+    """What is left of one launch's tickets, given what became of its run.
 
-
-class _Handed(Stored):
-    ticket: Ticket
-    launch: str | None
-    losses: int
-
-
-class _Book(Stored):
-    handed: list[_Handed] = []
-
-
-def dispatch(
-    home: Home, due: Sequence[Ticket], fate_of: Callable[[str], Fate], slots: int
-) -> Dispatch:
-    """Hand out the tickets that no run has, and give up those that were lost too often."""
-    path = home.store.state / "launches.json"
-    with locked(path.with_suffix(".lock")):
-        try:
-            book = _Book.model_validate_json(path.read_bytes())
-        except (FileNotFoundError, ValidationError):
-            book = _Book()
-        fates = {each: fate_of(each) for each in {item.launch for item in book.handed} if each}
-        running = [item for item in book.handed if fates.get(item.launch or "") is Fate.RUNNING]
-        losses = _losses(book, due, fates)
-        for item in running:
-            losses.pop(item.ticket, None)
-        spent = [ticket for ticket, count in losses.items() if count >= home.settings.max_launches]
-        ready = [ticket for ticket, count in losses.items() if count < home.settings.max_launches]
-        busy = len({item.launch for item in running})
-        # One more launch than there are slots, so that none idles between two ticks.
-        launches = _launches(home, ready, slots, room=slots + 1 - busy)
-        ids = {ticket: launch.id for launch in launches for ticket in launch.tickets}
-        still_due = set(due)
-        kept = [
-            _Handed(ticket=ticket, launch=ids.get(ticket), losses=count)
-            for ticket, count in losses.items()
-            if ticket in ids or (count and (ticket in still_due or ticket not in spent))
-        ]
-        if running + kept != book.handed:
-            replace_file(path, _Book(handed=running + kept).model_dump_json().encode())
-    return Dispatch(launches, [ticket for ticket in spent if ticket in still_due])
-
-
-def _losses(book: _Book, due: Sequence[Ticket], fates: dict[str, Fate]) -> dict[Ticket, int]:
-    """The tickets that need a run, each with the number of runs that it has had in vain.
-
-    One that was answered in a run that was then lost goes again, so that Dagster hears of it.
+    One that was answered in a run that did not finish goes again, so that Dagster hears of it.
     """
-    losses = dict.fromkeys(due, 0)
-    for item in book.handed:
-        fate = fates.get(item.launch or "", Fate.VOID)
-        unreported = fate is not Fate.FINISHED and item.ticket.kind == "evaluate"
-        if item.ticket in losses or (unreported and (fate is Fate.LOST or item.losses)):
-            losses[item.ticket] = item.losses + (fate in (Fate.FINISHED, Fate.LOST))
-    return losses
+    if run is RunState.ACTIVE:
+        return list(launched)
+    unreported = run is not RunState.FINISHED
+    left = [
+        each
+        for each in launched
+        if each.ticket in due or (unreported and each.ticket.kind == "evaluate")
+    ]
+    if run in (RunState.CANCELLED, RunState.BLOCKED):
+        resume_at_s = now_s + settings.retry_after_s
+        return [each.becomes(TicketState.PAUSED, resume_at_s=resume_at_s) for each in left]
+    if run is RunState.STOPPED:
+        return [each.becomes(TicketState.WAITING) for each in left]
+    # A batch works in order, so it never began those behind the first few that have no answer.
+    not_begun = {
+        *[each.ticket for each in left if each.ticket in due][settings.workers_per_batch :]
+    }
+    return [
+        each.becomes(TicketState.WAITING) if each.ticket in not_begun else _lost(each, settings)
+        for each in left
+    ]
 
 
-def _launches(home: Home, ready: list[Ticket], slots: int, room: int) -> list[Launch]:
+def _lost(queued: QueuedTicket, settings: Settings) -> QueuedTicket:
+    losses = queued.losses + 1
+    state = TicketState.WAITING if losses < settings.max_launches else TicketState.GIVEN_UP
+    return queued.becomes(state, losses=losses)
+
+
+def launches_for(
+    waiting: Sequence[QueuedTicket], due: set[Ticket], settings: Settings, slots: int, room: int
+) -> list[Launch]:
+    """Runs for as many of the waiting tickets as there is room for."""
     if room <= 0:
         return []
-    settings = home.settings
-    copies = [Launch((ticket,)) for ticket in ready if ticket.kind == "receive"][:room]
-    waiting = [ticket for ticket in ready if ticket.kind == "evaluate"]
-    if len(waiting) < settings.batch_from:
-        return [Launch((ticket,)) for ticket in waiting] + copies
-    size = min(settings.batch_size, math.ceil(len(waiting) / slots))
-    batches = [tuple(waiting[start : start + size]) for start in range(0, len(waiting), size)]
-    return [Launch(batch, is_batch=True) for batch in batches[:room]] + copies
+    alone, together = [], []
+    for queued in waiting:
+        # Last chances are taken alone, so that one delivery cannot bring its neighbours down.
+        is_suspect = queued.ticket in due and 0 < queued.losses == settings.max_launches - 1
+        if is_suspect or queued.ticket.kind == "receive":
+            alone.append(Launch((queued.ticket,)))
+        else:
+            together.append(queued.ticket)
+    if len(together) < settings.batch_from:
+        return [Launch((ticket,)) for ticket in together] + alone[:room]
+    size = min(settings.batch_size, math.ceil(len(together) / slots))
+    batches = [tuple(together[start : start + size]) for start in range(0, len(together), size)]
+    return [Launch(batch, is_batch=True) for batch in batches[:room]] + alone[:room]

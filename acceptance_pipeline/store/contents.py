@@ -15,14 +15,19 @@ from acceptance_pipeline.store.store import Store
 
 
 def share(store: Store, file: Path, sha256: str) -> None:
-    """Make `file`, which has that hash, the same file as any stored copy of its content."""
-    known = store.contents / sha256[:2] / sha256
+    """Make `file`, which should have that hash, one file with any stored copy of its bytes."""
+    known = _known(store, sha256)
     known.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(file, known)
     except FileExistsError:
         with suppress(FileNotFoundError):  # It was pruned meanwhile, so this copy is the only one.
             _join(store, file, known)
+
+
+def is_shared(store: Store, file: Path, sha256: str) -> bool:
+    known = _known(store, sha256)
+    return known.exists() and file.samefile(known)
 
 
 def drop_unused(store: Store) -> None:
@@ -32,9 +37,11 @@ def drop_unused(store: Store) -> None:
             path.unlink()
 
 
+def _known(store: Store, sha256: str) -> Path:
+    return store.contents / sha256[:2] / sha256
+
+
 def _join(store: Store, file: Path, known: Path) -> None:
-    if file.samefile(known):
-        return
     # Compared, so that damage to the stored copy does not spread to a sound delivery.
     filecmp.clear_cache()
     if filecmp.cmp(file, known, shallow=False):

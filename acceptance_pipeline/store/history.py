@@ -1,10 +1,17 @@
 """A ledger as rows, for `acceptance history` and the report server."""
 
-from acceptance_pipeline.contract.result import ACCEPTED_WITH_WAIVER, Stored, Verdict, Waiver
+from acceptance_pipeline.contract.result import (
+    ACCEPTED_WITH_WAIVER,
+    Signature,
+    Stored,
+    Verdict,
+    Waiver,
+)
 from acceptance_pipeline.store.ledger import Answered, Ledger, Received, Requested
 
 PENDING = "PENDING"
 NOT_DELIVERED = "NOT_DELIVERED"
+ACCEPTED = (Verdict.ACCEPT, ACCEPTED_WITH_WAIVER)
 
 
 class HistoryRow(Stored):
@@ -21,6 +28,7 @@ class HistoryRow(Stored):
     reason: str = ""
     waivers: tuple[Waiver, ...] = ()
     current: bool = False
+    signatures: tuple[Signature, ...] = ()
 
     @property
     def outcome(self) -> str:
@@ -28,7 +36,7 @@ class HistoryRow(Stored):
 
     @property
     def accepted(self) -> bool:
-        return self.outcome in (Verdict.ACCEPT, ACCEPTED_WITH_WAIVER)
+        return self.outcome in ACCEPTED
 
     @property
     def label(self) -> str:
@@ -62,5 +70,8 @@ def history_of(ledger: Ledger) -> list[HistoryRow]:
 
 def _answered(row: HistoryRow, answer: Answered, ledger: Ledger) -> HistoryRow:
     fields = {"evaluation", "attempt", "verdict", "decision", "reason"}
-    waivers = ledger.waivers(answer.revision, answer.evaluation, before=answer)
-    return row.model_copy(update={**answer.model_dump(include=fields), "waivers": waivers})
+    decisions = {
+        "waivers": ledger.waivers(answer.revision, answer.evaluation, before=answer),
+        "signatures": ledger.signatures(answer.revision, answer.evaluation, before=answer),
+    }
+    return row.model_copy(update={**answer.model_dump(include=fields), **decisions})

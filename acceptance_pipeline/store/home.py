@@ -1,10 +1,12 @@
 """The home folder."""
 
-import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from acceptance_pipeline.contract.errors import UsageError
+from acceptance_pipeline.store.notices import NoticeBoard, NoticeKind
 from acceptance_pipeline.store.settings import Settings, read_settings
 from acceptance_pipeline.store.store import Store
 
@@ -16,22 +18,33 @@ class Home:
     folder: Path
     store: Store
     settings: Settings
+    flags: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def open(cls, folder: Path | None = None) -> "Home":
-        """`folder`, else `ACCEPTANCE_HOME`, else `./acceptance-home`. It is made on first use."""
-        folder = Path(folder or os.environ.get("ACCEPTANCE_HOME") or "acceptance-home").resolve()
-        home = cls(folder, Store.open(folder / "store"), read_settings(folder / "settings.yaml"))
+    def open(cls, folder: Path, **flags: Any) -> "Home":
+        """It is made on first use. `flags` hold over its settings, unless they are None."""
+        home = cls._read(Path(folder), flags)
         for part in (home.inbox, home.contracts, home.studies, home.outbox, home.dagster):
             part.mkdir(exist_ok=True)
         return home
 
     @classmethod
-    def existing(cls, folder: Path) -> "Home":
-        """For commands that only make sense on a home in use: a mistyped path makes none."""
+    def existing(cls, folder: Path, **flags: Any) -> "Home":
+        """For commands that only make sense on a home in use. It writes nothing."""
         if not (folder / "store").is_dir():
             raise UsageError("home_absent", f"{folder} is not a home folder. Name one with --home.")
-        return cls.open(folder)
+        return cls._read(folder, flags)
+
+    @classmethod
+    def _read(cls, folder: Path, flags: Mapping[str, Any]) -> "Home":
+        folder = folder.resolve()
+        given = {name: value for name, value in flags.items() if value is not None}
+        store = Store.open(folder / "store")
+        return cls(folder, store, read_settings(folder / "settings.yaml", given), given)
+
+    def reread(self) -> "Home":
+        """With its settings as they are now."""
+        return self._read(self.folder, self.flags)
 
     @property
     def inbox(self) -> Path:
@@ -71,11 +84,10 @@ class Home:
         return f"http://127.0.0.1:{self.report_port()}/{path}"
 
     @property
-    def problems_file(self) -> Path:
-        return self.store.state / "problems.txt"
+    def notices(self) -> NoticeBoard:
+        return NoticeBoard(self.folder)
 
     def problems(self) -> list[str]:
-        """Why lanes or deliveries could not be taken, as of the last look at the inbox."""
-        if not self.problems_file.exists():
-            return []
-        return self.problems_file.read_text(encoding="utf-8").splitlines()
+        """Why nothing, or some lane or delivery, can be taken."""
+        grave = (NoticeKind.STALLED, NoticeKind.WAITS)
+        return [notice.text for notice in self.notices.read() if notice.kind in grave]

@@ -7,12 +7,13 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
+from urllib.parse import quote
 
 from pydantic import Field
 
 from acceptance_pipeline.contract.digests import digest_of_data, digest_of_file
 from acceptance_pipeline.contract.errors import ToolError
-from acceptance_pipeline.contract.result import Stored, Verdict, Waiver, utc_now
+from acceptance_pipeline.contract.result import Signature, Stored, Verdict, Waiver, utc_now
 from acceptance_pipeline.store.atomic import create_file, locked
 from acceptance_pipeline.store.evidence import Evidence
 from acceptance_pipeline.store.folders import visible_names
@@ -53,6 +54,15 @@ class Answered(_LedgerEntry):
     failed: tuple[str, ...]
     manifest_sha256: str
 
+    @property
+    def outcome(self) -> str:
+        return self.decision or self.verdict.value
+
+    @property
+    def report_route(self) -> str:
+        """Where the report server has its report."""
+        return f"evidence/{quote(self.evaluation)}/{self.attempt}/report.html"
+
 
 class Waived(_LedgerEntry):
     kind: Literal["waiver"] = "waiver"
@@ -60,8 +70,15 @@ class Waived(_LedgerEntry):
     waiver: Waiver
 
 
-Entry = Received | Requested | Answered | Waived
-Kind = TypeVar("Kind", Received, Requested, Answered, Waived)
+class Signed(_LedgerEntry):
+    kind: Literal["signature"] = "signature"
+    evaluation: str
+    signature: Signature
+
+
+Entry = Received | Requested | Answered | Waived | Signed
+Kind = TypeVar("Kind", Received, Requested, Answered, Waived, Signed)
+Decision = TypeVar("Decision", Waived, Signed)
 
 
 class _Page(Stored):
@@ -135,13 +152,14 @@ class Ledger:
         self, revision: int, evaluation: str, before: Answered | None = None
     ) -> tuple[Waiver, ...]:
         """Those in force for one revision under one contract: now, or as an attempt was made."""
-        earlier = takewhile(lambda entry: entry is not before, (page.entry for page in self._pages))
-        return tuple(
-            entry.waiver
-            for entry in earlier
-            if isinstance(entry, Waived)
-            and (entry.revision, entry.evaluation) == (revision, evaluation)
-        )
+        return tuple(each.waiver for each in self._in_force(Waived, revision, evaluation, before))
+
+    def signatures(
+        self, revision: int, evaluation: str, before: Answered | None = None
+    ) -> tuple[Signature, ...]:
+        """They hold as waivers do."""
+        entries = self._in_force(Signed, revision, evaluation, before)
+        return tuple(each.signature for each in entries)
 
     def evidence(self, answer: Answered) -> Evidence:
         return Evidence(self.store.attempt_folder(answer.evaluation, answer.attempt))
@@ -153,6 +171,15 @@ class Ledger:
         if not faults and digest_of_file(evidence.folder / MANIFEST) != answer.manifest_sha256:
             return [f"{MANIFEST} was altered"]
         return faults
+
+    def _in_force(
+        self, kind: type[Decision], revision: int, evaluation: str, before: Answered | None
+    ) -> list[Decision]:
+        earlier = takewhile(lambda entry: entry is not before, (page.entry for page in self._pages))
+        decisions = (entry for entry in earlier if isinstance(entry, kind))
+        return [
+            each for each in decisions if (each.revision, each.evaluation) == (revision, evaluation)
+        ]
 
     def _last_requests(self) -> dict[int, Requested]:
         return {request.revision: request for request in self.entries(Requested)}

@@ -40,6 +40,8 @@ class Outbox:
                 self._show_pending()
             else:
                 self._show(self._ledger.evidence(answer).folder)
+                if self.is_held():  # `hold` does not wait for the lock, and may have come between.
+                    self._show_pending()
 
     def _show(self, evidence: Path) -> None:
         try:

@@ -1,19 +1,55 @@
 """`settings.yaml` in the home folder. `docs/settings.md` lists the settings."""
 
-import json
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, SecretStr, field_validator
 
 from acceptance_pipeline.contract.documents import read_document, validate
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.limits import MIB, Limits
 from acceptance_pipeline.contract.parameters import Parameters
+from acceptance_pipeline.contract.result import ACCEPTED_WITH_WAIVER, Verdict
+from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.contract.typed_table import name_key
 
-# Carries a command's flags to the Dagster processes that it starts.
-_OVERRIDES = "ACCEPTANCE_SETTINGS_JSON"
+STALLED = "STALLED"
+_OCCASIONS = (*Verdict, ACCEPTED_WITH_WAIVER, STALLED)
+
+
+def _several(value: Any) -> tuple[Any, ...]:
+    """One is typed without brackets as often as with them, and none as nothing at all."""
+    if isinstance(value, list | tuple):
+        return tuple(value)
+    return () if value is None else (value,)
+
+
+def _addresses(value: Any) -> list[Any]:
+    return [{"url": each} if isinstance(each, str) else each for each in _several(value)]
+
+
+class Recipient(Parameters):
+    """An Apprise address. With no `only` it hears of everything, and with no `lanes`, of all."""
+
+    url: SecretStr
+    only: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
+    lanes: Annotated[tuple[str, ...], BeforeValidator(_several)] = ()
+
+    @field_validator("only")
+    @classmethod
+    def _are_occasions(cls, only: tuple[str, ...]) -> tuple[str, ...]:
+        for word in only:
+            if word.upper() not in _OCCASIONS:
+                hint = suggestion(word, _OCCASIONS) or f" There are {', '.join(_OCCASIONS)}."
+                raise ValueError(f"{word} is no verdict.{hint}")
+        return tuple(word.upper() for word in only)
+
+    def wants(self, occasion: str, lane: str | None) -> bool:
+        in_lane = lane is None or not self.lanes or name_key(lane) in map(name_key, self.lanes)
+        return in_lane and (not self.only or occasion in self.only)
 
 
 class Cluster(Parameters):
@@ -24,6 +60,12 @@ class Cluster(Parameters):
 class Settings(Parameters):
     settle_s: float = Field(
         default=10, ge=0, description="Seconds for which a delivery or contract must not change"
+    )
+    require_contract: bool = Field(
+        default=False, description="Whether a lane with no contract waits, not taking the default"
+    )
+    notify: Annotated[list[Recipient], BeforeValidator(_addresses)] = Field(
+        default=[], description="Whom to [tell](operations.md#being-told) of verdicts and stalls"
     )
     allow_packs: tuple[str, ...] = Field(default=(), description="Third-party packs to load")
     parallel_runs: int = Field(
@@ -39,6 +81,12 @@ class Settings(Parameters):
     max_launches: int = Field(
         default=3, gt=0, description="Lost runs before a delivery gets EVALUATION_ERROR"
     )
+    retry_after_s: float = Field(
+        default=30, ge=0, description="Seconds before a terminated run's work is launched again"
+    )
+    stall_s: float = Field(
+        default=90, ge=10, description="Seconds without a tick before `up` restarts Dagster"
+    )
     tick_copy_bytes: int = Field(
         default=256 * MIB, gt=0, description="What the sensor copies itself; more takes a run"
     )
@@ -51,15 +99,13 @@ class Settings(Parameters):
         return self.batch_workers or max(2, os.cpu_count() or 1)
 
 
-def read_settings(path: Path) -> Settings:
-    data = read_document(path, Limits().max_table_bytes, UsageError) if path.exists() else None
-    if not isinstance(data, dict | None):
-        raise UsageError("invalid_field", f"{path.name} must hold a mapping of settings.")
-    overrides = json.loads(os.environ.get(_OVERRIDES, "{}"))
-    return validate(Settings, {**(data or {}), **overrides}, path.name, UsageError)
-
-
-def override_settings(**values: Any) -> None:
-    """For this process and those that it starts. A value of None leaves the setting alone."""
-    given = {name: value for name, value in values.items() if value is not None}
-    os.environ[_OVERRIDES] = json.dumps(given)
+def read_settings(path: Path, flags: Mapping[str, Any] | None = None) -> Settings:
+    """`flags` are a command's, and hold over the file."""
+    try:
+        data = read_document(path, Limits().max_table_bytes, UsageError) if path.exists() else None
+        if not isinstance(data, dict | None):
+            raise UsageError("invalid_field", f"{path.name} must hold a mapping of settings.")
+        return validate(Settings, {**(data or {}), **(flags or {})}, path.name, UsageError)
+    except UsageError as error:
+        # The message may quote an address, and with it a password.
+        raise UsageError(error.code, re.sub(r"://\S+", "://…", error.reason)) from None

@@ -15,6 +15,7 @@ from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.intake.listing import Listing, copy_delivery, write_hashed
 from acceptance_pipeline.intake.survey import Survey, is_litter
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder
+from acceptance_pipeline.store.contents import share
 from acceptance_pipeline.store.manifest import differences, hash_folder
 from acceptance_pipeline.store.store import Store
 
@@ -104,7 +105,13 @@ def snapshot_contents(store: Store, contents: Mapping[str, bytes]) -> Snapshot:
 def _keep(store: Store, draft: Path, listing: Listing) -> Snapshot:
     (draft / _LISTING).write_text(listing.model_dump_json(indent=1), encoding="utf-8")
     snapshot = Snapshot(store, listing.digest)
-    if not commit_folder(draft, snapshot.folder) and snapshot.damage():
-        store.quarantine(snapshot.folder)
-        commit_folder(draft, snapshot.folder)
+    if not snapshot.folder.exists() or snapshot.damage():
+        if store.lasting:
+            for path, file in listing.files.items():
+                share(store, draft / "files" / path, file.sha256)
+        if not commit_folder(draft, snapshot.folder) and snapshot.damage():
+            store.quarantine(snapshot.folder)
+            commit_folder(draft, snapshot.folder)
+    # It is back, so from now on its absence would be a loss.
+    snapshot.pruned_marker.unlink(missing_ok=True)
     return Snapshot(store, listing.digest)

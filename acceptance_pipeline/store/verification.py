@@ -29,10 +29,23 @@ def damage_in_home(home: Home) -> Iterator[str]:
             yield from (f"outbox/{ledger}: {fault}" for fault in damage_in(outbox))
 
 
+def pruned_revisions(home: Home) -> int:
+    """How many revisions have no snapshot because `acceptance prune` freed it."""
+    return sum(
+        Snapshot(home.store, received.snapshot).is_pruned
+        for ledger in ledgers(home.store)
+        for received in ledger.entries(Received)
+    )
+
+
 def _damage_in_ledger(ledger: Ledger) -> Iterator[str]:
     for received in ledger.entries(Received):
-        if not Snapshot(ledger.store, received.snapshot).folder.exists():
-            yield f"The snapshot of {ledger}, revision {received.revision}, is missing"
+        snapshot = Snapshot(ledger.store, received.snapshot)
+        # The newest is never pruned, whatever a mark may say.
+        excused = snapshot.is_pruned and received != ledger.newest_revision()
+        if not snapshot.folder.exists() and not excused:
+            revision = f"{ledger}, revision {received.revision}"
+            yield f"The snapshot of {revision}, is missing. It was lost, not pruned."
     for answer in ledger.entries(Answered):
         ledger.store.request(answer.evaluation)
         for fault in ledger.damage(answer):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from acceptance_pipeline import UsageError
-from acceptance_pipeline.lanes.decisions import request_again, waive
+from acceptance_pipeline.lanes.decisions import request_again, sign, waive
 from acceptance_pipeline.store.settings import Settings
 from tests.examples import BAD, CLOCK_CONTRACT, FAULTS, GOOD, acting
 
@@ -80,3 +80,51 @@ def test_a_verdict_that_is_out_of_date_cannot_be_waived(office, changed, settle_
         office.contract("panel", CLOCK_CONTRACT)
     with pytest.raises(UsageError, match="no verdict yet"):
         grant(office, "positions")
+
+
+BRIEF = {
+    "requirements": [
+        {"id": "timing", "text": "It takes two seconds.", "checks": ["clock"]},
+        {"id": "look", "text": "It looks heavy.", "review": True},
+    ],
+    **CLOCK_CONTRACT,
+}
+
+
+def test_a_signature_holds_for_one_revision_under_one_contract(office):
+    office.contract("panel", BRIEF)
+    office.drop("panel/a", GOOD)
+    office.work()
+    assert office.outbox("panel/a").verdict == "INSUFFICIENT_EVIDENCE"
+    done = office.command("sign", "panel/a", "--requirement", "look", "--by", "Ada")
+    assert done.stdout.splitlines() == ["Signed look for revision 1 of panel/a.", "ACCEPT_FOR_USE"]
+    assert office.outbox("panel/a").result.requirements[1].signature.by == "Ada"
+    assert [len(row.signatures) for row in office.history("panel/a")] == [0, 1]
+    with pytest.raises(UsageError, match="Ada has signed look already"):
+        sign(office.home, office.ledger("panel/a"), "look", "Bo")
+    office.contract("panel", {**BRIEF, "id": "stricter"})
+    office.work()
+    assert office.outbox("panel/a").verdict == "INSUFFICIENT_EVIDENCE"
+    office.contract("panel", BRIEF)
+    office.drop("panel/a", GOOD + "\n")
+    with pytest.raises(UsageError, match="no verdict yet"):
+        sign(office.home, office.ledger("panel/a"), "look", "Ada")
+    office.work()
+    assert office.outbox("panel/a").verdict == "INSUFFICIENT_EVIDENCE"
+
+
+def test_a_signature_never_overrules_a_failed_check(office):
+    office.configure(allow_packs=FAULTS)
+    rows = [
+        {"id": "measured", "text": "It holds.", "checks": ["it"]},
+        {"id": "both", "text": "It holds, and looks it.", "checks": ["it"], "review": True},
+    ]
+    office.contract("panel", {"requirements": rows, "checks": [acting("it", "fail")]})
+    office.drop("panel/a", GOOD)
+    office.work()
+    for requirement, said in [("measured", "never overrules"), ("bth", "can be signed: both")]:
+        with pytest.raises(UsageError, match=said):
+            sign(office.home, office.ledger("panel/a"), requirement, "Ada")
+    sign(office.home, office.ledger("panel/a"), "both", "Ada")
+    office.work()
+    assert office.outbox("panel/a").result.outcome == "REJECT"

@@ -6,8 +6,9 @@ import time
 import pytest
 
 from acceptance_pipeline.lanes.arrivals import receive
-from acceptance_pipeline.lanes.scan import Budget
+from acceptance_pipeline.lanes.scan import ScanBudget
 from acceptance_pipeline.store.manifest import hash_folder
+from acceptance_pipeline.store.request import Request
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import BAD, CLOCK, CLOCK_CONTRACT, GOOD
 
@@ -80,7 +81,9 @@ def test_a_delivery_is_taken_only_once_it_has_settled(office):
     assert office.work() == ["a"]
 
 
-@pytest.mark.parametrize("name", ["maps/wood.png.part", "x.TMP"])
+@pytest.mark.parametrize(
+    "name", ["maps/wood.png.part", "x.TMP", "a.crdownload", "a.partial", "a.filepart"]
+)
 def test_an_unfinished_transfer_waits(office, name):
     folder = office.drop("panel/a", {"scene.usda": GOOD, name: ""})
     assert office.scan().problems == [f"panel/a waits, since it holds {name}."]
@@ -180,8 +183,103 @@ def test_a_lane_that_never_had_a_contract_uses_the_baseline(office):
 
 def test_a_large_delivery_is_left_to_a_receive_run(office):
     office.drop("panel/a", GOOD)
-    (ticket,) = office.scan(budget=Budget(copy_bytes=10)).due
+    (ticket,) = office.scan(budget=ScanBudget(copy_bytes=10)).due
     assert ticket.kind == "receive"
     receive(office.home, "panel", "a")
-    (ticket,) = office.scan(budget=Budget(copy_bytes=10)).due
+    (ticket,) = office.scan(budget=ScanBudget(copy_bytes=10)).due
     assert ticket.kind == "evaluate"
+
+
+def notices(office, kind):
+    return " ".join(each.text for each in office.home.notices.read() if each.kind == kind)
+
+
+@pytest.mark.parametrize("lane", ["pnael", "panels", "pannel", "Pan-el"])
+def test_a_near_miss_of_a_contract_s_name_waits(office, lane):
+    office.drop(f"{lane}/a", BAD)
+    assert office.work() == []
+    assert "Move its deliveries to inbox/panel/" in notices(office, "waits")
+    (office.home.inbox / lane).rename(office.home.inbox / "panel")
+    office.work()
+    assert office.outbox("panel/a").verdict == "REJECT"
+    assert office.home.notices.read() == []
+
+
+def test_a_folder_dropped_straight_into_the_inbox_says_that_no_contract_applied(office):
+    office.drop("lamp", GOOD)
+    office.work()
+    assert "No contract applies to the lane lamp" in notices(office, "no_contract")
+    assert office.history("lamp/scene")[0].reason.startswith("No contract applied")
+
+
+def test_with_require_contract_a_lane_without_one_waits(office):
+    office.configure(require_contract=True)
+    office.drop("other/a", BAD)
+    assert office.work() == []
+    assert "require_contract" in notices(office, "waits")
+    assert office.is_pending("other/a")
+
+
+def test_paperwork_is_listed_as_ignored_and_costs_no_verdict(office):
+    lane = office.drop("panel/lamp", GOOD).parent
+    office.work()
+    names = ["README.txt", "notes.pdf", "~$notes.docx", "lamp.pdf", "lamp.blend", "lamp.PNG"]
+    for name in names:
+        (lane / name).write_text("words")
+    assert office.work() == []
+    assert office.outbox("panel/lamp").verdict == "ACCEPT_FOR_USE"
+    assert all(f"panel/{name}" in notices(office, "ignored") for name in names)
+    # A model in a format that is not taken is told so.
+    (lane / "chair.fbx").write_text("words")
+    assert office.work() == ["chair"]
+
+
+def test_a_name_keeps_its_ledger_however_its_accents_are_encoded(office):
+    composed, decomposed = "panel/t\u00fcr", "panel/tu\u0308r"
+    folder = office.drop(decomposed, GOOD)
+    office.work()
+    shutil.rmtree(folder)
+    office.drop(composed, BAD)
+    office.work()
+    assert verdicts(office, decomposed) == [(1, "ACCEPT_FOR_USE"), (2, "REJECT")]
+
+
+def test_keys_tell_names_apart_in_any_script_and_at_any_length(office):
+    long = "hero-character-with-a-very-long-name-from-the-art-department-"
+    names = ["椅子", "机", long + "left", long + "right", "𠮷" * 60]
+    for name in names:
+        office.drop(f"panel/{name}", GOOD)
+    keys = {ticket.name: ticket.subject for ticket in office.scan().due}
+    assert len({key[:-12] for key in keys.values()}) == len(names)
+    assert keys["椅子"].startswith("panel-椅子-")
+    assert all(office.home.store.request(key).name == name for name, key in keys.items())
+
+
+def test_a_key_from_before_labels_stays_with_its_verdict(office, monkeypatch):
+    office.drop("panel/椅子", GOOD)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(Request, "labelled", lambda request: request)
+        office.work()
+    shutil.rmtree(office.home.store.state)
+    assert office.work() == []
+    (row,) = office.history("panel/椅子")
+    assert row.evaluation[:-12] == "panel-"
+
+
+def test_a_ticket_that_is_answered_while_other_bytes_arrive_is_no_longer_due(office):
+    folder = office.drop("panel/a", GOOD)
+    (ticket,) = office.scan().due
+    (folder / "wood.png.part").touch()
+    office.answer(ticket)
+    assert office.scan().due == []
+    assert office.is_pending("panel/a")
+
+
+def test_history_writes_nothing_and_invents_no_lane(office):
+    (office.home.contracts / "film-timeline.json").write_text('{"fps": 24, "cues": []}')
+    office.drop("panel/a", GOOD)
+    office.home.studies.rmdir()
+    before = sorted(office.folder.rglob("*"))
+    assert office.command("history").returncode == 0
+    assert "no lane film-timeline" in office.command("history", "film-timeline").stderr
+    assert sorted(office.folder.rglob("*")) == before

@@ -25,9 +25,10 @@ class Service:
     """A process that a test started, with all that it has started in turn."""
 
     def __init__(self, command, log, **options):
+        options.setdefault("env", with_packs())
         with log.open("ab") as output:
             self.process = subprocess.Popen(
-                list(map(str, command)), stdout=output, stderr=output, env=with_packs(), **options
+                list(map(str, command)), stdout=output, stderr=output, **options
             )
         self.log = log
         self._seen = {psutil.Process(self.process.pid)}
@@ -73,12 +74,14 @@ def _is_alive(process):
 
 
 class Up(Service):
-    def __init__(self, office, program=BIN / "acceptance"):
+    def __init__(self, office, program=BIN / "acceptance", **options):
         self.port, self.report_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         command = [program, "up", "--home", office.folder, "--port", self.port]
         command += ["--report-port", self.report_port]
-        super().__init__(command, office.folder.parent / "up.txt", cwd=office.folder.parent)
+        super().__init__(
+            command, office.folder.parent / "up.txt", cwd=office.folder.parent, **options
+        )
 
     def wait_until_ready(self):
         wait_for(lambda: is_listening(self.port) or self.process.poll() is not None, "the UI")
@@ -97,7 +100,7 @@ class Up(Service):
         ]
 
     def is_idle(self):
-        return all(status in ("SUCCESS", "FAILURE") for status, _ in self.runs())
+        return all(status in ("SUCCESS", "FAILURE", "CANCELED") for status, _ in self.runs())
 
     def verdict_partitions(self):
         found = self.query(

@@ -1,9 +1,11 @@
 import os
 import resource
-import threading
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 from acceptance_pipeline.assets.instance import open_instance
+from acceptance_pipeline.cli.run_once import run_once
+from acceptance_pipeline.intake import listing
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import BAD, CLOCK_CONTRACT, FAULTS, GOOD, acting, with_packs
 from tests.office import BIN, wait_for
@@ -82,25 +84,70 @@ def test_a_store_that_cannot_be_written_costs_no_launches(office):
     assert [row.verdict for row in office.history("panel/a")] == ["ACCEPT_FOR_USE"]
 
 
-def test_a_delivery_that_changes_or_goes_during_its_snapshot_is_taken_again(office):
+def test_a_delivery_that_changes_or_goes_during_its_snapshot_is_taken_again(office, monkeypatch):
     office.contract("panel", CLOCK_CONTRACT)
-    drafts = office.home.store.drafts
+    write_hashed = listing.write_hashed
     for disturb in (lambda path: path.write_text("new"), lambda path: path.unlink()):
         folder = office.drop("panel/a", {"scene.usda": GOOD, "z.txt": "old"})
-        with (folder / "bulk.bin").open("wb") as file:
-            file.truncate(400_000_000)
 
-        def once_the_copy_begins(folder=folder, disturb=disturb):
-            while not list(drafts.glob("*/files/bulk.bin")):
-                pass
-            disturb(folder / "z.txt")
+        def between_two_files(chunks, target, folder=folder, disturb=disturb):
+            if target.name == "scene.usda":
+                disturb(folder / "z.txt")
+            return write_hashed(chunks, target)
 
-        thread = threading.Thread(target=once_the_copy_begins, daemon=True)
-        thread.start()
-        assert office.scan().settling == ["panel/a"]
-        thread.join()
+        with monkeypatch.context() as hook:
+            hook.setattr(listing, "write_hashed", between_two_files)
+            assert office.scan().settling == ["panel/a"]
         assert not office.home.store.snapshots.exists()
-    (folder / "bulk.bin").unlink()
     office.work()
     assert [row.verdict for row in office.history("panel/a")] == ["ACCEPT_FOR_USE"]
     assert list(damage_in_home(office.home)) == []
+
+
+def gated_batch(office, gate, **settings):
+    """Four deliveries whose one check passes once the gate exists."""
+    office.configure(allow_packs=FAULTS, batch_workers=2, **settings)
+    office.contract("lane", {"checks": [acting("it", f"wait {gate}")]})
+    names = [f"lane/{number}" for number in range(4)]
+    for name in names:
+        office.drop(name, {"name.txt": name})
+    return names
+
+
+def test_ctrl_c_and_sigterm_stop_a_batch_and_the_rest_wait(office, tmp_path):
+    gate = tmp_path / "gate"
+    names = gated_batch(office, gate, max_launches=1)
+    command = [BIN / "acceptance", "run", "--home", office.folder]
+    # A terminal signals the whole group of processes, and `kill` only the one.
+    for send, number in [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]:
+        with running(Service(command, tmp_path / "log", start_new_session=True)) as run:
+            wait_for(lambda: len(waiting_at(gate)) == 2, "the batch to begin")
+            run.family()
+            send(run.process.pid, number)
+            assert run.process.wait(180) == 130
+            wait_for(lambda run=run: not run.family(), "every process to end")
+        assert all(map(office.is_pending, names))
+    assert "Traceback" not in run.log.read_text()
+    gate.touch()
+    assert run_once(office.home, lambda _: None) == []
+    assert {office.outbox(name).verdict for name in names} == {"ACCEPT_FOR_USE"}
+    with open_instance(office.home) as instance:
+        statuses = [each.status.value for each in instance.get_runs()]
+    assert statuses == ["SUCCESS", "CANCELED", "CANCELED"]
+
+
+def test_a_worker_that_is_killed_in_a_batch_is_replaced(office, tmp_path):
+    gate = tmp_path / "gate"
+    names = gated_batch(office, gate)
+
+    def kill_one():
+        try:
+            wait_for(lambda: waiting_at(gate), "the batch to begin")[0].kill()
+        finally:
+            gate.touch()
+
+    with ThreadPoolExecutor() as threads:
+        killing = threads.submit(kill_one)
+        assert run_once(office.home, lambda _: None) == []
+    killing.result()
+    assert [row.verdict for name in names for row in office.history(name)] == ["ACCEPT_FOR_USE"] * 4

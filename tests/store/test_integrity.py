@@ -84,7 +84,7 @@ def test_an_altered_ledger_is_found(rejected):
     assert "000003.json" in next(damage_in_home(rejected.home))
 
 
-def test_only_long_abandoned_drafts_are_swept(office):
+def test_the_drafts_of_other_machines_are_swept_by_age(office):
     old, new = (office.home.store.drafts / f".draft-{age}" for age in ("old", "new"))
     for draft in (old, new):
         draft.mkdir(parents=True)

@@ -1,0 +1,108 @@
+"""Dagster's local storage, fitted to bursts of small runs. `dagster.yaml` names these classes."""
+
+import os
+import time
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import dagster as dg
+from dagster._core.storage.compute_log_manager import CapturedLogContext
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import SqliteEventLogStorage
+from dagster._core.storage.local_compute_log_manager import LocalComputeLogManager
+from dagster._serdes import ConfigurableClassData
+from sqlalchemy import Connection, Engine, StaticPool, create_engine
+
+_BUSY_TIMEOUT_S = 60
+_TICK_LOGS_KEPT_S = 2 * 24 * 3600
+
+
+class EventLog(SqliteEventLogStorage):
+    """Dagster's own files, over connections that stay open during a run.
+
+    Dagster opens the database, compiles its statement and flushes to disk several times for each
+    event, which takes longer than judging a small delivery does.
+    """
+
+    _engines: dict[str, Engine] | None = None
+
+    @classmethod
+    def from_config_value(
+        cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]
+    ) -> Self:
+        return cls(inst_data=inst_data, **config_value)
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        engines: dict[str, Engine] = {}
+        self._engines = engines
+        try:
+            yield
+        finally:
+            with self._db_lock:
+                self._engines = None
+                for engine in engines.values():
+                    engine.dispose()
+
+    def store_event(self, event: dg.EventLogEntry) -> None:
+        super().store_event(event)
+        if self._engines:
+            # The UI follows a run by watching this file, and the event went into the one beside it.
+            with suppress(OSError):
+                os.utime(self.path_for_shard(event.run_id))
+
+    @contextmanager
+    def _connect(self, shard: str) -> Iterator[Connection]:
+        engines = self._engines
+        if engines is None or shard not in self._initialized_dbs:
+            with super()._connect(shard) as connection:
+                yield connection
+            return
+        with self._db_lock:
+            if shard not in engines:
+                engines[shard] = self._lasting_engine(shard)
+            with engines[shard].begin() as connection:
+                yield connection
+
+    def _lasting_engine(self, shard: str) -> Engine:
+        engine = create_engine(
+            self.conn_string_for_shard(shard),
+            poolclass=StaticPool,
+            connect_args={"timeout": _BUSY_TIMEOUT_S, "check_same_thread": False},
+        )
+        with engine.connect() as connection:
+            # A power cut may then cost the last events, which are not the record.
+            connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
+        return engine
+
+
+def open_connections(instance: dg.DagsterInstance) -> AbstractContextManager[None]:
+    storage = instance.event_log_storage
+    return storage.kept_open() if isinstance(storage, EventLog) else nullcontext()
+
+
+class TickLogs(LocalComputeLogManager):
+    """Keeps what sensors and schedules log, for two days.
+
+    What steps print is not captured: that costs two processes a run, and ours print nothing.
+    """
+
+    @classmethod
+    def from_config_value(
+        cls, inst_data: ConfigurableClassData | None, config_value: Mapping[str, Any]
+    ) -> Self:
+        return cls(inst_data=inst_data, **config_value)
+
+    @contextmanager
+    def capture_logs(self, log_key: Sequence[str]) -> Generator[CapturedLogContext, None, None]:
+        yield CapturedLogContext(log_key)
+
+    def is_capture_complete(self, log_key: Sequence[str]) -> bool:
+        return True
+
+    def sweep(self) -> None:
+        for path in Path(self._base_dir).glob("*/*/*.err"):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > _TICK_LOGS_KEPT_S:
+                    path.unlink()
