@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint bench docs lock setup
+.PHONY: demo test lint trust bench docs lock setup
 
 demo: $(READY)
 	@scripts/system-packages ffmpeg || echo "Going on without ffmpeg: the film examples are left out."
@@ -17,6 +17,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+trust: $(READY)
+	$(BIN)/python -m trust $(ARGS)
 
 bench: $(READY)
 	@scripts/system-packages ffmpeg

@@ -1,0 +1,35 @@
+"""Puts one question to the product. Nothing else in the search imports it."""
+
+import json
+
+from acceptance_pipeline.contract.result import Verdict
+from acceptance_pipeline.evaluation.evaluator import Evaluator
+from acceptance_pipeline.evaluation.verdict import Circumstances
+from trust.gltf_scene import write_gltf
+from trust.usd_scene import write_usd
+
+ANSWERS = {
+    Verdict.ACCEPT: "ACCEPT",
+    Verdict.REJECT: "REJECT",
+    Verdict.INSUFFICIENT: "UNKNOWN",
+    Verdict.ERROR: "ERROR",
+}
+
+
+def judge(check, question, dialect, folder):
+    """The answer and its reason. `folder` is left with a delivery and a contract to try by hand."""
+    write = write_gltf if dialect.structure == "gltf" else write_usd
+    write(question.world, dialect, folder / "delivery")
+    if question.baseline:
+        write(question.baseline, dialect, folder)
+    for name, text in (question.beside or {}).items():
+        (folder / name).write_text(text)
+    pack, name = check.split("/")
+    entry = {"pack": pack, "check": name, "parameters": question.parameters(dialect)}
+    contract = folder / "contract.json"
+    contract.write_text(json.dumps({"checks": [entry]}, default=lambda value: value.tolist()))
+    with Evaluator.temporary(None) as evaluator:
+        snapshot, _ = evaluator.take_snapshot(folder / "delivery")
+        request = evaluator.request(snapshot, evaluator.read_contract(contract), "trial")
+        result = evaluator.judge(request, Circumstances("study"))
+    return ANSWERS[result.verdict], result.summary()
