@@ -10,7 +10,9 @@ from acceptance_pipeline.cli import (
     diff,
     draft,
     history,
+    prune,
     run,
+    sign,
     study,
     up,
     verify,
@@ -35,8 +37,10 @@ app.command()(run.run)
 app.command()(check.check)
 app.command()(verify.verify)
 app.command()(waive.waive)
+app.command()(sign.sign)
 app.command()(history.history)
 app.command()(diff.diff)
+app.command()(prune.prune)
 app.command()(worker.worker)
 app.command()(checks.checks)
 app.command()(draft.draft)
