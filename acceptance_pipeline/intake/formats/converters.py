@@ -34,7 +34,17 @@ class Converter:
 
 
 # The first with a root in the delivery is used, so a format comes before those of its meshes.
-CONVERTERS: tuple[Converter, ...] = ()
+CONVERTERS: tuple[Converter, ...] = (
+    Converter("URDF", "1", (".urdf",), f"{_HERE}.robots.urdf:convert"),
+    Converter(
+        "MJCF",
+        "1",
+        (".xml", ".mjcf"),
+        f"{_HERE}.robots.mjcf:convert",
+        f"{_HERE}.robots.markup:mjcf_roots",
+    ),
+    Converter("xacro", "1", (".xacro",), f"{_HERE}.robots.urdf:refuse_xacro"),
+)
 
 
 def converter_of(path: str) -> Converter | None:

@@ -1,0 +1,1 @@
+"""URDF and MJCF, read by MuJoCo and written as the UsdPhysics scene that it would simulate."""
