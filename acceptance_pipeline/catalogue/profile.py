@@ -14,7 +14,7 @@ from acceptance_pipeline.intake.formats.converters import converter_of, first_ro
 BASELINE = "usd-delivery-baseline"
 FILM_DELIVERY = "film-delivery"
 # With no contract, the further checks of these profiles run beside the default, and do not gate.
-ADVISORY_BESIDE: dict[str, str] = {}
+ADVISORY_BESIDE = {BASELINE: "asset-health"}
 _FOLDER = Path(__file__).parent / "profiles"
 
 

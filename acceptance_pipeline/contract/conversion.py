@@ -12,6 +12,7 @@ class Facet(StrEnum):
     SPINS = "spins"  # Which way round a part turns between two keys.
     PHYSICS = "physics"
     LOOKS = "looks"
+    FRAMING = "framing"  # What a camera sees.
 
 
 @dataclass(frozen=True)

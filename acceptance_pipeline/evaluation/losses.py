@@ -23,13 +23,18 @@ _DEPENDS_ON: dict[str, tuple[Facet, ...]] = {
     "brief.measurements/axis_gap": _POSED,
     "geometry.asset/meshes": (Facet.SHAPE,),
     "geometry.asset/budget": (Facet.SHAPE,),
+    "geometry.asset/size": (Facet.SHAPE,),
+    "geometry.asset/grounded": (Facet.SHAPE,),
+    "geometry.asset/connected": (Facet.SHAPE,),
     "motion.keys/wraps": (Facet.SPINS,),
+    "physics.simulation/rests": (Facet.PHYSICS, Facet.SHAPE),
     "geometry": _POSED,
     "motion": _POSED,
-    "camera": _POSED,
+    "camera": (*_POSED, Facet.FRAMING),
     "physics": (Facet.PHYSICS,),
 }
-_PARAMETERS_THAT_READ_LOOKS = ("max_texture_px", "max_materials")
+# What a check reads only if it is given that parameter.
+_READ_WITH = {"max_texture_px": Facet.LOOKS, "max_materials": Facet.LOOKS, "time_s": Facet.MOTION}
 
 
 def undecidable(call: Call, losses: Iterable[Loss], root: str) -> Outcome | None:
@@ -48,9 +53,8 @@ def _facets_of(call: Call) -> set[Facet]:
     keys = (f"{call.pack}/{call.check.name}", call.pack, call.pack.partition(".")[0])
     known = (_DEPENDS_ON[key] for key in keys if key in _DEPENDS_ON and call.pack in BUILT_IN)
     facets = set(next(known, Facet))
-    if any(getattr(call.parameters, name, None) for name in _PARAMETERS_THAT_READ_LOOKS):
-        facets.add(Facet.LOOKS)
-    return facets
+    given = (name for name in _READ_WITH if getattr(call.parameters, name, None))
+    return facets | {_READ_WITH[name] for name in given}
 
 
 def _finding_and_fix(text: str) -> tuple[str, str]:

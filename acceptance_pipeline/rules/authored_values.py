@@ -10,7 +10,7 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, listed, number
-from acceptance_pipeline.rules.materials import is_overridden
+from acceptance_pipeline.rules.networks import is_overridden
 from acceptance_pipeline.rules.parameters import AttributeValue, Children, Metadata
 from acceptance_pipeline.rules.time_queries import require_time_queries_end
 from acceptance_pipeline.scene.stage import Scene

@@ -1,5 +1,6 @@
 """Whether prims have the materials that the owner named, with their shaders and files."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pxr import Sdf, Usd, UsdShade
@@ -7,39 +8,72 @@ from pxr import Sdf, Usd, UsdShade
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome
-from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.rules.asset_files import absence_finding, files_named_by
 from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
+from acceptance_pipeline.rules.networks import is_overridden, network_of
 from acceptance_pipeline.rules.parameters import MaterialDelivery
+from acceptance_pipeline.scene.materials import material_uses
 
 _RULE = "delivery"
 _ASSET_TYPES = (Sdf.ValueTypeNames.Asset, Sdf.ValueTypeNames.AssetArray)
 
 
 def delivery(context: CheckContext, parameters: MaterialDelivery) -> Outcome:
+    purpose = (
+        UsdShade.Tokens.allPurpose if parameters.purpose == "allPurpose" else parameters.purpose
+    )
     findings = []
     materials = {}
     for path, wanted in parameters.bindings.items():
         try:
-            materials[wanted] = _bound(context.scene.prim(path), wanted, parameters.purpose)
+            materials[wanted] = _bound(context.scene.prim(path), wanted, purpose)
+            findings += _others_drawn(context, path, parameters, purpose)
         except DefectError as error:
-            findings.append(RuleFinding.of_error(_RULE, error, path))
+            fix = f"Deliver {path}, bound to {wanted}."
+            findings.append(RuleFinding.of_error(_RULE, error, path, fix))
     for path, material in materials.items():
         findings += _network_findings(context, material)
         try:
             if parameters.surface_shader_id:
                 _require_surface(material, parameters.render_context, parameters.surface_shader_id)
         except (DefectError, MissingEvidenceError) as error:
-            findings.append(RuleFinding.of_error(_RULE, error, path))
+            fix = f"Give {path} the surface shader {parameters.surface_shader_id}."
+            findings.append(RuleFinding.of_error(_RULE, error, path, fix))
     count = len(parameters.bindings)
     shader = f" to {parameters.surface_shader_id}" if parameters.surface_shader_id else ""
     all_well = f"{counted(count, 'binding')}{shader} as required, with no file absent."
     return conclude(context, findings, count, all_well)
 
 
+def _others_drawn(
+    context: CheckContext, path: str, parameters: MaterialDelivery, purpose: str
+) -> Iterator[RuleFinding]:
+    """A binding on a child or a subset wins. As in check-3d, that does not fail."""
+    wanted = parameters.bindings[path]
+    drawn: dict[str, list[str]] = defaultdict(list)
+    try:
+        surfaces = context.drawn.beneath(path)
+    except MissingEvidenceError as error:
+        yield RuleFinding(_RULE, Severity.WARNING, error.code, error.reason, path)
+        return
+    for use in material_uses(surfaces, [purpose]):
+        places = map(str, reversed(use.part.GetPath().GetPrefixes()))
+        # A part that the contract names by itself is judged there.
+        if next((place for place in places if place in parameters.bindings), path) == path:
+            name = str(use.material.GetPath()) if use.material else "no material"
+            drawn[name].append(str(use.part.GetPath()))
+    for name, parts in drawn.items():
+        if name != wanted:
+            nowhere = "" if wanted in drawn else f" Nothing beneath it is drawn with {wanted}."
+            message = f"{path} is bound to {wanted}, but {name} is drawn on {listed(parts, 3)}."
+            yield RuleFinding(
+                _RULE, Severity.WARNING, "binding_overridden", message + nowhere, path
+            )
+
+
 def _bound(prim: Usd.Prim, wanted: str, purpose: str) -> UsdShade.Material:
-    token = UsdShade.Tokens.allPurpose if purpose == "allPurpose" else purpose
-    material, _ = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial(token)
+    material, _ = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial(purpose)
     if not material or not material.GetPrim().IsActive():
         reason = f"{prim.GetPath()} has no material; it should have {wanted}."
         raise DefectError("binding_differs", reason)
@@ -77,63 +111,18 @@ def _identifier(shader: UsdShade.Shader, render_context: str) -> str:
 
 def _network_findings(context: CheckContext, material: UsdShade.Material) -> Iterator[RuleFinding]:
     """Absent files and broken connections, in all that the material's outputs lead to."""
-    start = [output.GetAttr() for output in material.GetOutputs()]
-    pending = [(attribute, False) for attribute in start]
-    on_the_way: set[Sdf.Path] = set()
-    visited: set[Sdf.Path] = set()
-    while pending:
-        attribute, is_finished = pending.pop()
-        path = attribute.GetPath()
-        if is_finished:
-            on_the_way.remove(path)
-        elif path in on_the_way:
-            yield _untraceable(path, "is connected in a cycle")
-        elif path not in visited:
-            visited.add(path)
-            on_the_way.add(path)
-            pending.append((attribute, True))
-            sources, absent = _upstream(attribute)
-            pending += [(source, False) for source in sources]
-            for target in absent:
-                yield _untraceable(path, f"is connected to {target}, which is not in the scene")
-            if attribute.GetTypeName() in _ASSET_TYPES and not is_overridden(attribute):
-                for file in files_named_by(context, attribute):
-                    if file.is_lacking or file.is_renderers_own:
-                        yield absence_finding(_RULE, file, prim=str(path))
-
-
-def _upstream(attribute: Usd.Attribute) -> tuple[list[Usd.Attribute], list[Sdf.Path]]:
-    """What an attribute's value depends on, and the connections that lead nowhere."""
-    prim = attribute.GetPrim()
-    if prim.IsA(UsdShade.Shader) and UsdShade.Output.IsOutput(attribute):
-        return _shader_settings(prim), []
-    sources, absent = [], []
-    for target in attribute.GetConnections():
-        owner = prim.GetStage().GetPrimAtPath(target.GetPrimPath())
-        source = prim.GetStage().GetAttributeAtPath(target)
-        if not owner or not owner.IsActive():
-            absent.append(target)
-        elif source:
-            sources.append(source)
-        elif owner.IsA(UsdShade.Shader):
-            # Some exporters connect to an output that they never declare.
-            sources += _shader_settings(owner)
-        else:
-            absent.append(target)
-    return sources, absent
-
-
-def _shader_settings(shader: Usd.Prim) -> list[Usd.Attribute]:
-    attributes = shader.GetAuthoredAttributes()
-    return [attribute for attribute in attributes if not UsdShade.Output.IsOutput(attribute)]
-
-
-def is_overridden(attribute: Usd.Attribute) -> bool:
-    """A connection that yields a value wins over the input's own."""
-    if not (attribute.HasAuthoredConnections() and UsdShade.Input.IsInput(attribute)):
-        return False
-    producers = UsdShade.Input(attribute).GetValueProducingAttributes()
-    return bool(producers) and attribute not in producers
+    network = network_of(material)
+    for attribute in network.in_cycles:
+        yield _untraceable(attribute.GetPath(), "is connected in a cycle")
+    # Some exporters connect to an output that they never declare, which `wiring` judges.
+    for attribute, target in network.absent:
+        why = f"is connected to {target}, which is not in the scene"
+        yield _untraceable(attribute.GetPath(), why)
+    for attribute in network.attributes:
+        if attribute.GetTypeName() in _ASSET_TYPES and not is_overridden(attribute):
+            for file in files_named_by(context, attribute):
+                if file.is_lacking or file.is_renderers_own:
+                    yield absence_finding(_RULE, file, prim=str(attribute.GetPath()))
 
 
 def _untraceable(path: Sdf.Path, why: str) -> RuleFinding:

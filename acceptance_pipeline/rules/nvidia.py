@@ -89,6 +89,8 @@ def _subjects_of(rule: Any) -> subjects.Subjects:
 
 def _run(context: CheckContext, rule: Any) -> Iterator[RuleFinding]:
     name = rule.__name__
+    if name == "ExtentsChecker" and context.admission.conversion:
+        return  # The delivered format has no extents, so they would be ours that were judged.
     if name not in _BLIND_TO_TIME:
         try:
             require_time_queries_end(context.scene)

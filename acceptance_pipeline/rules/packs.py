@@ -5,8 +5,8 @@ from acceptance_pipeline.rules import parameters
 
 _HERE = "acceptance_pipeline.rules"
 _NOT_THE_BRIEF = (
-    "That the scene matches its brief. The rules read no motion or trajectory, "
-    "and compose only the selected variants."
+    "It does not show that the scene matches its brief. The rules read no motion or trajectory, "
+    "and compose one selection of variants at a time."
 )
 
 _VALIDATORS = Check(
@@ -32,15 +32,27 @@ _MATERIALS = Check(
     stage=Stage.RULES,
     parameters=parameters.MaterialDelivery,
     proves="Each named prim has the required material, and that material's files are delivered.",
-    does_not_prove="That the files decode, how it renders, or what its subsets are bound to.",
+    does_not_prove="It does not show that the files decode, or how it renders. Another material "
+    "that is drawn beneath a prim is named, and does not fail.",
     run=f"{_HERE}.materials:delivery",
+)
+_WIRING = Check(
+    name="wiring",
+    stage=Stage.RULES,
+    parameters=parameters.MaterialWiring,
+    proves="Each material that is drawn has a surface, each of its connections leads to an output "
+    "that exists, and each mesh has the primvars that its material reads.",
+    does_not_prove="It does not show that every mesh has a material, that the textures decode, or "
+    "how it renders.",
+    run=f"{_HERE}.wiring:wiring",
+    is_rule=True,
 )
 _IMAGE = Check(
     name="image",
     stage=Stage.RULES,
     parameters=parameters.TextureImage,
     proves="The texture's file is a PNG or JPEG whose pixels all decode.",
-    does_not_prove="That it shows the right picture, or is mapped onto any surface.",
+    does_not_prove="It does not show that the picture is right, or is mapped onto any surface.",
     run=f"{_HERE}.textures:decode_image",
 )
 _AUDITS = (
@@ -49,7 +61,8 @@ _AUDITS = (
         stage=Stage.RULES,
         parameters=parameters.Files,
         proves="Every asset file that the scene names, in any variant, is in the delivery.",
-        does_not_prove="That the files hold what they should, or that no UDIM tile is left out.",
+        does_not_prove="It does not show that the files hold what they should, or that no UDIM "
+        "tile is left out.",
         run=f"{_HERE}.asset_files:audit_files",
         is_rule=True,
     ),
@@ -58,7 +71,7 @@ _AUDITS = (
         stage=Stage.RULES,
         parameters=parameters.ImageBudget,
         proves="Every image that the scene names, in any variant, is there and decodes.",
-        does_not_prove="That they show the right pictures, or anything of files of other kinds.",
+        does_not_prove="It does not show that the pictures are right, or read any other file.",
         run=f"{_HERE}.textures:audit_textures",
         is_rule=True,
     ),
@@ -67,7 +80,8 @@ _AUDITS = (
         stage=Stage.RULES,
         parameters=parameters.AuthoredMotion,
         proves="Transforms are finite at every key, both ends of the range and each midpoint.",
-        does_not_prove="That anything moves as it should. Skinning and moving points are not read.",
+        does_not_prove="It does not show that anything moves as it should. Skinning and moving "
+        "points are not read.",
         run=f"{_HERE}.authored_motion:audit_motion",
         is_rule=True,
     ),
@@ -78,7 +92,8 @@ _MEASUREMENTS = (
         stage=Stage.RULES,
         parameters=parameters.Bounds,
         proves="The shape's world box has the required size and place at that time code.",
-        does_not_prove="Its form within the box, its size once subdivided, or any other time.",
+        does_not_prove="It does not show its form within the box, its size once subdivided, or any "
+        "other time.",
         run=f"{_HERE}.boxes:bounds",
     ),
     Check(
@@ -86,7 +101,7 @@ _MEASUREMENTS = (
         stage=Stage.RULES,
         parameters=parameters.AxisGap,
         proves="The two shapes' world boxes are at least that far apart along the axis.",
-        does_not_prove="The gap at any other time, or to any other shape.",
+        does_not_prove="It does not show the gap at any other time, or to any other shape.",
         run=f"{_HERE}.boxes:axis_gap",
     ),
     Check(
@@ -94,7 +109,7 @@ _MEASUREMENTS = (
         stage=Stage.RULES,
         parameters=parameters.Children,
         proves="The prim has that many active, direct children of exactly that type.",
-        does_not_prove="That they are visible, distinct or in the right places.",
+        does_not_prove="It does not show that they are visible, distinct or in the right places.",
         run=f"{_HERE}.authored_values:children",
     ),
     Check(
@@ -102,7 +117,7 @@ _MEASUREMENTS = (
         stage=Stage.RULES,
         parameters=parameters.Metadata,
         proves="The root layer authors the required units, up axis or clock.",
-        does_not_prove="That the geometry, the keys or any other layer agree with them.",
+        does_not_prove="It does not show that the geometry, the keys or other layers agree.",
         run=f"{_HERE}.authored_values:metadata",
     ),
     Check(
@@ -110,7 +125,7 @@ _MEASUREMENTS = (
         stage=Stage.RULES,
         parameters=parameters.AttributeValue,
         proves="The attribute has the required value at that time code.",
-        does_not_prove="Its value at any other time, or that no connection overrides it.",
+        does_not_prove="It does not show its value at any other time.",
         run=f"{_HERE}.authored_values:attribute_value",
     ),
 )
@@ -118,7 +133,7 @@ _MEASUREMENTS = (
 PACKS: tuple[Pack, ...] = (
     Pack("openusd", ("1.0.0", "1.1.0"), (_VALIDATORS,)),
     Pack("nvidia.asset-validator", ("1.0.0", "1.1.0"), (_NVIDIA_RULES,)),
-    Pack("materials", ("1.0.0", "1.1.0", "1.2.0"), (_MATERIALS,)),
+    Pack("materials", ("1.0.0", "1.1.0", "1.2.0"), (_MATERIALS, _WIRING)),
     Pack("textures.decode", ("0.1.0", "0.2.0", "0.3.0"), (_IMAGE,)),
     Pack("scene.audit", ("1.0.0", "1.1.0", "1.2.0"), _AUDITS),
     Pack("brief.measurements", ("1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0"), _MEASUREMENTS),

@@ -10,6 +10,7 @@ from acceptance_pipeline.contract.parameters import (
     NonNegative,
     Parameters,
     Positive,
+    PrimOrStage,
     PrimPath,
     Vec3,
 )
@@ -44,6 +45,10 @@ class MaterialDelivery(Parameters):
     surface_shader_id: str = Field(
         description="The surface shader's id or sub-identifier; empty to accept any"
     )
+
+
+class MaterialWiring(Parameters):
+    path: PrimOrStage = Field(default="/", description="All that is drawn beneath this prim")
 
 
 class ImageBudget(Parameters):

@@ -44,6 +44,13 @@ CONVERTERS: tuple[Converter, ...] = (
         f"{_HERE}.robots.markup:mjcf_roots",
     ),
     Converter("xacro", "1", (".xacro",), f"{_HERE}.robots.urdf:refuse_xacro"),
+    Converter(
+        "glTF",
+        "1",
+        (".gltf", ".glb"),
+        f"{_HERE}.gltf.conversion:convert",
+        default_profile="asset-health",
+    ),
 )
 
 
