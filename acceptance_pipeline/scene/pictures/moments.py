@@ -1,0 +1,141 @@
+"""Parts in the world at one moment: of the scene's own animation, or of a simulation."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from pxr import Sdf, Usd, UsdGeom
+
+from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.pictures.paint import Paint
+from acceptance_pipeline.scene.pictures.parts import Part
+from acceptance_pipeline.scene.pictures.shots import RunPoses
+from acceptance_pipeline.scene.pictures.studio import UNDRAWABLE, Studio
+from acceptance_pipeline.scene.pose import Placement
+from acceptance_pipeline.scene.solids import tessellate
+from acceptance_pipeline.scene.transforms import rotate
+from acceptance_pipeline.scene.triangles import TriangleMesh
+
+FLOOR = "the contract's floor"
+FLOOR_PAINT = Paint(np.array([0.8, 0.81, 0.83]))
+_PROP_PAINT = Paint(np.array([0.75, 0.5, 0.12]))
+# A floor is at most this thick beside its width, and this much wider than what stands on it.
+_FLAT_SHARE, _WIDER = 0.12, 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedPart:
+    """All the copies that are shown, as one mesh in metres."""
+
+    part: Part
+    points_m: Array
+    triangles: Indices
+
+    @cached_property
+    def box_m(self) -> Array:
+        # Along rows of three, numpy is ten times slower.
+        by_axis = np.ascontiguousarray(self.points_m.T)
+        return np.stack([by_axis.min(axis=1), by_axis.max(axis=1)])
+
+
+class RunMotion:
+    """How a simulation carries each body away from where the scene puts it."""
+
+    def __init__(self, studio: Studio, run: RunPoses) -> None:
+        self.run, self._studio = run, studio
+        self._numbers = {body: number for number, body in enumerate(run.poses)}
+        moves = [self._moves(body, poses) for body, poses in run.poses.items()]
+        self.matrices_m = np.stack(moves, axis=1)
+
+    def body_of(self, part: Part) -> int:
+        """The number of the body that carries a part, or -1."""
+        instancing = part.surface.instancing if part.surface else ()
+        path = str(instancing[0].instancer.prim.GetPath()) if instancing else part.path
+        while path and path not in self._numbers:
+            path = path.rpartition("/")[0]
+        return self._numbers.get(path, -1)
+
+    def props(self, asset: Sequence[PlacedPart]) -> list[Part]:
+        """What the run added. Its floor is endless, and is drawn a little wider than the action."""
+        parts = [
+            Part(body, _box_mesh(np.array(size_m)), _PROP_PAINT)
+            for body, size_m in self.run.boxes_m.items()
+        ]
+        if self.run.floor_m is not None and asset:
+            reached_m = [poses[:, :3] for poses in self.run.poses.values()]
+            points_m = np.concatenate([*reached_m, *(each.box_m for each in asset)])
+            size_m = np.full(3, 2.5 * np.ptp(points_m, axis=0).max())
+            size_m[self._studio.up] /= 200
+            place = np.eye(4)
+            place[3, :3] = (points_m.min(axis=0) + points_m.max(axis=0)) / 2
+            place[3, self._studio.up] = self.run.floor_m - size_m[self._studio.up] / 2
+            parts.append(Part(FLOOR, _box_mesh(size_m).placed(place), FLOOR_PAINT))
+        return parts
+
+    def _moves(self, body: str, poses: Array) -> Array:
+        matrices = np.tile(np.eye(4), (len(poses), 1, 1))
+        matrices[:, :3, :3] = rotate(poses[:, None, 3:], np.eye(3))
+        matrices[:, 3, :3] = poses[:, :3]
+        if body in self.run.boxes_m:
+            return matrices
+        studio = self._studio
+        prim = studio.scene.stage.GetPrimAtPath(Sdf.Path(body))
+        cache = UsdGeom.XformCache(studio.clock.start_code)
+        authored = np.array(cache.GetLocalToWorldTransform(prim)) * studio.meters_per_unit
+        back = Placement(authored[3, :3], authored[:3, :3].T).pose().inverse()
+        moves: Array = Placement(back.position_m, back.rotation).matrix() @ matrices
+        return moves
+
+
+def placed_at(parts: Sequence[Part], code: float) -> list[PlacedPart]:
+    return [each for part in parts for each in _placed(part, code, np.eye(4))]
+
+
+def placed_in_run(
+    parts: Sequence[Part], code: float, motion: RunMotion, time_s: float
+) -> list[PlacedPart]:
+    """At the stored step that is nearest to the time."""
+    row = np.abs(motion.run.times_s - time_s).argmin()
+    moves = [*motion.matrices_m[row], np.eye(4)]
+    return [each for part in parts for each in _placed(part, code, moves[motion.body_of(part)])]
+
+
+def is_backdrop(placed: Sequence[PlacedPart], up: int) -> NDArray[np.bool_]:
+    """For each part, whether it is a floor, which a picture need not show whole."""
+    boxes = np.stack([each.box_m for each in placed])
+    sizes = boxes[:, 1] - boxes[:, 0]
+    widths = np.delete(sizes, up, axis=1)
+    is_flat = sizes[:, up] <= _FLAT_SHARE * widths.min(axis=1)
+    rest = boxes[~is_flat].reshape(-1, 3)
+    if not len(rest):
+        return np.zeros(len(placed), dtype=bool)
+    rest_size = np.ptp(rest, axis=0)
+    is_wide = widths.max(axis=1) >= _WIDER * np.delete(rest_size, up).max()
+    is_low = boxes[:, 1, up] <= rest[:, up].min() + rest_size[up] / 4
+    is_floor = np.array([each.part.path == FLOOR for each in placed])
+    found: NDArray[np.bool_] = is_floor | (is_flat & is_wide & is_low)
+    return found
+
+
+def _box_mesh(size_m: Array) -> TriangleMesh:
+    stage = Usd.Stage.CreateInMemory()
+    cube = tessellate(stage.DefinePrim("/Cube", "Cube"), Usd.TimeCode.Default(), np.inf)
+    return cube.placed(np.diag([*size_m / 2, 1]))
+
+
+def _placed(part: Part, code: float, move: Array) -> Iterator[PlacedPart]:
+    with suppress(*UNDRAWABLE):
+        matrices = part.matrices_m(code)
+        matrices = matrices[matrices[:, 3, 3] != 0] @ move
+        if not len(matrices):
+            return
+        points, triangles = part.points(code), part.mesh.triangles
+        points_m = points @ matrices[:, :3, :3] + matrices[:, None, 3, :3]
+        if len(matrices) > 1:
+            triangles = triangles + len(points) * np.arange(len(matrices))[:, None, None]
+        placed = PlacedPart(part, points_m.reshape(-1, 3), triangles.reshape(-1, 3))
+        if np.abs(placed.box_m).max() < 1e15:
+            yield placed
