@@ -27,6 +27,8 @@ _COLOURS = {
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _PIPED_WIDTH = 120
 _LONG_LIST = 12
+_MOST_FAULTS = 10
+_MOST_ADVISORY_FAULTS = 3
 
 
 def console(stderr: bool = False) -> Console:
@@ -67,23 +69,56 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def print_result(result: "Result") -> None:
-    """Each check with its reason, and then the verdict. Of many, the quiet rules are counted."""
+    """Each check with its reason, the faults, and the verdict. Idle rules of many are folded."""
+    from acceptance_pipeline.report.overview import Overview
+    from acceptance_pipeline.report.phrases import requirement_label
+
+    if result.requirements:
+        brief = ((row.id, requirement_label(row), row.text) for row in result.requirements)
+        print_table(("Requirement", "Status", "The brief"), brief)
+        say()
     records = list(result.checks)
     idle = [record for record in records if record.nothing_to_assess]
     if len(records) > _LONG_LIST:
         records = [record for record in records if not record.nothing_to_assess]
     print_table(("Check", "Status", "Reason"), map(_row, records))
     say()
+    overview = Overview(result)
+    for record in overview.deciding:
+        _print_faults(record, _MOST_FAULTS)
+    for record in overview.warnings:
+        _print_faults(record, _MOST_ADVISORY_FAULTS)
     if len(records) < len(result.checks):
         console().print(text(f"Nothing to assess: {', '.join(record.id for record in idle)}."))
     if result.coverage.skipped:
         console().print(text(f"Skipped for this name: {', '.join(result.coverage.skipped)}."))
     for sentence in result.coverage.unchecked:
         console().print(text(sentence))
+    say(f"Checks: {overview.tally_words}.")
     say(result.verdict)
 
 
+def _print_faults(record: "CheckRecord", most: int) -> None:
+    from acceptance_pipeline.report.faults import fault_lines
+
+    if not (blocks := fault_lines(record, most)):
+        return
+    heading = text(_name(record))
+    heading.stylize(f"bold {_COLOURS[record.status]}")
+    table = Table.grid(padding=(0, 1))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for lines in blocks:
+        table.add_row(" -", text("\n".join(lines)))
+    console().print(heading, table)
+    say()
+
+
+def _name(record: "CheckRecord") -> str:
+    is_advisory = not record.required and record.status != "REPORT"
+    return record.id + (" (advisory)" if is_advisory else "")
+
+
 def _row(record: "CheckRecord") -> tuple[str, str, str]:
-    advisory = not record.required and record.status != "REPORT"
     status = "nothing to assess" if record.nothing_to_assess else record.status
-    return record.id + (" (advisory)" if advisory else ""), status, record.reason
+    return _name(record), status, record.reason

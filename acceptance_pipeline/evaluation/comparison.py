@@ -6,14 +6,13 @@ from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.evaluation.revision import readback_of
 from acceptance_pipeline.physics.changes import Change, changes_between
+from acceptance_pipeline.report.differences import (
+    Difference,
+    contract_differences,
+    differences_of,
+    file_differences,
+)
 from acceptance_pipeline.store.evidence import Evidence
-
-
-@dataclass(frozen=True)
-class Difference:
-    subject: str
-    before: str
-    after: str
 
 
 @dataclass(frozen=True)
@@ -31,35 +30,14 @@ def compare(before: Evidence, after: Evidence) -> Comparison:
     old, new = before.result, after.result
     return Comparison(
         verdict=Difference("verdict", old.outcome, new.outcome),
-        files=_differences(_files(before), _files(after)),
-        contract=_differences(_asked(before), _asked(after)),
+        files=file_differences(old, new),
+        contract=contract_differences(before.request.plan, after.request.plan),
         physics=_physics(before, after),
-        checks=_differences(
+        checks=differences_of(
             {record.id: _answer(record) for record in old.checks},
             {record.id: _answer(record) for record in new.checks},
         ),
     )
-
-
-def _differences(before: dict[str, str], after: dict[str, str]) -> list[Difference]:
-    return [
-        Difference(subject, before.get(subject, "absent"), after.get(subject, "absent"))
-        for subject in dict.fromkeys([*before, *after])
-        if before.get(subject) != after.get(subject)
-    ]
-
-
-def _files(evidence: Evidence) -> dict[str, str]:
-    return {path: sha256[:12] for path, sha256 in evidence.result.identity.input_files.items()}
-
-
-def _asked(evidence: Evidence) -> dict[str, str]:
-    plan = evidence.request.plan
-    asked = {path: sha256[:12] for path, sha256 in plan.files().items()}
-    for check in plan.checks:
-        asked[check.id] = "required" if check.required else "advisory"
-        asked.update({f"{check.id}: {key}": str(value) for key, value in check.parameters.items()})
-    return asked
 
 
 def _answer(record: CheckRecord) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 from acceptance_pipeline.contract.result import CheckRecord, Result
 from acceptance_pipeline.contract.tables import TABLES
 from acceptance_pipeline.evaluation.engine import Evaluation
+from acceptance_pipeline.evaluation.illustrations import add_illustrations
 from acceptance_pipeline.evaluation.revision import EARLIER_FAILURES, Failure, Failures
 from acceptance_pipeline.report.readable_files import write_reports
 from acceptance_pipeline.store.evidence import CONTRACT_FILES, REQUEST, RESULT, Evidence
@@ -43,6 +44,7 @@ def write_evidence(
         path = draft / "tables" / f"{table.name}.parquet"
         if table.stage and not path.exists():
             path.write_bytes(empty_parquet(table.name))
+    add_illustrations(evaluation, result, draft)
     write_reports(Evidence(draft))
     seal(draft)
 

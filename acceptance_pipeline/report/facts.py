@@ -59,6 +59,12 @@ def facts_of(values: Mapping[str, Any], unit: str = "") -> Facts:
     return Facts(facts, listings)
 
 
+def name_and_unit(key: str) -> tuple[str, str]:
+    """`max_gap_m` is the "max gap", in "m"."""
+    ending = next((ending for ending in _UNITS if key.endswith(ending)), "")
+    return key.removesuffix(ending).replace("_", " "), _UNITS.get(ending, "")
+
+
 def _is_sentence(value: Any) -> bool:
     return isinstance(value, str) and " " in value
 
@@ -78,7 +84,7 @@ def _listing(name: str, rows: list[dict[str, Any]], unit: str) -> FactTable:
 
 def _text(name: str, value: Any, unit: str) -> str:
     if name not in ("observed", "spread"):
-        unit = next((unit for ending, unit in _UNITS.items() if name.endswith(ending)), "")
+        unit = name_and_unit(name)[1]
     if value is None:
         return ""
     if unit == "m" and isinstance(value, list) and _is_point(value):

@@ -2,9 +2,11 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from acceptance_pipeline.contract.fault import MOST_FAULTS
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report import phrases
+from acceptance_pipeline.report.faults import fault_lines
 from acceptance_pipeline.report.overview import Overview
 
 
@@ -15,6 +17,7 @@ def junit_xml(overview: Overview) -> str:
     for name, value in (
         ("verdict", result.verdict),
         ("decision", result.decision),
+        ("explanation", overview.explanation),
         ("delivery_sha256", result.identity.delivery_sha256),
         ("contract_sha256", result.identity.contract_sha256),
     ):
@@ -47,12 +50,12 @@ def _add_case(suite: Element, record: CheckRecord, overview: Overview) -> None:
     elif record.stands_in_the_way:
         tag = "failure" if record.status is Status.FAIL else "error"
         fault = SubElement(case, tag, type=record.status, message=record.reason)
-        fault.text = "\n".join(filter(None, (record.reason, phrases.next_step(record))))
+        blocks = ["\n".join(lines) for lines in fault_lines(record, MOST_FAULTS)]
+        fault.text = "\n\n".join([record.reason, *blocks])
     evidence = record.evidence
-    SubElement(case, "system-out").text = (
-        f"{record.reason}\nA pass proves: {evidence.proves}\n"
-        f"It does not prove: {evidence.does_not_prove}"
-    )
+    SubElement(
+        case, "system-out"
+    ).text = f"{record.reason}\nA pass proves: {evidence.proves}\n{evidence.does_not_prove}"
 
 
 def _why_it_does_not_count(record: CheckRecord, overview: Overview) -> str | None:

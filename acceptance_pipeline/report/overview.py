@@ -11,11 +11,10 @@ from acceptance_pipeline.contract.result import CheckRecord, Result, Verdict, Wa
 from acceptance_pipeline.report import phrases
 
 _RULE_PACKS = ("openusd", "nvidia.asset-validator", "scene.audit")
-_HELD_BACK = ("prerequisite_not_passed", "not_admitted")
 _GRAVEST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS, Status.REPORT)
 _SOURCE_CAVEATS = {
     "delivery": "The contract came with the delivery, so the producer chose the checks and limits.",
-    "baseline": "No contract was given. The default rules read how the scene is authored, and not "
+    "baseline": "No contract was given. The default rules read how the delivery is made, and not "
     "whether it is what was asked for.",
 }
 
@@ -41,7 +40,7 @@ class Overview:
         def rank(record: CheckRecord) -> tuple[bool, bool, bool, int]:
             return (
                 not record.stands_in_the_way,
-                record.evidence.code in _HELD_BACK,
+                not record.was_run,
                 self.waiver(record) is not None,
                 _GRAVEST_FIRST.index(record.status),
             )
@@ -52,7 +51,7 @@ class Overview:
     def deciding(self) -> list[CheckRecord]:
         """What stands in the way, less the checks that only waited for one of the others."""
         obstacles = [record for record in self.ranked if record.stands_in_the_way]
-        causes = [record for record in obstacles if record.evidence.code not in _HELD_BACK]
+        causes = [record for record in obstacles if record.was_run]
         return causes or obstacles
 
     @cached_property
@@ -101,6 +100,17 @@ class Overview:
         order = (*_GRAVEST_FIRST, phrases.ADVISORY, phrases.NOTHING_TO_ASSESS)
         return {status: statuses[status] for status in order if statuses[status]}
 
+    @property
+    def tally_words(self) -> str:
+        return ", ".join(
+            f"{count:,} {phrases.label(status).lower()}" for status, count in self.tally.items()
+        )
+
+    @cached_property
+    def waivers(self) -> list[Waiver]:
+        """Those in force, also of checks that were not assessed."""
+        return [waiver for record in self.ranked if (waiver := self.waiver(record))]
+
     def waiver(self, record: CheckRecord) -> Waiver | None:
         """The owner's latest waiver of a check. An error cannot be waived."""
         if record.status is Status.ERROR or not record.stands_in_the_way:
@@ -110,7 +120,12 @@ class Overview:
 
     @property
     def explanation(self) -> str:
-        """The verdict in a sentence."""
+        """The verdict in a sentence, and a second if nobody had asked for anything."""
+        if self.result.identity.contract_source == "baseline":
+            return f"{self._verdict_sentence()} No contract applied, only the default rules."
+        return self._verdict_sentence()
+
+    def _verdict_sentence(self) -> str:
         verdict = self.result.verdict
         statuses = Counter(record.status for record in self.deciding)
         if self.result.decision:
@@ -118,7 +133,9 @@ class Overview:
             measured = phrases.label(verdict).lower()
             return f"The owner waived {waived}. The verdict as measured stays: {measured}."
         if verdict is Verdict.REJECT:
-            return f"The delivery fails {counted(statuses[Status.FAIL], 'required check')}."
+            failed = counted(statuses[Status.FAIL], "required check")
+            waived = f" The owner waived {len(self.waivers)}." if self.waivers else ""
+            return f"The delivery fails {failed}.{waived}"
         if verdict is Verdict.INSUFFICIENT:
             undecided = counted(statuses[Status.UNKNOWN], "required check")
             return f"No required check failed, but {undecided} could not be decided."

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
 from acceptance_pipeline.report import phrases
+from acceptance_pipeline.report.faults import faults_to_show, whereabouts
 from acceptance_pipeline.report.overview import is_rule
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
@@ -44,10 +45,13 @@ def environment(folder: Path | None = None) -> Environment:
         label=phrases.label,
         tone=phrases.tone,
         moment=phrases.moment,
+        run_moment=phrases.run_moment,
+        script_hash=script_hash,
         shortened=phrases.shortened,
+        verdict_counts=phrases.verdict_counts,
     )
     jinja.tests.update(rule=is_rule)
-    jinja.globals.update(inline=inline, script_hash=script_hash)
+    jinja.globals.update(inline=inline, faults_to_show=faults_to_show, whereabouts=whereabouts)
     return jinja
 
 

@@ -1,14 +1,20 @@
-"""The pictures that a check attached, ready to be embedded."""
+"""The evidence's pictures, ready to be embedded in a page."""
 
 import base64
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image, ImageOps
 
 from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.report.gallery import Gallery
 
 _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
-_MOST_BYTES = 8 * 2**20
+_MOST_BYTES = 6 * 2**20
+_THUMBNAIL_PX = (320, 240)
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,9 @@ class EmbeddedPicture:
 def pictures_by_check(
     folder: Path, records: Sequence[CheckRecord]
 ) -> dict[str, list[EmbeddedPicture]]:
-    """Only the evidence's own pictures are read."""
+    """Those that the checks attached. Only the evidence's own pictures are read."""
+    if not any(record.evidence.images for record in records):
+        return {}
     present = {
         path.relative_to(folder).as_posix(): path
         for path in (folder / "images").rglob("*")
@@ -38,9 +46,33 @@ def pictures_by_check(
             source = None
             if (size := path.stat().st_size) <= bytes_left:
                 bytes_left -= size
-                content = base64.b64encode(path.read_bytes()).decode()
-                source = f"data:{_MEDIA_TYPES[path.suffix]};base64,{content}"
-            found.setdefault(record.id, []).append(
-                EmbeddedPicture(image.path, image.caption, source)
-            )
+                source = _data_url(_MEDIA_TYPES[path.suffix], path.read_bytes())
+            picture = EmbeddedPicture(image.path, image.caption, source)
+            found.setdefault(record.id, []).append(picture)
     return found
+
+
+def views_by_check(folder: Path, gallery: Gallery) -> dict[str | None, list[EmbeddedPicture]]:
+    """The view of the whole asset is under None."""
+    found: dict[str | None, list[EmbeddedPicture]] = {}
+    for view in gallery.views:
+        with Image.open(folder / view.path) as image:
+            source = _as_webp(image)
+        found.setdefault(view.check, []).append(EmbeddedPicture(view.path, view.caption, source))
+    return found
+
+
+def thumbnail(picture: Path | BinaryIO) -> str:
+    """A data URL. A picture of another shape is cropped from its top left."""
+    with Image.open(picture) as image:
+        return _as_webp(ImageOps.fit(image.convert("RGB"), _THUMBNAIL_PX, centering=(0, 0)))
+
+
+def _as_webp(image: Image.Image) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, "WEBP", quality=85, method=0)
+    return _data_url("image/webp", buffer.getvalue())
+
+
+def _data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,141 +1,108 @@
-"""The data of the replay, which `templates/replay.js` draws.
+"""The replay's clips: for each check, which take of `replay.bin` to show, and what to mark."""
 
-A clip shows stored poses only. Nothing is interpolated, so no frame shows what was not measured.
-"""
-
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from itertools import islice
+import base64
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from acceptance_pipeline.contract.outcome import Measure, Status
+from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.outcome import RunResult, Status
+from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.result import CheckRecord
-from acceptance_pipeline.contract.tables import POSE_COLUMNS, POSITION_COLUMNS, SEGMENT_COLUMNS
+from acceptance_pipeline.contract.tables import POSITION_COLUMNS
 from acceptance_pipeline.report import phrases
-from acceptance_pipeline.report.charts import REQUIRED, drawable, is_sampled, thinned_rows
+from acceptance_pipeline.report.charts import REQUIRED, is_sampled, thinned_rows
+from acceptance_pipeline.report.gallery import REPLAY
+from acceptance_pipeline.report.overview import Overview
 from acceptance_pipeline.report.plots import RowsByCheck
-from acceptance_pipeline.report.readbacks import floor_height_m
 from acceptance_pipeline.store.evidence import Evidence
 
 Json = dict[str, Any]
 
-_MOST_CLIPS = 4
-_MOST_PARTS = 32
-_MOST_FRAMES = 180
-_POSES_PER_CLIP = 2400
+_MOST_CHECKS = 12
 _MOST_PATH_POINTS = 240
 _DECIMALS = 6
 
 
-def replay_of(
-    evidence: Evidence, records: Sequence[CheckRecord], paths: RowsByCheck
-) -> Json | None:
-    """Clips for the first of the records that watched something, or None if none did."""
-    clips = []
-    for record, run, poses in islice(_watched(evidence, records), _MOST_CLIPS):
-        name = f"{record.id}, run {run}" if run else record.id
-        floor_m = floor_height_m(evidence.folder, run) if run else None
-        clips.append({"name": name, "floor": floor_m, **_clip(record, poses, paths.get(record.id))})
-    if not clips:
-        return None
-    outlines: dict[str, dict[str, list[float]]] = {"own": {}, "world": {}}
-    stored = drawable(evidence.table("outlines")).unique(maintain_order=True)
-    for (frame, prim), rows in stored.partition_by("frame", "prim", as_dict=True).items():
-        outlines[str(frame)][str(prim)] = _flat(rows, SEGMENT_COLUMNS)
-    shown = {part["prim"] for clip in clips for part in clip["parts"]}
-    inventory = evidence.result.coverage.inventory
-    return {
-        "up": inventory.up_axis if inventory else "Y",
-        "own": {prim: ends for prim, ends in outlines["own"].items() if prim in shown},
-        "still": outlines["world"],
-        "clips": clips,
-    }
+def replayed(overview: Overview) -> list[CheckRecord]:
+    """The checks that have something to show in the scene, those that matter most first."""
+
+    def shows(record: CheckRecord) -> bool:
+        evidence = record.evidence
+        placed = (fault.world_m or fault.subject.startswith("/") for fault in evidence.faults)
+        return bool(evidence.runs or evidence.prims or any(placed))
+
+    return list(filter(shows, overview.ranked))[:_MOST_CHECKS]
 
 
-def _watched(
-    evidence: Evidence, records: Sequence[CheckRecord]
-) -> Iterator[tuple[CheckRecord, str | None, pl.DataFrame]]:
-    """Each record with its run, if any, and its poses, in the columns prim, time_s and the pose."""
-    samples, traces = _scan(evidence, "motion_samples"), _scan(evidence, "simulation_traces")
-    sampled = set(samples.select("check").unique().collect()["check"])
-    stored_runs = {path.name for path in evidence.folder.glob("simulation/*")}
-    for record in records:
-        if record.id in sampled:
-            run = None
-            rows = samples.filter(pl.col("check") == record.id).rename({"elapsed_s": "time_s"})
-        elif run := _deciding_run(record, stored_runs):
-            rows = traces.filter(pl.col("run") == run).rename({"body": "prim"})
-        else:
-            continue
-        poses = drawable(rows.select("prim", "time_s", *POSE_COLUMNS).collect())
-        if poses.height and poses["time_s"][0] < poses["time_s"][-1]:
-            yield record, run, poses
-
-
-def _scan(evidence: Evidence, table: str) -> pl.LazyFrame:
-    """Traces can run to millions of rows, of which one run is needed."""
-    return pl.scan_parquet(evidence.folder / "tables" / f"{table}.parquet", glob=False)
-
-
-def _deciding_run(record: CheckRecord, stored: set[str]) -> str | None:
-    """The run that gave the measure; failing that, one that did not pass."""
-    runs = [run for run in record.evidence.runs if run.run in stored]
+def deciding_first(record: CheckRecord) -> list[RunResult]:
+    """The run that gave the measure, then those that did not pass."""
     observed = record.evidence.measure.observed if record.evidence.measure else None
-    runs.sort(key=lambda run: (run.observed != observed, run.status is Status.PASS))
-    return runs[0].run if runs else None
+    runs = record.evidence.runs
+    return sorted(runs, key=lambda run: (run.observed != observed, run.status is Status.PASS))
 
 
-def _clip(record: CheckRecord, poses: pl.DataFrame, paths: pl.DataFrame | None) -> Json:
-    measure = record.evidence.measure
-    subject = (measure.subject if measure else None) or ""
-    by_prim = {track["prim"][0]: track for track in poses.partition_by("prim")}
-    prims = list(by_prim)
-    prims.sort(key=lambda prim: (prim != subject, prim not in record.evidence.prims))
-    shown = prims[:_MOST_PARTS]
-    tracks = [by_prim[prim] for prim in shown]
-    frames = min(_MOST_FRAMES, _POSES_PER_CLIP // len(shown))
-    times_s, opening = _frame_times(tracks[0]["time_s"].to_list(), measure, frames)
-    return {
-        "times": [round(time_s, 9) for time_s in times_s],
-        "opening": opening,
-        "witness": _witness(measure),
-        "tone": phrases.tone(record.status),
-        "parts": [
-            {"prim": prim, "poses": _poses_at(track, times_s)}
-            for prim, track in zip(shown, tracks, strict=True)
-        ],
-        "omitted": len(prims) - len(shown),
-        "sampled": is_sampled(record),
-        **_paths(subject, paths),
-    }
-
-
-def _frame_times(
-    stored_s: list[float], measure: Measure | None, most: int
-) -> tuple[list[float], int]:
-    """Evenly thinned times that keep the witness, and the witness's place among them."""
-    witness = 0
-    if measure and (at_s := measure.at_s) is not None:
-        after = min(bisect_left(stored_s, at_s), len(stored_s) - 1)
-        witness = min((max(after - 1, 0), after), key=lambda row: abs(stored_s[row] - at_s))
-    rows = sorted({*thinned_rows(len(stored_s), most), witness})
-    return [stored_s[row] for row in rows], rows.index(witness)
-
-
-def _poses_at(track: pl.DataFrame, times_s: list[float]) -> list[float]:
-    """A part that has no pose at one of the times keeps the one before."""
-    rows = np.searchsorted(track["time_s"].to_numpy(), times_s, side="right") - 1
-    return _flat(track[rows.clip(0)], POSE_COLUMNS)
-
-
-def _witness(measure: Measure | None) -> Json | None:
-    if measure is None or measure.at_s is None:
+def replay_of(evidence: Evidence, overview: Overview, paths: RowsByCheck) -> Json | None:
+    """The first clip opens. It is never that of a passed check while another stands in the way."""
+    file = evidence.folder / REPLAY
+    if not file.exists():
         return None
-    points = [point for point in (measure.actual_m, measure.expected_m) if len(point or ()) == 3]
-    return {"label": phrases.witness(measure), "points": points}
+    leading: list[Json] = []
+    others: list[Json] = []
+    for record in replayed(overview):
+        leads = record.stands_in_the_way or (record.required and not overview.deciding)
+        (leading if leads else others).extend(_clips(record, paths.get(record.id)))
+    plain = {"name": "The delivery", "run": None, "faults": [], **_paths("", None)}
+    scene = base64.b64encode(file.read_bytes()).decode()
+    return {"clips": [*leading, plain, *others], "scene": scene}
+
+
+def _clips(record: CheckRecord, paths: pl.DataFrame | None) -> list[Json]:
+    evidence, measure = record.evidence, record.evidence.measure
+    watched = next(iter(evidence.prims), "")
+    shared = {
+        "check": record.id,
+        "watched": watched,
+        "opening": measure.at_s if measure else None,
+        "sampled": is_sampled(record),
+        **_paths((measure.subject if measure else None) or watched, paths),
+    }
+    # Another variant's parts are not in the replay.
+    faults = [_marker(n, fault) for n, fault in enumerate(evidence.faults) if not fault.variant]
+    if not evidence.runs:
+        name = f"{record.id}: {phrases.label(record.status).lower()}"
+        return [{**shared, "name": name, "run": None, "faults": faults}]
+    return [
+        {
+            **shared,
+            "name": f"{record.id}, {run_words(record, run)}",
+            "run": run.run,
+            "faults": [] if run.status is Status.PASS else faults,
+            "observed": [] if place else shared["observed"],
+        }
+        for place, run in enumerate(deciding_first(record))
+    ]
+
+
+def run_words(record: CheckRecord, run: RunResult) -> str:
+    """A run by its timestep, and by the rest of its name where that is not enough."""
+    is_alone = sum(each.timestep_s == run.timestep_s for each in record.evidence.runs) == 1
+    detail = "" if is_alone else f" ({run.run.partition('ms-')[2] or run.run})"
+    timestep = quantity(run.timestep_s * 1000, "ms")
+    return f"timestep {timestep}{detail}: {phrases.label(run.status).lower()}"
+
+
+def _marker(number: int, fault: Fault) -> Json:
+    return {
+        "number": number,
+        "words": phrases.shortened(fault.finding, 300),
+        "subject": fault.subject,
+        "other": fault.other,
+        "time": fault.at_s,
+        "interval": fault.interval_s,
+        "place": fault.world_m if len(fault.world_m or ()) == 3 else None,
+    }
 
 
 def _paths(subject: str, paths: pl.DataFrame | None) -> Json:
@@ -145,14 +112,7 @@ def _paths(subject: str, paths: pl.DataFrame | None) -> Json:
     for rows in sorted(curves, key=lambda rows: not phrases.mentions(rows["curve"][0], subject)):
         role = "required" if rows["curve"][0] == REQUIRED else "observed"
         if not found[role]:
-            found[role] = _flat(
-                rows[thinned_rows(rows.height, _MOST_PATH_POINTS)], POSITION_COLUMNS
-            )
+            points_m = np.column_stack([rows[column].to_numpy() for column in POSITION_COLUMNS])
+            kept = thinned_rows(rows.height, _MOST_PATH_POINTS)
+            found[role] = points_m[kept].round(_DECIMALS).tolist()
     return found
-
-
-def _flat(rows: pl.DataFrame, columns: Sequence[str]) -> list[float]:
-    """Row after row, in one list."""
-    values = np.column_stack([rows[column].to_numpy() for column in columns])
-    flat: list[float] = values.round(_DECIMALS).ravel().tolist()
-    return flat

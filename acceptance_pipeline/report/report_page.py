@@ -11,12 +11,13 @@ from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report import phrases
 from acceptance_pipeline.report.facts import Facts, facts_of
 from acceptance_pipeline.report.findings import findings_by_check
+from acceptance_pipeline.report.gallery import Gallery, read_gallery
 from acceptance_pipeline.report.overview import Overview
 from acceptance_pipeline.report.pages import render
-from acceptance_pipeline.report.pictures import pictures_by_check
+from acceptance_pipeline.report.pictures import pictures_by_check, views_by_check
 from acceptance_pipeline.report.plots import plots_by_check, rows_by_check
-from acceptance_pipeline.report.readbacks import runs_by_solver
-from acceptance_pipeline.report.replay import replay_of
+from acceptance_pipeline.report.readbacks import runs_by_solver, simulated_values
+from acceptance_pipeline.report.replay import replay_of, run_words
 from acceptance_pipeline.store.evidence import Evidence
 
 Exhibit = TypeVar("Exhibit")
@@ -27,16 +28,18 @@ _SHOWN_APART = ("images", "solver", "groups", "groups_omitted")
 class _Attempts:
     """The verdict is stored only with its report, so an exhibit that breaks is left out.
 
-    The page names each such fault.
+    The page names each such exhibit.
     """
 
-    faults: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
 
     def make(self, name: str, make: Callable[[], Exhibit]) -> Exhibit | None:
         try:
             return make()
         except (Exception, pl.exceptions.PanicException) as error:
-            self.faults.append(f"The {name} could not be shown ({type(error).__name__}).")
+            self.failures.append(
+                f"The {name.replace('_', ' ')} could not be shown ({type(error).__name__})."
+            )
             return None
 
 
@@ -44,10 +47,13 @@ def report_html(evidence: Evidence, overview: Overview) -> str:
     attempts, ranked = _Attempts(), overview.ranked
     curves = attempts.make("curves", lambda: rows_by_check(evidence.table("curves"))) or {}
     paths = attempts.make("paths", lambda: rows_by_check(evidence.table("paths"))) or {}
+    gallery = attempts.make("views", lambda: read_gallery(evidence.folder)) or Gallery()
     exhibits: dict[str, Callable[[], Any]] = {
         "plots": lambda: plots_by_check(ranked, curves, paths, evidence.table("film_cues")),
-        "replay": lambda: _as_script(replay_of(evidence, ranked, paths)),
+        "replay": lambda: _as_script(replay_of(evidence, overview, paths)),
         "pictures": lambda: pictures_by_check(evidence.folder, ranked),
+        "views": lambda: views_by_check(evidence.folder, gallery),
+        "simulated_values": lambda: _simulated_values(evidence),
         "findings": lambda: findings_by_check(evidence.table("rule_findings")),
         "observations": lambda: {record.id: _observations(record) for record in ranked},
         "parameters": lambda: _parameters(evidence),
@@ -59,7 +65,9 @@ def report_html(evidence: Evidence, overview: Overview) -> str:
         overview=overview,
         result=overview.result,
         anchors={record.id: f"check-{n}" for n, record in enumerate(overview.result.checks)},
-        faults=attempts.faults,
+        gallery=gallery,
+        left_out=attempts.failures + ([] if made["replay"] else list(gallery.notes)),
+        run_words=run_words,
         phrases=phrases,
         **made,
     )
@@ -76,6 +84,11 @@ def _observations(record: CheckRecord) -> Facts:
         name: value for name, value in evidence.observations.items() if name not in _SHOWN_APART
     }
     return facts_of(values, evidence.measure.unit if evidence.measure else "")
+
+
+def _simulated_values(evidence: Evidence) -> dict[str, list[tuple[str, str]]]:
+    simulated = [record for record in evidence.result.checks if record.evidence.runs]
+    return {record.id: simulated_values(evidence.folder, record) for record in simulated}
 
 
 def _parameters(evidence: Evidence) -> dict[str, Facts]:

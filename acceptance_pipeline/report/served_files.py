@@ -5,22 +5,31 @@ import re
 from http import HTTPStatus
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote
 
 from pydantic import ValidationError
 
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.store.folders import visible_names
+from acceptance_pipeline.store.history import HistoryRow
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.manifest import MANIFEST, Manifest
 from acceptance_pipeline.store.request import KEY_PATTERN
 
-STUDY_FILES = ("report.html", "summary.csv", "results.parquet")
+_STUDY_FILE = re.compile(
+    r"report\.html|assets\.html|summary\.csv|results\.parquet|run\.json"
+    r"|members/[a-z0-9-]+/(report\.html|simulation/[\w.+-]+/readback\.json)"
+)
 
 
 class NotServedError(UsageError):
     def __init__(self, reason: str, http_status: HTTPStatus = HTTPStatus.NOT_FOUND) -> None:
         super().__init__("not_served", reason)
         self.http_status = http_status
+
+
+def evidence_url(row: HistoryRow, name: str = "report.html") -> str:
+    return f"/evidence/{quote(row.evaluation or '')}/{row.attempt}/{quote(name)}"
 
 
 def open_evidence(home: Home, key: str, attempt: str, name: str) -> BinaryIO:
@@ -42,6 +51,7 @@ def open_evidence(home: Home, key: str, attempt: str, name: str) -> BinaryIO:
     if hashlib.file_digest(content, "sha256").hexdigest() != listed[name]:
         content.close()
         raise _altered(name)
+    content.seek(0)
     return content
 
 
@@ -58,7 +68,7 @@ def study_runs(home: Home) -> dict[str, list[str]]:
 
 def open_study(home: Home, study: str, run: str, name: str) -> BinaryIO:
     runs = home.studies / study / "runs"
-    is_known = name in STUDY_FILES and run in study_runs(home).get(study, ())
+    is_known = _STUDY_FILE.fullmatch(name) and run in study_runs(home).get(study, ())
     if not (is_known and _is_file_inside(runs, f"{run}/{name}")):
         raise NotServedError("There is no such file of a study.")
     return (runs / run / name).open("rb")

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, unquote
 
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.report.front_page import FrontPage, Query
+from acceptance_pipeline.report.lane_page import lane_archive, lane_page
 from acceptance_pipeline.report.pages import render
 from acceptance_pipeline.report.served_files import NotServedError, open_evidence, open_study
 from acceptance_pipeline.store.home import Home
@@ -71,12 +72,33 @@ class _Handler(BaseHTTPRequestHandler):
                 return _page(self.front_page.lanes(Query.of(dict(parse_qsl(query)))))
             case ["deliveries", lane, name]:
                 return _page(self.front_page.delivery(lane, name))
+            case ["lanes", lane]:
+                return _page(lane_page(self.home, lane, self.front_page.current_rows(lane)))
+            case ["lanes", lane, "reports.zip"]:
+                rows = self.front_page.current_rows(lane)
+                return "application/zip", lane_archive(self.home, lane, rows)
+            case ["evidence", key, attempt, "report.html"]:
+                report = open_evidence(self.home, key, attempt, "report.html")
+                return _HTML, self._in_context(report, key, int(attempt))
             case ["evidence", key, attempt, *steps]:
                 name = "/".join(steps)
                 return _media_type(name), open_evidence(self.home, key, attempt, name)
-            case ["studies", study, run, name]:
-                return _media_type(name), open_study(self.home, study, run, name)
+            case ["studies", study, run, *steps]:
+                name = "/".join(steps)
+                content = open_study(self.home, study, run, name)
+                if name.endswith(".html"):
+                    return _HTML, self._in_context(content)
+                return _media_type(name), content
         raise NotServedError("There is no such page.")
+
+    def _in_context(self, page: BinaryIO, key: str | None = None, attempt: int = 0) -> BinaryIO:
+        """A program gets the sealed bytes, unless it would take them for the current verdict."""
+        with page:
+            content = page.read()
+        bar, is_superseded = self.front_page.context_bar(key, attempt)
+        if is_superseded or "text/html" in self.headers.get("Accept", ""):
+            content = content.replace(b"<body>", b"<body>" + bar.encode(), 1)
+        return io.BytesIO(content)
 
     def _refuse(self, status: HTTPStatus, reason: str) -> None:
         self._send(status, *_page(render("refusal.html", status=status, reason=reason)))
@@ -101,6 +123,6 @@ def _page(html: str) -> tuple[str, BinaryIO]:
 
 def _media_type(name: str) -> str:
     """A producer can write the contract's files, so no page is served from among them."""
-    if name.endswith(".html") and name != "report.html":
+    if name.endswith(".html"):
         return "text/plain; charset=utf-8"
     return _MEDIA_TYPES.get(PurePosixPath(name).suffix, "application/octet-stream")

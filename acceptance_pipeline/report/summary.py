@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from acceptance_pipeline.contract.quantities import counted, listed
-from acceptance_pipeline.contract.result import CheckRecord
+from acceptance_pipeline.contract.result import CheckRecord, RequirementRecord
 from acceptance_pipeline.report import phrases
+from acceptance_pipeline.report.faults import fault_lines
 from acceptance_pipeline.report.overview import Overview, is_rule
 
 _MOST_ITEMS = 10
+_MOST_FAULTS = 5
 _MOST_CHARACTERS = 600
 # An underscore inside a word is no markup, and names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
@@ -19,16 +21,15 @@ _LINKED = re.compile(r"(@(?=\w)|#(?=\d)|:(?=//)|www(?=\.))", re.IGNORECASE)
 
 def summary_md(overview: Overview) -> str:
     result = overview.result
-    tally = (
-        f"{count:,} {phrases.label(status).lower()}" for status, count in overview.tally.items()
-    )
     blocks = [
         f"## {phrases.label(result.outcome)}: {_text(overview.title)}",
-        f"{overview.explanation} Checks: {', '.join(tally)}.",
+        f"{overview.explanation} Checks: {overview.tally_words}.",
     ]
     changes = [f"{heading}: {_ids(ids)}" for heading, ids in overview.changes.items()]
     for heading, items in (
+        ("The brief", list(map(_requirement, result.requirements))),
         ("What decided it", list(_deciding(overview))),
+        ("Waived", list(_waivers(overview))),
         ("What was proved", list(_proved(overview)) if result.accepted else []),
         ("Advisory", [_check(record) for record in overview.warnings]),
         ("Since the revision before", changes),
@@ -47,15 +48,18 @@ def summary_md(overview: Overview) -> str:
 
 
 def _deciding(overview: Overview) -> Iterator[str]:
+    # A comment has room for about twenty faults.
+    most = max(1, min(_MOST_FAULTS, 2 * _MOST_ITEMS // max(len(overview.deciding), 1)))
     for record in overview.deciding:
-        if waiver := overview.waiver(record):
-            yield f"{_check(record)}\n  - Waived by {_text(waiver.by)}: {_text(waiver.reason)}"
-        elif step := phrases.next_step(record):
-            yield f"{_check(record)}\n  - {step}"
-        else:
-            yield _check(record)
+        faults = ("  \n    ".join(map(_text, lines)) for lines in fault_lines(record, most))
+        yield "\n  - ".join([_check(record), *faults])
     if overview.held_back:
         yield f"Not assessed as a result: {_ids([record.id for record in overview.held_back])}"
+
+
+def _waivers(overview: Overview) -> Iterator[str]:
+    for waiver in overview.waivers:
+        yield f"{_text(waiver.check)}, by {_text(waiver.by)}: {_text(waiver.reason)}"
 
 
 def _proved(overview: Overview) -> Iterator[str]:
@@ -73,7 +77,11 @@ def _not_established(overview: Overview) -> Iterator[str]:
     if skipped := overview.result.coverage.skipped:
         yield f"Skipped for this delivery: {_ids(skipped)}"
     for sentence, ids in overview.limits(of_rules=False).items():
-        yield f"Not proved by {_ids(ids)}: {_text(sentence)}"
+        yield f"{_ids(ids)}: {_text(sentence)}"
+
+
+def _requirement(row: RequirementRecord) -> str:
+    return f"**{phrases.requirement_label(row)}** {_text(row.text)} ({_text(row.reason)})"
 
 
 def _check(record: CheckRecord) -> str:

@@ -1,5 +1,6 @@
 """Evidence in which every name, reason and unit is the same awkward text."""
 
+from acceptance_pipeline.contract.fault import Authored, Fault
 from acceptance_pipeline.contract.outcome import Assumption, Measure
 from acceptance_pipeline.contract.result import Waiver
 from tests.report.results import record, reported, result_of
@@ -21,6 +22,7 @@ def awkward_evidence(folder, words):
         "FAIL",
         words,
         measure=Measure(2.0, 1.0, words, at_s=1.0, subject=words),
+        faults=[Fault(words, words, words, world_m=(0, 0, 0), authored=Authored(words, words))],
         assumptions=[Assumption(words)],
         observations={words: words, "basis": words, "rows": [{words: words}]},
     )
@@ -28,11 +30,9 @@ def awkward_evidence(folder, words):
     result = result_of(
         [failed], words, unchecked=[words], files=[words], waivers=waivers, intended_use=words
     )
-    pose = dict.fromkeys(("x_m", "y_m", "z_m", "qw", "qx", "qy", "qz", "time_code"), 0.5)
     return reported(
         folder,
         result,
         curves=[{"check": words, "curve": words, "time_s": [0, 1], "value": 2.0, "unit": words}],
         rule_findings=[dict.fromkeys(("check", "rule", "severity", "prim", "message"), words)],
-        motion_samples=[{"check": words, "prim": words, "elapsed_s": [0.0, 1.0], **pose}],
     )

@@ -1,66 +1,46 @@
+"""Which clips and moments a replay has. `test_in_chromium.py` looks at what it draws."""
+
 import json
 import re
 
 import numpy as np
-import pytest
 
-from acceptance_pipeline.contract.outcome import Measure
-from tests.report.results import Html, record, reported, result_of
-
-DROP = """#usda 1.0
-(
-    metersPerUnit = 1
-    upAxis = "Z"
-)
-def Cube "Crate" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]) {
-    double size = 0.2
-}
-"""
+from tests.report.results import Html
+from tests.report.scenes import HEAD, cube, replay_header, stays_at_the_origin
 
 
-def replay_in(evidence):
+def clips_in(evidence):
     page = evidence.report.read_text(encoding="utf-8")
-    return json.loads(re.search(r'id="replay-data">(.*?)</script>', page)[1])
+    return json.loads(re.search(r'id="replay-data">(.*?)</script>', page)[1])["clips"]
 
 
-def samples(prim, times_s):
-    still = dict.fromkeys(("y_m", "z_m", "qx", "qy", "qz"), 0.0)
-    times = {"elapsed_s": times_s, "time_code": times_s}
-    return {"check": "it", "prim": prim, "x_m": 2 * times_s, "qw": 1.0, **still, **times}
-
-
-def test_a_long_crowded_clip_is_thinned_but_opens_on_the_witness_and_its_subject(tmp_path):
-    times_s = np.linspace(0, 10, 5001)
-    failed = record("it", "FAIL", measure=Measure(1.0, 0.1, "m", at_s=7.778, subject="/P49"))
-    rows = [samples(f"/P{number}", times_s) for number in range(50)]
-    evidence = reported(tmp_path, result_of([failed]), motion_samples=rows)
-    (clip,) = replay_in(evidence)["clips"]
-    lead = clip["parts"][0]
-    assert (clip["times"][0], clip["times"][clip["opening"]], clip["times"][-1]) == (0, 7.778, 10)
-    assert lead["prim"] == "/P49"
-    assert lead["poses"][::7] == pytest.approx([2 * time_s for time_s in clip["times"]])
-    assert len(clip["parts"]) + clip["omitted"] == 50
+def test_a_long_animation_is_thinned_says_so_and_keeps_the_faults_moment(judge):
+    head = HEAD.replace("endTimeCode = 125", "endTimeCode = 5101")
+    runner = cube("Runner", {101: (0, 0, 0), 5101: (800, 0, 0)})
+    evidence = judge(head + runner, stays_at_the_origin("/Runner"))
+    (take,) = replay_header(evidence)["takes"]
+    assert len(take["times"]) < 250
+    assert take["frames"][take["times"].index(0.5)] == 113
+    assert "of the 5,001 frames" in Html(evidence.report).sections["replay"]
     assert evidence.report.stat().st_size < 150_000
 
 
-def test_a_simulation_replays_its_deciding_run_above_the_contracts_floor(judge):
-    parameters = {
-        "body": "/Crate",
-        "max_m": 0.01,
-        "duration_s": 0.1,
-        "timesteps_s": [0.001, 0.004],
-        "environment": {"ground": {"friction": 0.5}, "drop_height_m": 0.3},
-    }
-    check = {"id": "it", "pack": "physics.simulation", "check": "displacement"}
-    evidence = judge(DROP, {"checks": [{**check, "parameters": parameters}]})
-    replay = replay_in(evidence)
-    (clip,) = replay["clips"]
-    fallen_m = -clip["parts"][0]["poses"][7 * clip["opening"] + 2]
-    assert fallen_m == pytest.approx(
-        evidence.result.check("it").evidence.measure.observed, abs=1e-6
-    )
-    assert clip["floor"] == pytest.approx(-0.4)
-    assert np.abs(replay["own"]["/Crate"]) == pytest.approx(0.1)
-    sections = Html(evidence.report).sections
-    assert "/Crate, 1 ms" in sections["deciding"] and "/Crate, 4 ms" in sections["deciding"]
-    assert "integrator implicitfast" in sections["provenance"]
+def test_a_wrapped_angle_gets_moments_between_its_keys_though_no_check_saw_it(judge):
+    wheel = """
+def Cube "Wheel" {
+    float xformOp:rotateZ.timeSamples = {101: 0, 110: 350, 111: 10, 125: 90}
+    uniform token[] xformOpOrder = ["xformOp:rotateZ"]
+}"""
+    (take,) = replay_header(judge(HEAD + wheel, stays_at_the_origin("/Wheel")))["takes"]
+    frames = np.array(take["frames"])
+    assert np.diff(frames[(frames >= 110) & (frames <= 111)]).max() * 340 < 30
+
+
+def test_the_replay_never_opens_on_a_check_that_passed_beside_one_that_failed(judge):
+    contract = stays_at_the_origin("/Runner")
+    clock = {"duration_s": 7, "tolerance_s": 0.1}
+    contract["checks"] += [
+        {"id": "c", "pack": "motion.timing", "check": "clock", "parameters": clock}
+    ]
+    names = [clip["name"] for clip in clips_in(judge(HEAD + cube("Runner"), contract))]
+    assert names[-2:] == ["The delivery", "stays: pass"]

@@ -24,12 +24,12 @@ def page_of(folder, records, **fields):
 def test_a_rejection_reads_from_verdict_to_reproduction(deliver, tmp_path):
     evidence = evaluate(deliver(panel_scene("wrong-midpoint")), PANEL_CONTRACT, out=tmp_path / "e")
     sections = Html(evidence.report).sections
-    order = ["verdict", "deciding", "not-established", "replay", "plots", "checks", "provenance"]
+    order = ["verdict", "deciding", "replay", "not-established", "plots", "checks", "provenance"]
     assert [name for name in sections if name in order] == order
     assert "Rejected" in sections["verdict"]
     assert "300 mm off at 1 s" in sections["deciding"]
     assert "Found at (800, 0, 0) mm, against (500, 0, 0) mm" in sections["deciding"]
-    assert "repair this" in sections["deciding"]
+    assert evidence.result.check("positions").evidence.faults[0].fix in sections["deciding"]
     assert evidence.result.identity.delivery_sha256 in sections["provenance"]
     assert sections["provenance"].endswith("acceptance verify EVIDENCE --delivery DELIVERY --rerun")
     assert evidence.damage() == []
@@ -38,7 +38,7 @@ def test_a_rejection_reads_from_verdict_to_reproduction(deliver, tmp_path):
 @pytest.mark.parametrize(
     ("status", "action", "verdict", "step"),
     [
-        ("FAIL", "repair", "Rejected", "repair this"),
+        ("FAIL", "repair", "Rejected", "Repair this"),
         ("UNKNOWN", "supply", "Insufficient evidence", "Supply what is missing"),
         ("ERROR", "fix_contract", "Evaluation error", "fix the contract"),
         ("ERROR", "retry", "Evaluation error", "Run the evaluation again"),
@@ -202,14 +202,10 @@ def test_any_valid_result_gets_a_whole_report(
     only = record("it", status, reason, required, measure=measure, observations=observations)
     times = {"check": "it", "time_s": numbers}
     place = {"x_m": numbers, "y_m": numbers[::-1], "z_m": 0.0}
-    pose = {**place, "qw": numbers, "qx": 0.0, "qy": 0.0, "qz": 0.0}
     evidence = reported(
         tmp_path_factory.mktemp("evidence"),
         result_of([only]),
         curves=[{**times, "curve": "c", "value": numbers[::-1], "unit": "m"}],
         paths=[{**times, **place, "curve": curve} for curve in ("required", "c")],
-        motion_samples=[
-            {"check": "it", "prim": "/P", "elapsed_s": numbers, "time_code": numbers, **pose}
-        ],
     )
     assert "could not be shown" not in Html(evidence.report).text

@@ -1,11 +1,16 @@
 import http.client
+import io
+import re
 import shutil
+import zipfile
+from urllib.parse import quote
 
 import pytest
 
 from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.lanes.decisions import waive
 from acceptance_pipeline.store.ledger import Ledger, Received
+from acceptance_pipeline.store.notices import Notice
 from tests.office import Office
 from tests.report.results import Html
 from tests.report.serving import serving
@@ -102,11 +107,18 @@ def test_no_verdict_is_current_while_other_bytes_arrive(server, office):
 
 
 def test_problems_and_a_damaged_ledger_are_named_and_hide_nothing_else(server, office):
-    office.home.problems_file.write_text("The lane <i>props</i> has two contracts.\n")
+    notices = [
+        Notice(kind="ignored", text="notes.pdf is ignored.", lane="panel"),
+        Notice(kind="waits", text="The lane <i>props</i> has two contracts."),
+        Notice(kind="stalled", text="The sensor has stopped."),
+    ]
+    office.home.notices.post("sensor", notices)
     entry = office.ledger("panel/door").folder / "000001.json"
     entry.unlink()
     front = page(server, "/")
     assert "The lane <i>props</i> has two contracts." in front.sections["problems"]
+    assert front.text.index("The sensor has stopped.") < front.text.index("Deliveries Any")
+    assert "notes.pdf is ignored." in front.text
     assert "ledger of panel/door" in front.sections["problems"]
     assert f"{ODD_NAME} Rejected" in front.text
     assert fetch(server, "/deliveries/panel/door")[0] == 409
@@ -178,3 +190,58 @@ def test_an_empty_home_says_what_to_do(tmp_path):
         front = page(server, "/")
     assert "acceptance demo" in front.text
     assert "Dagster" not in front.text
+
+
+def test_a_delivery_is_found_by_its_lane_and_name(server):
+    assert "/deliveries/panel/door" in page(server, "/?name=Panel/door").attributes("a", "href")
+    assert "No delivery matches" in page(server, "/?name=props/door").text
+
+
+def test_a_served_report_has_links_and_says_when_it_is_superseded(server, office):
+    url, evidence = evidence_of(office)
+    assert fetch(server, f"{url}/report.html") == (200, evidence.report.read_bytes())
+    current = Html(fetch(server, f"{url}/report.html", Accept="text/html")[1].decode())
+    assert {"/", "/deliveries/panel/door"} <= set(current.attributes("a", "href"))
+    assert "The delivery changed: scene.usda." in current.text
+    assert "superseded" not in current.text
+
+    first = office.history("panel/door")[0]
+    earlier = page(server, f"/evidence/{first.evaluation}/{first.attempt}/report.html")
+    assert "accepted, for revision 2" in earlier.sections["superseded"]
+    assert f"{url}/report.html" in earlier.attributes("a", "href")
+
+
+def test_the_pages_say_when_a_looser_contract_turned_a_rejection(server, office):
+    contract = office.folder / "contracts" / "panel.yaml"
+    contract.write_text(re.sub(r"tolerance_m: \S+", "tolerance_m: 0.5", contract.read_text()))
+    office.work()
+    assert office.history(f"panel/{ODD_NAME}")[-1].accepted
+    front = page(server, "/").text
+    assert re.search(r"contract changed on 20.* UTC\. Before, the same files .* rejected", front)
+    url, _ = evidence_of(office, ODD_NAME)
+    for path in (f"/deliveries/panel/{quote(ODD_NAME, safe='')}", f"{url}/report.html"):
+        text = Html(fetch(server, path, Accept="text/html")[1].decode()).text
+        assert re.search(
+            r"contract changed on 20.* UTC: positions tolerance_m from \S+ to 0.5", text
+        )
+
+
+def test_the_page_for_a_vendor_can_be_sent_with_its_reports(server, office):
+    served = page(server, "/lanes/panel")
+    assert "1 accepted 1 rejected" in served.sections["overview"]
+    _, evidence = evidence_of(office, ODD_NAME)
+    for fault in evidence.result.check("positions").evidence.faults:
+        assert fault.finding in served.sections["faults"] and fault.fix in served.sections["faults"]
+    assert [source[:11] for source in served.attributes("img", "src")] == ["data:image/"] * 2
+    with zipfile.ZipFile(io.BytesIO(fetch(server, "/lanes/panel/reports.zip")[1])) as archive:
+        links = Html(archive.read("index.html").decode()).attributes("a", "href")
+        reports = [archive.read(link) for link in links if not link.startswith("#")]
+    assert len(reports) == 2 and evidence.report.read_bytes() in reports
+    assert fetch(server, "/lanes/..")[0] == fetch(server, "/lanes/props")[0] == 404
+
+
+def test_a_vendor_is_shown_no_verdict_from_altered_evidence(server, office):
+    _, evidence = evidence_of(office)
+    evidence.folder.chmod(0o755)
+    (evidence.folder / "result.json").unlink()
+    assert "door Pending" in page(server, "/lanes/panel").text
