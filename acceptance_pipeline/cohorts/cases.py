@@ -11,6 +11,7 @@ from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.cohorts import judgement
 from acceptance_pipeline.cohorts.design import Design
 from acceptance_pipeline.cohorts.judgement import Judgement, judgement_of
+from acceptance_pipeline.cohorts.member_reports import MOST_REPORTS, MemberReports
 from acceptance_pipeline.cohorts.members import StudyMember
 from acceptance_pipeline.cohorts.run_index import RunIndex
 from acceptance_pipeline.cohorts.sweep import SweepPoint, at_point, parameters_in
@@ -18,26 +19,30 @@ from acceptance_pipeline.contract.digests import digest_of_data, digest_of_file
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.plan import Plan, Refusal
 from acceptance_pipeline.evaluation.check_stage import Progress
-from acceptance_pipeline.evaluation.engine import Evaluation
-from acceptance_pipeline.evaluation.requests import planner_for, request_for
+from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.evaluation.revision import Failure
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.evaluation.versions import dependency_versions, source_digest
 from acceptance_pipeline.lanes.attempts import failures_of
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Answered
-from acceptance_pipeline.store.request import Request
+from acceptance_pipeline.store.request import Request, slug
 from acceptance_pipeline.store.snapshots import Snapshot
 
 
 @dataclass(frozen=True)
 class Case:
-    """One member, under one contract, at one point of the sweep."""
+    """One member, under one contract, at one point of the sweep.
+
+    `digest` covers all that decides it. `report` is a path in the run's folder.
+    """
 
     member: StudyMember
     contract: str
     point: SweepPoint
     judgement: Judgement
+    digest: str
+    report: str | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ def judge_members(
     design: Design,
     members: Sequence[StudyMember],
     index: RunIndex,
+    reports: MemberReports,
     threads: Executor,
     progress: Progress,
 ) -> tuple[list[Case], int]:
@@ -69,15 +75,23 @@ def judge_members(
     by_member = [list(_open_cases(home, design, member)) for member in members]
     questions = [question for group in by_member for question in group]
     _require_sweep_to_matter(design, questions)
-    known = {each.digest: found for each in questions if (found := index.judgement(each.digest))}
+    reported = {question.digest for question in questions[:MOST_REPORTS]}
+    known = {
+        each.digest: found
+        for each in questions
+        if (found := index.judgement(each.digest))
+        and (each.digest not in reported or reports.has(each.digest))
+    }
 
     def answer(group: list[_OpenCase]) -> int:
         """A member stays with one thread, and so its scene stays open in one worker."""
         stages_run = 0
         for question in group:
-            if question.digest not in known:
-                known[question.digest], states = _evaluate(home, question)
-                index.keep_judgement(question.digest, known[question.digest])
+            if (digest := question.digest) not in known:
+                known[digest], states = _evaluate(
+                    home, question, reports if digest in reported else None
+                )
+                index.keep_judgement(digest, known[digest])
                 stages_run += states["measured"]
         return stages_run
 
@@ -87,7 +101,20 @@ def judge_members(
     for done, future in enumerate(as_completed(futures), start=1):
         stages_run += future.result()
         progress(f"judged {done:,} of {len(due):,} members")
-    cases = [Case(each.member, each.contract, each.point, known[each.digest]) for each in questions]
+    reports.forget_all_but(reported)
+    cases = [
+        Case(
+            each.member,
+            each.contract,
+            each.point,
+            known[each.digest],
+            each.digest,
+            f"members/{slug(each.member.name)}-{place}/report.html"
+            if each.digest in reported
+            else None,
+        )
+        for place, each in enumerate(questions, start=1)
+    ]
     return cases, stages_run
 
 
@@ -98,7 +125,7 @@ def _open_cases(home: Home, design: Design, member: StudyMember) -> Iterator[_Op
         failures: tuple[Answered, ...] = ()
         if owners:
             snapshot = Snapshot(home.store, member.snapshot)
-            planner = planner_for(snapshot, owners, limits, home.settings.allow_packs)
+            planner = Evaluator.of_home(home).planner(snapshot, owners)
             unswept = planner.plan(member.name)
         else:
             unswept, failures = _own_plan(member), _earlier_failures(member)
@@ -141,16 +168,20 @@ def _require_sweep_to_matter(design: Design, questions: Sequence[_OpenCase]) -> 
         raise ContractError("study_invalid", reason)
 
 
-def _evaluate(home: Home, question: _OpenCase) -> tuple[Judgement, Counter[str]]:
+def _evaluate(
+    home: Home, question: _OpenCase, reports: MemberReports | None
+) -> tuple[Judgement, Counter[str]]:
     ledger = question.member.ledger
     failures: list[Failure] = []
     if ledger:
         for answered in question.failures:
             failures += failures_of(ledger, answered)
     circumstances = Circumstances("study", failures=tuple(failures))
-    with Evaluation(home.store, _request(home, question), home.settings.limits) as evaluation:
+    with Evaluator.of_home(home).open(_request(home, question)) as evaluation:
         result = decide(evaluation, circumstances)
         states = Counter[str](output.state for output in evaluation.outputs_so_far())
+        if reports:
+            reports.keep(question.digest, evaluation, result)
     return judgement_of(result, question.plan), states
 
 
@@ -162,4 +193,4 @@ def _request(home: Home, question: _OpenCase) -> Request:
     planner = question.planner or Planner(None, "owner", home.settings.limits)
     lane = member.ledger.lane if member.ledger else None
     snapshot = Snapshot(home.store, member.snapshot)
-    return request_for(snapshot, planner, member.name, lane, question.plan)
+    return Evaluator.of_home(home).request(snapshot, planner, member.name, lane, question.plan)

@@ -17,7 +17,7 @@ from acceptance_pipeline.contract.parameters import Parameters
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.request import slug
+from acceptance_pipeline.store.request import label_of
 
 STUDY_FILE = "study.yaml"
 OWN = "own"
@@ -108,13 +108,21 @@ def partition_key(name: str) -> str:
     """The name itself, unless Dagster's UI would split or garble it."""
     if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}", name):
         return name
-    return f"{slug(name)}.{digest_of_data(name)[:8]}"
+    return label_of(name) + _key_ending(name)
+
+
+def _key_ending(name: str) -> str:
+    """It alone names the study, so keys that began with an earlier label still do."""
+    return f".{digest_of_data(name)[:8]}"
 
 
 def read_study(home: Home, name_or_key: str) -> Study:
     """Raises `UsageError`, which names the study."""
     names = study_names(home)
-    name = next((each for each in names if name_or_key in (each, partition_key(each))), None)
+    name = next(
+        (each for each in names if name_or_key == each or name_or_key.endswith(_key_ending(each))),
+        None,
+    )
     if name is None:
         hint = (
             suggestion(name_or_key, names) or f" Write {home.studies / name_or_key / STUDY_FILE}."

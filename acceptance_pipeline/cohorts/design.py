@@ -9,6 +9,7 @@ from acceptance_pipeline.cohorts.definition import OWN, Study, broken
 from acceptance_pipeline.cohorts.labels import Labels, read_labels
 from acceptance_pipeline.cohorts.sweep import SweepPoint, points_of
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.store.home import Home
 
 
@@ -45,7 +46,7 @@ def _planner(home: Home, study: Study, contract: str) -> Planner | None:
     typed = study.definition.contracts[contract]
     if typed == OWN:
         return None
-    planner = Planner(study.path(typed), "owner", home.settings.limits, home.settings.allow_packs)
+    planner = Evaluator.of_home(home).read_contract(study.path(typed))
     if planner.refusal:
         raise ContractError("study_invalid", f"contracts.{contract}: {planner.refusal.reason}")
     return planner

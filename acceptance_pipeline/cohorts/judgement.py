@@ -1,8 +1,10 @@
 """As much of a result as a study needs."""
 
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.result import CheckRecord, Result, Stored, Verdict
+from acceptance_pipeline.report.phrases import allowed
 
 
 class Sampling(Stored):
@@ -13,7 +15,7 @@ class Sampling(Stored):
 
 
 class CheckSummary(Stored):
-    """One check's record. A pass keeps no `reason`."""
+    """One check's record. `limit` is in words."""
 
     check: str
     status: Status
@@ -21,8 +23,10 @@ class CheckSummary(Stored):
     assessed: bool = True
     observed: float | None = None
     unit: str | None = None
+    limit: str | None = None
     code: str | None = None
     reason: str = ""
+    faults: tuple[Fault, ...] = ()
     sampling: Sampling | None = None
 
 
@@ -63,7 +67,9 @@ def _answer(record: CheckRecord, planned: PlannedCheck | None) -> CheckSummary:
         observed=measure.observed if measure else None,
         unit=measure.unit if measure else None,
         code=record.evidence.code,
-        reason="" if record.status in (Status.PASS, Status.REPORT) else record.reason,
+        reason=record.reason,
+        limit=allowed(measure) if measure else None,
+        faults=record.evidence.faults,
         sampling=_sampling(planned) if planned and planned.stage else None,
     )
 

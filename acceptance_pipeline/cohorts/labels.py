@@ -20,6 +20,9 @@ RESULT_COLUMNS = (
     "observed",
     "verdict",
 )
+# These come last, after the labels and the swept values.
+REASON_COLUMNS = ("code", "reason")
+_TAKEN = RESULT_COLUMNS + REASON_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def read_labels(study: Study, limits: Limits) -> Labels:
         table = read_table(study.path(definition.labels), ["name"], limits.max_table_bytes)
         for column in table.columns:
             heading = column
-            while heading in (*RESULT_COLUMNS, *definition.sweep, *headings.values()):
+            while heading in (*_TAKEN, *definition.sweep, *headings.values()):
                 heading = f"label_{heading}"
             headings.setdefault(column, heading)
         for key, row in table.by_name().items():

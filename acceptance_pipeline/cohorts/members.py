@@ -10,9 +10,10 @@ from acceptance_pipeline.catalogue.planning import matches_name
 from acceptance_pipeline.cohorts.definition import Study
 from acceptance_pipeline.cohorts.run_index import RunIndex
 from acceptance_pipeline.contract.errors import ContractError
+from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.contract.spelling import suggestion
-from acceptance_pipeline.evaluation.standalone import take_snapshot
-from acceptance_pipeline.intake.admission import DELIVERY_SUFFIXES
+from acceptance_pipeline.evaluation.evaluator import Evaluator
+from acceptance_pipeline.intake.admission import is_delivery
 from acceptance_pipeline.intake.survey import delivery_name, survey
 from acceptance_pipeline.lanes.arrivals import entries_in
 from acceptance_pipeline.store.folders import visible_names
@@ -50,6 +51,19 @@ def freeze_members(
         advice = advice if wanted.match == ["*"] else f"No name matches {', '.join(wanted.match)}."
         raise ContractError("study_invalid", f"It has no members. {advice}")
     return members
+
+
+def without_pruned(home: Home, members: list[StudyMember]) -> tuple[list[StudyMember], list[str]]:
+    """Those whose files are still there, and a note on the others."""
+    gone = [
+        each for each in members if each.ledger and Snapshot(home.store, each.snapshot).is_pruned
+    ]
+    if not gone:
+        return members, []
+    names = listed([f"{each.name}@{each.revision}" for each in gone])
+    pruned = {each.snapshot for each in gone}
+    kept = [each for each in members if each.snapshot not in pruned]
+    return kept, [f"Left out, since `acceptance prune` freed their files: {names}."]
 
 
 def _is_wanted(study: Study, name: str) -> bool:
@@ -92,8 +106,7 @@ def _of_folder(home: Home, study: Study, index: RunIndex, threads: Executor) -> 
     runs = study.runs.resolve()
     for path in entries_in(folder):
         name = delivery_name(path)
-        is_delivery = path.suffix.lower() in DELIVERY_SUFFIXES or path.is_dir()
-        if not is_delivery or path == runs or not _is_wanted(study, name):
+        if not is_delivery(path) or path == runs or not _is_wanted(study, name):
             continue
         if name in paths:
             reason = f"members: {paths[name].name} and {path.name} both have the name {name}."
@@ -118,7 +131,7 @@ def _known_snapshot(home: Home, path: Path, index: RunIndex) -> str | None:
 
 def _new_snapshot(home: Home, path: Path, index: RunIndex) -> str:
     started_s = time.time()
-    snapshot, surveyed = take_snapshot(home.store, path, home.settings.limits)
+    snapshot, surveyed = Evaluator.of_home(home).take_snapshot(path)
     settled = surveyed is not None and surveyed.changed_at_s < started_s - SETTLED_S
     # A refusal may not hold under other limits.
     if surveyed and settled and not snapshot.listing.refusal:

@@ -1,6 +1,6 @@
 """A run's `report.html`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,6 +10,7 @@ from acceptance_pipeline.cohorts import patterns
 from acceptance_pipeline.cohorts.cases import Case
 from acceptance_pipeline.cohorts.changes import StudyChanges
 from acceptance_pipeline.cohorts.design import Design
+from acceptance_pipeline.cohorts.headline import headline
 from acceptance_pipeline.cohorts.patterns import Attribution, Compliance
 from acceptance_pipeline.cohorts.record import RunRecord
 from acceptance_pipeline.cohorts.tallies import (
@@ -72,9 +73,32 @@ def report_page(
         sparse_passes=list(patterns.sparse_passes(cases)),
         timestep_dependences=list(patterns.timestep_dependences(cases)),
         changes=changes,
+        headline=headline(design, cases, attributions),
+        settings={point.texts: point.words for point in design.points},
+        limits=_limits(cases),
+        cases_of=_by_member(cases),
         most_listed=_MOST_LISTED,
         measured=_measured,
     )
+
+
+def _limits(cases: Sequence[Case]) -> dict[tuple[str, str], list[str]]:
+    """By contract and check. A table or a sweep can give one check several."""
+    found = defaultdict(list)
+    rows = (
+        (case.contract, each.check, each.limit) for case in cases for each in case.judgement.answers
+    )
+    for contract, check, limit in dict.fromkeys(rows):
+        if limit:
+            found[contract, check].append(limit)
+    return dict(found)
+
+
+def _by_member(cases: Sequence[Case]) -> dict[tuple[str, int | None], list[Case]]:
+    found = defaultdict(list)
+    for case in cases:
+        found[case.member.name, case.member.revision].append(case)
+    return dict(found)
 
 
 def _of(tallies: Sequence[Tally], contract: str) -> list[Tally]:
@@ -125,5 +149,5 @@ def _measured(value: float, unit: str) -> str:
     if unit == "m" and 0 < abs(value) < 1e-7:
         return "< 0.0001 mm"
     if unit == "m" and abs(value) < 1:
-        return f"{number(value * 1000, 4)} mm"
-    return quantity(value, unit, 4)
+        return f"{number(value * 1000, 3)} mm"
+    return quantity(value, unit, 3)

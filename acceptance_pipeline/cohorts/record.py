@@ -12,6 +12,7 @@ RECORD = "run.json"
 RESULTS = "results.parquet"
 SUMMARY = "summary.csv"
 REPORT = "report.html"
+ASSETS = "assets.html"
 _FOLDER_NAME = "%Y-%m-%dT%H-%M-%S.%fZ"
 
 

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from acceptance_pipeline.cohorts import record as files
+from acceptance_pipeline.cohorts.assets_page import assets_page
 from acceptance_pipeline.cohorts.cases import Case, judge_members
 from acceptance_pipeline.cohorts.changes import changes_since, pass_count
 from acceptance_pipeline.cohorts.definition import broken, partition_key, read_study
 from acceptance_pipeline.cohorts.design import Design, design_of
-from acceptance_pipeline.cohorts.members import StudyMember, freeze_members
+from acceptance_pipeline.cohorts.member_reports import MemberReports
+from acceptance_pipeline.cohorts.members import StudyMember, freeze_members, without_pruned
 from acceptance_pipeline.cohorts.page import report_page
 from acceptance_pipeline.cohorts.record import FrozenMember, RunRecord, last_run, run_folder
 from acceptance_pipeline.cohorts.run_index import RunIndex
@@ -37,18 +39,23 @@ def run_study(home: Home, name: str, progress: Progress = lambda _: None) -> Stu
     with locked(state / "lock"):
         started = datetime.now(UTC)
         index = RunIndex(state / "memory.json")
+        reports = MemberReports(state / "reports")
         threads = ThreadPoolExecutor(home.settings.workers_per_batch)
         try:
             progress("hashing the members")
-            members = freeze_members(home, design.study, index, threads)
-            cases, stages_run = judge_members(home, design, members, index, threads, progress)
+            members, notes = without_pruned(
+                home, freeze_members(home, design.study, index, threads)
+            )
+            cases, stages_run = judge_members(
+                home, design, members, index, reports, threads, progress
+            )
         except ContractError as error:
             raise broken(design.study.name, error.reason) from error
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         index.save()
         progress("writing the report")
-        return _write(design, started, members, cases, stages_run)
+        return _write(design, started, members, cases, reports, stages_run, notes)
 
 
 def _write(
@@ -56,11 +63,13 @@ def _write(
     started: datetime,
     members: Sequence[StudyMember],
     cases: Sequence[Case],
+    reports: MemberReports,
     stages_run: int,
+    notes: list[str],
 ) -> StudyRun:
     study = design.study
     tallies = tallies_of(design, cases)
-    notes = design.labels.mismatches([member.name for member in members])
+    notes = [*notes, *design.labels.mismatches([member.name for member in members])]
     before = last_run(study)
     changes = changes_since(run_folder(study, before), design, cases) if before else None
     if before and not changes:
@@ -81,6 +90,7 @@ def _write(
     texts = {
         files.RECORD: record.model_dump_json(indent=1),
         files.SUMMARY: summary_csv(design, tallies, changes),
+        files.ASSETS: assets_page(design, record, cases, reports),
         files.REPORT: report_page(design, record, cases, tallies, changes),
     }
     folder = run_folder(study, started)
@@ -88,5 +98,8 @@ def _write(
         results_frame(design, cases).write_parquet(draft / files.RESULTS)
         for name, text in texts.items():
             (draft / name).write_bytes(text.encode())
+        for case in cases:
+            if case.report:
+                reports.link_into(case.digest, (draft / case.report).parent)
         commit_folder(draft, folder)
     return StudyRun(folder, record, tallies)

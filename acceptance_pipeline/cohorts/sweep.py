@@ -12,7 +12,9 @@ from acceptance_pipeline.catalogue.planning import parameters_of
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
+from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.report.facts import name_and_unit
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class SweepPoint:
     @cached_property
     def texts(self) -> tuple[str, ...]:
         return tuple(map(_as_text, self.values.values()))
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """Each setting by its name: "timesteps 2 ms", "solver default"."""
+        return tuple(_named(name, value) for name, value in self.values.items())
 
 
 def points_of(
@@ -74,6 +81,25 @@ def _swept(planned: PlannedCheck, point: SweepPoint, catalogue: Catalogue) -> Pl
 
 def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _named(key: str, value: Any) -> str:
+    name, unit = name_and_unit(key)
+    return f"{name} {_in_words(value, unit)}"
+
+
+def _in_words(value: Any, unit: str) -> str:
+    if value in (None, {}):
+        return "default"
+    if isinstance(value, dict):
+        return f"with {' and '.join(_named(str(key), each) for key, each in value.items())}"
+    if isinstance(value, list):
+        return ", ".join(_in_words(each, unit) for each in value) or "none"
+    if type(value) not in (int, float):
+        return _as_text(value)
+    return (
+        quantity(value * 1000, "ms") if unit == "s" and 0 < value < 0.1 else quantity(value, unit)
+    )
 
 
 def _invalid(problem: str) -> ContractError:

@@ -7,7 +7,7 @@ import polars as pl
 from acceptance_pipeline.cohorts.cases import Case
 from acceptance_pipeline.cohorts.changes import StudyChanges
 from acceptance_pipeline.cohorts.design import Design
-from acceptance_pipeline.cohorts.labels import RESULT_COLUMNS
+from acceptance_pipeline.cohorts.labels import REASON_COLUMNS, RESULT_COLUMNS
 from acceptance_pipeline.cohorts.tallies import Tally
 from acceptance_pipeline.report.spreadsheet import csv_text
 
@@ -17,7 +17,7 @@ _RATED = ("PASS", "FAIL", "UNKNOWN")
 
 
 def results_frame(design: Design, cases: Sequence[Case]) -> pl.DataFrame:
-    columns = (*RESULT_COLUMNS, *design.labels.columns, *design.swept)
+    columns = (*RESULT_COLUMNS, *design.labels.columns, *design.swept, *REASON_COLUMNS)
     schema: dict[str, type[pl.DataType]] = dict.fromkeys(columns, pl.String)
     schema.update(revision=pl.Int64, observed=pl.Float64)
     rows = []
@@ -27,7 +27,15 @@ def results_frame(design: Design, cases: Sequence[Case]) -> pl.DataFrame:
         labels = design.labels.of(member.name, design.labels.columns)
         tail = (judgement.verdict.value, *labels, *case.point.texts)
         rows += [
-            (*head, answer.check, answer.status.value, answer.observed, *tail)
+            (
+                *head,
+                answer.check,
+                answer.status.value,
+                answer.observed,
+                *tail,
+                answer.code,
+                answer.reason,
+            )
             for answer in judgement.answers
         ]
     return pl.DataFrame(rows, schema=schema, orient="row")

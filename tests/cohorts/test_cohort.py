@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from urllib.request import urlopen
 
 import polars as pl
 import pytest
@@ -23,6 +24,8 @@ from tests.cohorts.cohorts import (
     write_study,
 )
 from tests.examples import CLOCK, FAULTS, GOOD, acting, with_packs
+from tests.report.results import Html
+from tests.report.serving import serving
 
 HOLDS = {
     "id": "holds",
@@ -64,6 +67,7 @@ def test_a_lane_is_tallied_and_its_record_left_alone(office):
     assert members_in(folder, "sparse") == ["darts"]
     results = pl.read_parquet(folder / "results.parquet")
     assert results.height == 5 * 4
+    failed = office.outbox("panel/midpoint").result.check("positions")
     assert results.row(
         by_predicate=(pl.col("name") == "midpoint") & (pl.col("check") == "positions"), named=True
     ) == {
@@ -76,7 +80,30 @@ def test_a_lane_is_tallied_and_its_record_left_alone(office):
         "observed": pytest.approx(0.3),
         "verdict": "REJECT",
         "vendor": "south",
+        "code": failed.evidence.code,
+        "reason": failed.reason,
     }
+
+
+def test_a_study_says_what_it_found_and_every_link_of_it_is_served(office):
+    fill_lane(office)
+    write_study(office)
+    first, second = run(office).folder, run(office).folder
+    report = Html(second / "report.html")
+    assert "Of 5 members, the contract supplied accepts 3, and assessment accepts 2." in report.text
+    assert "positions at most 1 mm" in report.text
+    assets = Html(second / "assets.html")
+    assert len(assets.attributes("img", "src")) == 10
+    assert "300 mm" in assets.sections["faults"]
+    links = {*report.attributes("a", "href"), *assets.attributes("a", "href")}
+    files = [link for link in links if not link.startswith("#")]
+    assert "run.json" in files and sum(link.startswith("members/") for link in files) == 10
+    with serving(office.home) as server:
+        for link in files:
+            url = f"http://127.0.0.1:{server.server_port}/studies/panels/{second.name}/{link}"
+            with urlopen(url) as response:
+                assert response.read() == (second / link).read_bytes()
+            assert (first / link).exists()
 
 
 def test_own_is_the_contract_at_delivery_and_reuses_the_lanes_stages(office):

@@ -53,7 +53,10 @@ def test_the_solver_sweep_shows_how_far_a_held_block_creeps(home):
     assert observed_mm("last-second-creep", '{"impratio": 100}') == pytest.approx(0.00875, rel=1e-3)
     assert observed_mm("last-second-creep", '{"noslip_iterations": 10}') < 0.001
     assert set(results.filter(friction="0.15")["verdict"]) == {"REJECT"}
-    assert "4.516 mm" in section(folder, "checks")
+    assert "4.52 mm" in section(folder, "checks")
+    sweep = section(folder, "sweep")
+    assert all(name in sweep for name in ("timesteps 2 ms", "solver default", "impratio 100"))
+    assert "{}" not in sweep and "at most" in sweep
 
 
 def test_installing_again_keeps_the_owners_edits(tmp_path):
