@@ -16,6 +16,7 @@ from acceptance_pipeline.cli import (
     study,
     up,
     verify,
+    view,
     waive,
     worker,
 )
@@ -46,6 +47,7 @@ app.command()(checks.checks)
 app.command()(draft.draft)
 app.command()(audit.audit)
 app.command()(study.study)
+app.command()(view.view)
 
 
 def main() -> None:
