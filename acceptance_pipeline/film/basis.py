@@ -8,10 +8,11 @@ from typing import Literal, TypeVar
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.declaration import Check
 from acceptance_pipeline.contract.errors import AcceptanceError, DefectError
-from acceptance_pipeline.contract.outcome import Outcome, unknown
+from acceptance_pipeline.contract.outcome import Outcome, Status
+from acceptance_pipeline.contract.parameters import Parameters
 
 Basis = Literal["measured", "supplied", "declared"]
-Taken = TypeVar("Taken")
+Taken = TypeVar("Taken", bound=Parameters)
 Run = Callable[[CheckContext, Taken], Outcome]
 
 
@@ -25,8 +26,8 @@ def rests_on(basis: Basis) -> Callable[[Run[Taken]], Run[Taken]]:
                 outcome = run(context, parameters)
             except AcceptanceError as error:
                 outcome = error.outcome()
-                if isinstance(error, DefectError) and running_check(context).report_only:
-                    outcome = unknown(error.code, error.reason, subjects=0, action=error.action)
+                if isinstance(error, DefectError) and _only_reports(context, parameters):
+                    outcome = replace(outcome, status=Status.UNKNOWN)
             return replace(outcome, observations={"basis": basis, **outcome.observations})
 
         return run_with_basis
@@ -36,3 +37,7 @@ def rests_on(basis: Basis) -> Callable[[Run[Taken]], Run[Taken]]:
 
 def running_check(context: CheckContext) -> Check:
     return next(call.check for call in context.calls if call.id == context.check_id)
+
+
+def _only_reports(context: CheckContext, parameters: Parameters) -> bool:
+    return running_check(context).only_reports(dict(parameters))

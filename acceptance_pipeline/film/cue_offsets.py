@@ -1,11 +1,16 @@
-"""Judges and records how far the answers to a timeline's cues lie from them."""
+"""Judges and records how far what answers a timeline's cues lies from them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, number, quantity
+from acceptance_pipeline.film.faults import on_frame, place
+from acceptance_pipeline.film.streams import Video
 from acceptance_pipeline.film.timeline import Cue
 
 _MOST_LISTED = 50
@@ -15,7 +20,7 @@ _MOST_LISTED = 50
 class CueOnset:
     """When a cue was answered. With no onset, `absence` says what was looked for in vain.
 
-    A cue on the first frame has nothing before it to differ from, and is not `measurable`.
+    A cue at 0 s has nothing before it to differ from, and may not be `measurable`.
     """
 
     cue: Cue
@@ -41,9 +46,9 @@ def milliseconds(time_s: float) -> str:
     return f"{number(round(time_s * 1000, 1))} ms"
 
 
-def furthest(answers: Sequence[CueOnset], limit_s: float | None) -> tuple[Measure, str] | None:
+def furthest(onsets: Sequence[CueOnset], limit_s: float | None) -> tuple[Measure, str] | None:
     """The largest offset, and the words for it."""
-    offsets = [(one.offset_s, one.cue) for one in answers if one.offset_s is not None]
+    offsets = [(one.offset_s, one.cue) for one in onsets if one.offset_s is not None]
     if not offsets:
         return None
     offset_s, cue = max(offsets, key=lambda pair: round(abs(pair[0]), 9))
@@ -53,45 +58,54 @@ def furthest(answers: Sequence[CueOnset], limit_s: float | None) -> tuple[Measur
     return measure, f"{_label(cue)} is {words}"
 
 
-def record_answers(
-    context: CheckContext, answers: Sequence[CueOnset], limit_s: float | None
-) -> None:
+def record_onsets(context: CheckContext, onsets: Sequence[CueOnset], limit_s: float | None) -> None:
     context.record(
         "film_cues",
-        cue=[answer.cue.name for answer in answers],
-        cue_s=[answer.cue.time_s for answer in answers],
-        onset_s=[answer.onset_s for answer in answers],
-        offset_s=[answer.offset_s for answer in answers],
-        finding=[answer.finding(limit_s) for answer in answers],
+        cue=[onset.cue.name for onset in onsets],
+        cue_s=[onset.cue.time_s for onset in onsets],
+        onset_s=[onset.onset_s for onset in onsets],
+        offset_s=[onset.offset_s for onset in onsets],
+        finding=[onset.finding(limit_s) for onset in onsets],
     )
 
 
-def judge_answers(
-    context: CheckContext, answers: Sequence[CueOnset], limit_s: float, medium: str
+def judge_onsets(
+    context: CheckContext,
+    onsets: Sequence[CueOnset],
+    limit_s: float,
+    medium: Literal["picture", "sound"],
+    video: Video | None,
 ) -> Outcome:
-    """`medium` is "picture" or "sound"."""
-    record_answers(context, answers, limit_s)
-    unmeasured = [answer.cue.name for answer in answers if not answer.measurable]
-    measured = [answer for answer in answers if answer.measurable]
-    if not measured:
-        reason = "Every cue is on the first frame, where no onset can be measured."
-        return unknown("no_subjects", reason, subjects=0, observations={"unmeasured": unmeasured})
-    missed = [answer.cue.name for answer in measured if answer.finding(limit_s) != "on_time"]
-    observations = {
-        "missed": missed[:_MOST_LISTED],
-        "unmeasured": unmeasured[:_MOST_LISTED],
-        "limit_s": limit_s,
-    }
-    outcome = _verdict(measured, limit_s, medium)
-    tally = f" {len(measured) - len(missed):,} of {counted(len(measured), 'cue')} on time"
-    tally += f"; {len(unmeasured):,} on the first frame unmeasured." if unmeasured else "."
+    record_onsets(context, onsets, limit_s)
+    unmeasured = [onset for onset in onsets if not onset.measurable]
+    measured = [onset for onset in onsets if onset.measurable]
+    missed = [onset for onset in measured if onset.finding(limit_s) != "on_time"]
+    if missed or not unmeasured:
+        outcome = _verdict(measured, limit_s, medium)
+    else:
+        first = unmeasured[0]
+        reason = f"The {medium} for {_label(first.cue)} cannot be timed: {first.absence}."
+        outcome = unknown("cue_unmeasured", reason)
+    tally = f" {len(measured) - len(missed):,} of {counted(len(onsets), 'cue')} on time."
+    ranked = sorted(
+        missed, key=lambda one: -abs(math.inf if one.offset_s is None else one.offset_s)
+    )
+    faults = [_fault(onset, limit_s, medium, video) for onset in ranked + unmeasured]
     return replace(
-        outcome, reason=outcome.reason + tally, subjects=len(measured), observations=observations
+        outcome,
+        reason=outcome.reason + tally,
+        subjects=len(measured),
+        faults=tuple(on_frame(fault, video) for fault in faults),
+        observations={
+            "missed": [onset.cue.name for onset in missed[:_MOST_LISTED]],
+            "unmeasured": [onset.cue.name for onset in unmeasured[:_MOST_LISTED]],
+            "limit_s": limit_s,
+        },
     )
 
 
 def _verdict(measured: Sequence[CueOnset], limit_s: float, medium: str) -> Outcome:
-    absent = [answer for answer in measured if answer.onset_s is None]
+    absent = [onset for onset in measured if onset.onset_s is None]
     worst = furthest(measured, limit_s)
     if absent or worst is None:
         # A measure within the limit beside a failure would mislead.
@@ -100,8 +114,35 @@ def _verdict(measured: Sequence[CueOnset], limit_s: float, medium: str) -> Outco
         return failed("cue_unanswered", reason, measure=measure)
     measure, words = worst
     reason = f"At worst, the {medium} for {words}; the limit is {milliseconds(limit_s)}."
-    on_time = all(answer.finding(limit_s) == "on_time" for answer in measured)
+    on_time = all(onset.finding(limit_s) == "on_time" for onset in measured)
     return judged(on_time, "cue_off_time", reason, measure=measure)
+
+
+def _fault(onset: CueOnset, limit_s: float, medium: str, video: Video | None) -> Fault:
+    """One that is off time is placed where it does start."""
+    cue, offset_s = onset.cue, onset.offset_s
+    due_s = cue.time_s
+    if video and medium == "picture" and due_s < video.duration_s:
+        due_s = video.start_of(min(video.first_frame_from(due_s), video.frame_count - 1))
+    start = f"Start the {medium} for cue {cue.name}"
+    if offset_s is None:
+        finding = f"For {_label(cue)}, {onset.absence}."
+        fix = f"{start} at {place(video, due_s)}."
+        if not onset.measurable:
+            fix = f"{start} a frame after the film does, so that it has something to differ from."
+        return Fault(cue.name, finding, fix, limit=limit_s, unit="s", at_s=due_s)
+    offset = milliseconds(abs(offset_s))
+    is_late = offset_s > 0
+    return Fault(
+        cue.name,
+        f"The {medium} for {_label(cue)} is {offset} {'late' if is_late else 'early'}, at "
+        f"{place(video, cue.time_s + offset_s)}; the limit is {milliseconds(limit_s)}.",
+        f"{start} {offset} {'sooner' if is_late else 'later'}, at {place(video, due_s)}.",
+        observed=offset_s,
+        limit=limit_s,
+        unit="s",
+        at_s=onset.onset_s,
+    )
 
 
 def _label(cue: Cue) -> str:

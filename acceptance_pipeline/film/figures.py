@@ -9,6 +9,7 @@ from acceptance_pipeline.contract.outcome import Picture
 
 WIDTH_PX = 900
 INK = "#24292f"
+EDGE = "#d0d7de"
 FAULT = "#cf222e"
 
 

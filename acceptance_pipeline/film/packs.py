@@ -17,6 +17,7 @@ def _check(
     does_not_prove: str,
     reads: tuple[Aspect, ...] = (),
     report_only: bool = False,
+    gates_with: str | None = None,
     needs: str | None = None,
 ) -> Check:
     return Check(
@@ -29,6 +30,7 @@ def _check(
         reads_scene=False,
         reads=reads,
         report_only=report_only,
+        gates_with=gates_with,
         needs=needs and f"acceptance_pipeline.film.{needs}",
     )
 
@@ -39,7 +41,38 @@ _PICTURE_CHECKS = (
         "picture.format:check_format",
         takes.FormatParameters,
         proves="Every video frame decodes, and the size, rate and length are those asked for.",
-        does_not_prove="What the frames show, their colour or quality, or anything of the sound.",
+        does_not_prove="It does not show that the frames have the right content, colour or "
+        "quality, or that the sound is right.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "defects",
+        "picture.defects:check_defects",
+        takes.DefectsParameters,
+        proves="No frame is missing or stray, and blanks, freezes and repeats are within limits.",
+        does_not_prove="It does not show that the frames are the right ones, or find a fault in a "
+        "small part of the picture, or a stray first or last frame.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "flashes",
+        "picture.flashes:check_flashes",
+        takes.FlashesParameters,
+        needs="picture.flashes:needs",
+        proves="No second holds too many flashes over a quarter of the frame, by the luminance and "
+        "red thresholds of WCAG 2.3.1.",
+        does_not_prove="It certifies nothing, and does not show that the film is safe to watch: "
+        "smaller flashes, striped patterns and HDR displays are not assessed.",
+        reads=_PICTURE,
+    ),
+    _check(
+        "colours",
+        "picture.colours:check_colours",
+        takes.ColoursParameters,
+        needs="picture.colours:needs",
+        proves="Decoded by the film's own tags, each box has the mean colour that is asked for.",
+        does_not_prove="It does not show that colours elsewhere are right, or that the film's "
+        "primaries and transfer curve suit a display.",
         reads=_PICTURE,
     ),
     _check(
@@ -48,15 +81,18 @@ _PICTURE_CHECKS = (
         takes.DeterminismParameters,
         needs="picture.determinism:needs",
         proves="Two supplied renders that resemble the film decode to identical frames.",
-        does_not_prove="That they were rendered separately: a copy passes too. Nothing was run.",
+        does_not_prove="It does not show that they were rendered separately: a copy passes too. "
+        "Nothing was run.",
         reads=_PICTURE,
     ),
     _check(
         "loop_seam",
         "picture.continuity:check_loop_seam",
         takes.LoopSeamParameters,
+        needs="picture.continuity:needs",
         proves="From its last frame to its first, the film changes no more than it usually does.",
-        does_not_prove="That speed, colour, small details or the sound carry across the seam.",
+        does_not_prove="It does not show that speed, colour, small details or the sound carry "
+        "across the seam.",
         reads=_PICTURE,
     ),
     _check(
@@ -65,7 +101,8 @@ _PICTURE_CHECKS = (
         takes.CueSyncParameters,
         needs="picture.cue_sync:needs",
         proves="At each cue, the picture starts to change on time within the cue's box.",
-        does_not_prove="That the change is the intended one, or that the sound is on time.",
+        does_not_prove="It does not show that the change is the intended one, or that the sound is "
+        "on time.",
         reads=_PICTURE,
     ),
     _check(
@@ -74,7 +111,8 @@ _PICTURE_CHECKS = (
         takes.StatesParameters,
         needs="picture.states:needs",
         proves="In a supplied still that matches the film, each state has its size and radius.",
-        does_not_prove="The container's colour, position or content, or the moves between states.",
+        does_not_prove="It does not show that the container's colour, position or content is "
+        "right, or the moves between states.",
         reads=_PICTURE,
     ),
     _check(
@@ -83,7 +121,8 @@ _PICTURE_CHECKS = (
         takes.TextVisibleParameters,
         needs="picture.text_visible:needs",
         proves="In supplied stills, turning off masks and clipping reveals nothing more.",
-        does_not_prove="That masks were really off in those stills, or that the text is legible.",
+        does_not_prove="It does not show that masks were really off in those stills, or that the "
+        "text is legible.",
         reads=_PICTURE,
     ),
     _check(
@@ -91,7 +130,8 @@ _PICTURE_CHECKS = (
         "picture.text_size:check_text_size",
         takes.TextSizeParameters,
         proves="Each text that the producer's audit lists is declared large enough, once settled.",
-        does_not_prove="That the audit is true or complete: no text was measured in the film.",
+        does_not_prove="It does not show that the audit is true or complete: no text was measured "
+        "in the film.",
     ),
     _check(
         "contact_sheet",
@@ -99,7 +139,7 @@ _PICTURE_CHECKS = (
         takes.TimelineParameters,
         needs="picture.contact_sheet:needs",
         proves="The sheet shows the film's own frames, at the times given.",
-        does_not_prove="Anything of the frames between them.",
+        does_not_prove="It shows nothing of the frames between them.",
         reads=_PICTURE,
         report_only=True,
     ),
@@ -108,7 +148,7 @@ _PICTURE_CHECKS = (
         "picture.continuity:report_holds",
         takes.FilmParameters,
         proves="Where the picture is black for 0.1 s or more, or frozen for 0.5 s or more.",
-        does_not_prove="That a hold is a fault: films hold still on purpose.",
+        does_not_prove="It does not show that a hold is a fault: films hold still on purpose.",
         reads=_PICTURE,
         report_only=True,
     ),
@@ -120,15 +160,27 @@ _SOUND_CHECKS = (
         "sound.levels:check_loudness",
         takes.LoudnessParameters,
         proves="The delivered sound's integrated loudness and true peak are within their limits.",
-        does_not_prove="That the mix is balanced, or stays within them when encoded again.",
+        does_not_prove="It does not show that the mix is balanced, or stays within them when "
+        "encoded again.",
         reads=_SOUND,
     ),
     _check(
         "clipping",
         "sound.levels:check_clipping",
-        takes.FilmParameters,
+        takes.SoundParameters,
         proves="No decoded sample is at or beyond full scale.",
-        does_not_prove="That the sound was not clipped earlier and then turned down.",
+        does_not_prove="It does not show that the sound was not clipped earlier and then turned "
+        "down.",
+        reads=_SOUND,
+    ),
+    _check(
+        "channels",
+        "sound.channels:check_channels",
+        takes.ChannelsParameters,
+        needs="sound.channels:needs",
+        proves="No channel is dead, left and right do not cancel, and no silence is too long.",
+        does_not_prove="It does not show that each channel holds the right sound, or that left and "
+        "right are not swapped.",
         reads=_SOUND,
     ),
     _check(
@@ -137,7 +189,8 @@ _SOUND_CHECKS = (
         takes.CueSoundParameters,
         needs="sound.cue_sound:needs",
         proves="At each cue that names a sound, the delivered mix has an attack on time.",
-        does_not_prove="That the attack is the named sound: a drum at that moment passes too.",
+        does_not_prove="It does not show that the attack is the named sound: a drum at that moment "
+        "passes too.",
         reads=_SOUND,
     ),
     _check(
@@ -146,16 +199,17 @@ _SOUND_CHECKS = (
         takes.TimelineParameters,
         needs="sound.cue_sound:needs",
         proves="How far the mix's attacks lie from a grid of quarter beats.",
-        does_not_prove="That an attack off the grid is a fault.",
+        does_not_prove="It does not show that an attack off the grid is a fault.",
         reads=_SOUND,
         report_only=True,
     ),
     _check(
         "small_speaker",
-        "sound.levels:report_small_speaker",
-        takes.FilmParameters,
+        "sound.levels:check_small_speaker",
+        takes.SmallSpeakerParameters,
+        gates_with="max_loss_lu",
         proves="How much loudness the mix loses without its sound below 150 Hz.",
-        does_not_prove="How it sounds on any real speaker.",
+        does_not_prove="It does not show how the mix sounds on any real speaker.",
         reads=_SOUND,
         report_only=True,
     ),
@@ -164,7 +218,8 @@ _SOUND_CHECKS = (
         "sound.cue_sound:report_sfx_placement",
         takes.TimelineParameters,
         proves="How far the score's own list, beats.json, puts each effect from its cue.",
-        does_not_prove="Where the effects are in the delivered mix: nothing was listened to.",
+        does_not_prove="It does not show where the effects are in the delivered mix: nothing was "
+        "listened to.",
         report_only=True,
     ),
 )
@@ -175,14 +230,15 @@ _TRACK_CHECKS = (
         "tracks.spring_track:check_spring",
         takes.SpringParameters,
         proves="Each supplied sample lies on the exact motion of the owner's spring.",
-        does_not_prove="That the film was rendered from these samples.",
+        does_not_prove="It does not show that the film was rendered from these samples.",
     ),
     _check(
         "loop_state",
         "tracks.loop_state:check_loop_state",
         takes.LoopStateParameters,
         proves="Each declared track ends the loop with the value and velocity that it began with.",
-        does_not_prove="That the film was rendered from these tracks, or that it has no others.",
+        does_not_prove="It does not show that the film was rendered from these tracks, or that it "
+        "has no others.",
     ),
 )
 
@@ -192,7 +248,8 @@ _SOURCE_CHECKS = (
         "source_scan:check_source",
         takes.SourceParameters,
         proves="Exemptions aside, no line of the supplied source names a clock, timer or chance.",
-        does_not_prove="That this source made the film, or that nothing reaches them indirectly.",
+        does_not_prove="It does not show that this source made the film, or that nothing reaches "
+        "them indirectly.",
     ),
 )
 

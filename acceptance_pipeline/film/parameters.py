@@ -1,7 +1,7 @@
 """The parameters of the film checks."""
 
 from itertools import pairwise
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -13,11 +13,14 @@ from acceptance_pipeline.contract.parameters import (
     RelativeFile,
 )
 
+_Names = Annotated[tuple[str, ...], Field(min_length=1)]
+_Level = Annotated[float, Field(ge=0, le=255)]
+
 
 class FilmParameters(Parameters):
     film: RelativeFile | None = Field(
         default=None,
-        description="The film. Needed unless it is the only one at the top of the delivery.",
+        description="A file, or a sequence such as `shot.####.exr`. Needed if there are several.",
     )
     timeline: RelativeFile = Field(
         default="timeline.json",
@@ -38,9 +41,68 @@ class FormatParameters(FilmParameters):
     height: int | None = Field(default=None, gt=0, description="Pixels down, as displayed.")
     fps: Positive | None = Field(default=None, description="Frames a second, to 0.01.")
     duration_s: Positive | None = Field(default=None, description="Length, to one frame.")
+    codecs: _Names | None = Field(
+        default=None, description="The video codecs allowed, by ffprobe's names, such as `h264`."
+    )
+    pixel_formats: _Names | None = Field(
+        default=None, description="The pixel formats allowed, such as `yuv420p`."
+    )
+    constant_rate: bool = Field(default=False, description="Every frame must last equally long.")
+    faststart: bool = Field(
+        default=False, description="An MP4 or MOV must have its index before its media."
+    )
+    max_length_gap_s: NonNegative | None = Field(
+        default=None,
+        description="How far the sound's start, end or length may be from the picture's.",
+    )
+    frames: tuple[int, int] | None = Field(
+        default=None, description="The first and the last frame number of a sequence."
+    )
+
+    @model_validator(mode="after")
+    def _frames_in_order(self) -> Self:
+        if self.frames is not None and self.frames[0] > self.frames[1]:
+            raise ValueError("frames must give the first frame, then the last")
+        return self
 
     def owner_files(self) -> tuple[str, ...]:
         return () if self.format is None else (self.timeline,)
+
+
+class DefectsParameters(FilmParameters):
+    max_black_s: NonNegative = Field(
+        default=0.5, description="The longest that the picture may be black or plain white."
+    )
+    max_frozen_s: NonNegative | None = Field(
+        default=None, description="The longest that it may stand still; no limit by default."
+    )
+    max_repeats: int | None = Field(
+        default=None,
+        ge=0,
+        description="How many frames may repeat the one before, amid motion; no limit by default.",
+    )
+    allow: tuple[Interval, ...] = Field(
+        default=(), description="Intervals, in seconds, in which nothing counts as a defect."
+    )
+
+
+class FlashesParameters(FilmParameters):
+    max_per_s: NonNegative = Field(default=3, description="The most flashes in any one second.")
+
+
+class ColourProbe(Parameters):
+    time_s: NonNegative = Field(description="When to look.")
+    box: tuple[NonNegative, NonNegative, Positive, Positive] = Field(
+        description="x, y, width and height, in the film's pixels from its top left."
+    )
+    rgb: tuple[_Level, _Level, _Level] = Field(description="The box's mean colour, from 0 to 255.")
+
+
+class ColoursParameters(FilmParameters):
+    probes: tuple[ColourProbe, ...] = Field(
+        min_length=1, max_length=1000, description="The colours that must be found."
+    )
+    tolerance: _Level = Field(default=6, description="The levels by which a channel may differ.")
 
 
 class DeterminismParameters(FilmParameters):
@@ -104,7 +166,29 @@ class TextSizeParameters(TimelineParameters):
     min_px: Positive = Field(description="The smallest size allowed.")
 
 
-class LoudnessParameters(FilmParameters):
+class SoundParameters(FilmParameters):
+    sound_track: int | None = Field(
+        default=None, ge=1, description="The one sound track to judge, from 1; all by default."
+    )
+
+
+class ChannelsParameters(SoundParameters):
+    count: int | None = Field(default=None, ge=1, description="The number of channels required.")
+    min_correlation: float = Field(
+        default=0, ge=-1, le=1, description="The least for left with right: 1 is mono, −1 cancels."
+    )
+    max_silence_s: NonNegative | None = Field(
+        default=None, description="The longest that all channels may stay under −60 dBFS."
+    )
+
+
+class SmallSpeakerParameters(SoundParameters):
+    max_loss_lu: NonNegative | None = Field(
+        default=None, description="The most loudness that may be lost. With it, the check gates."
+    )
+
+
+class LoudnessParameters(SoundParameters):
     target_lufs: float = Field(default=-14, description="The integrated loudness required.")
     tolerance_lu: NonNegative = Field(default=1, description="The distance allowed from it.")
     max_true_peak_dbtp: float = Field(default=-1, description="The highest true peak allowed.")

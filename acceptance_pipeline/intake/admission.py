@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.result import Inventory, Stored
 from acceptance_pipeline.intake.formats.converters import CONVERTERS, converter_of
 
 LAYER_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
-FILM_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wav", ".m4a")
+FILM_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mxf", ".wav", ".m4a")
 TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")
 UNREAD_ARCHIVE_SUFFIXES = (".7z", ".rar", ".tar.bz2", ".tar.xz", ".tar.zst")
 ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES, *UNREAD_ARCHIVE_SUFFIXES)

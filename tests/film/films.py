@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from acceptance_pipeline.film.decoder import every_frame_once
+
 RATE_HZ = 48_000
 WIDTH, HEIGHT = 160, 96
 BOXES = {"left": [16, 32, 24, 24], "right": [112, 32, 24, 24]}
@@ -25,6 +27,11 @@ def ffmpeg(words, files, name):
             Path(folder, path).write_bytes(content)
         subprocess.run(["ffmpeg", "-v", "error", *words.split(), name], cwd=folder, check=True)
         return Path(folder, name).read_bytes()
+
+
+def variable_rate():
+    """ffmpeg 5.1 renamed the option."""
+    return f"-{next(iter(every_frame_once()))} vfr"
 
 
 def encode(frames, sound=None, fps=30, options=H264, suffix="mp4"):
@@ -69,6 +76,20 @@ def tiles(left=15, right=30, count=45):
     frames = np.full((count, HEIGHT, WIDTH, 3), 20, np.uint8)
     for (x, y, width, height), first in zip(BOXES.values(), (left, right), strict=True):
         frames[first:, y : y + height, x : x + width] = 230
+    return frames
+
+
+def grain(sigma, count=1, seed=0):
+    """Frames of noise around mid-grey."""
+    levels = np.random.default_rng(seed).normal(110, sigma, (count, HEIGHT, WIDTH, 1))
+    return np.repeat(levels.clip(0, 255), 3, axis=3).astype(np.uint8)
+
+
+def glide(count=60, ground=90):
+    """Frames in which a square crosses a plain ground, two pixels at a time."""
+    frames = np.full((count, HEIGHT, WIDTH, 3), ground, np.uint8)
+    for number, frame in enumerate(frames):
+        frame[20:44, 2 * number % 136 :][:, :24] = (240, 200, 40)
     return frames
 
 

@@ -1,4 +1,5 @@
 import json
+import struct
 
 import numpy as np
 import pytest
@@ -12,16 +13,19 @@ from tests.film.films import (
     delivery,
     encode,
     ffmpeg,
+    grain,
     mix,
     tiles,
     timeline,
     title,
     tone,
+    variable_rate,
     wav,
+    with_ticks,
 )
 
 SYNC, SOUND = "film.picture/cue_sync", "film.audio/cue_sound"
-VP9 = "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -pix_fmt yuv420p -c:a libopus"
+VP9 = "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -pix_fmt yuv420p -c:a opus -strict -2"
 
 
 @pytest.mark.parametrize(
@@ -70,7 +74,7 @@ def test_dropped_repeats_neither_hide_a_cue_nor_widen_the_limit(run_check, frame
     frames = tiles(right=45)
     frames[frame:] = tiles(left=0, right=0)[frame:]
     kept = "+".join(f"eq(n\\,{number})" for number in (0, 15, frame, 44))
-    film = encode(frames, options=f"{H264} -vf select={kept} -vsync vfr")
+    film = encode(frames, options=f"{H264} -vf select={kept} {variable_rate()}")
     files = {**delivery(film, fps=30), "cue-boxes.json": json.dumps(dict.fromkeys(BOXES))}
     record = run_check(files, SYNC)
     assert record.status == status
@@ -89,10 +93,78 @@ def test_a_cue_after_the_end_fails(judge):
     assert [result.check(name).status for name in ("cue_sync", "cue_sound")] == ["FAIL", "FAIL"]
 
 
-@pytest.mark.parametrize("cues", [[], [{"beat": 0, "name": "left", "sfx": "tick"}]])
-def test_nothing_to_measure_is_no_pass(judge, cues):
-    result = judge(delivery(cues=cues), contract(SYNC, SOUND)).result
+def test_nothing_to_measure_is_no_pass(judge):
+    result = judge(delivery(cues=[]), contract(SYNC, SOUND)).result
     assert {result.check(name).status for name in ("cue_sync", "cue_sound")} == {"UNKNOWN"}
+
+
+@pytest.mark.parametrize(
+    ("left", "ticks_s", "statuses"),
+    [
+        (0, (0, 1), ["PASS", "PASS"]),
+        (3, (1,), ["FAIL", "UNKNOWN"]),
+        (45, (0.1, 1), ["FAIL", "UNKNOWN"]),
+    ],
+)
+def test_a_cue_at_the_start_is_measured_like_any_other(judge, left, ticks_s, statuses):
+    cues = [{**CUES[0], "beat": 0}, CUES[1]]
+    files = delivery(encode(tiles(left=left), mix(ticks_s)), cues=cues)
+    result = judge(files, contract(SYNC, SOUND)).result
+    assert [result.check(name).status for name in ("cue_sync", "cue_sound")] == statuses
+
+
+def test_a_cue_at_the_start_that_nothing_can_show_is_unknown_or_fails(judge):
+    cues = [{**CUES[0], "beat": 0}, CUES[1]]
+    frames = np.maximum(tiles(left=45), grain(sigma=30))
+    files = delivery(encode(frames, with_ticks(np.zeros(72_000), [1])), cues=cues)
+    result = judge(files, contract(SYNC, SOUND)).result
+    assert [result.check(name).status for name in ("cue_sync", "cue_sound")] == ["UNKNOWN", "FAIL"]
+    assert result.check("cue_sync").evidence.faults[0].subject == "left"
+
+
+@pytest.mark.parametrize("box", [[1500, 900, 300, 120], [165, 32, 24, 24], [-30, 32, 24, 24]])
+def test_a_box_outside_the_frame_stands_for_no_other_place(run_check, box):
+    files = {**delivery(), "cue-boxes.json": json.dumps({**BOXES, "right": box})}
+    record = run_check(files, SYNC)
+    assert (record.status, record.evidence.code) == ("UNKNOWN", "box_outside_frame")
+
+
+@pytest.mark.parametrize(("shown", "status"), [(False, "FAIL"), (True, "PASS")])
+def test_an_encoders_keyframe_is_no_onset(run_check, shown, status):
+    frames = np.maximum(tiles() * shown, grain(sigma=16))
+    options = "-c:v libx264 -preset veryfast -crf 30 -g 15 -sc_threshold 0 -pix_fmt yuv420p"
+    assert run_check(delivery(encode(frames, options=options)), SYNC).status == status
+
+
+@pytest.mark.parametrize(("start", "status"), [(15, "PASS"), (18, "FAIL"), (9, "FAIL")])
+def test_a_fade_is_timed_from_its_start(run_check, start, status):
+    frames = tiles(left=45)
+    frames[:, 32:56, 16:40] += (2 * np.clip(np.arange(45) - start, 0, None)).astype(np.uint8)[
+        :, None, None, None
+    ]
+    assert run_check(delivery(encode(frames)), SYNC).status == status
+
+
+def test_each_cue_off_time_is_a_fault_with_its_sign_and_frame(run_check):
+    record = run_check(delivery(encode(tiles(left=13, right=34))), SYNC)
+    found = [(one.subject, round(one.observed * 30), one.frame) for one in record.evidence.faults]
+    assert found == [("right", 4, 34), ("left", -2, 13)]
+    assert "133.3 ms sooner, at frame 30 (00:00:01:00)" in record.evidence.faults[0].fix
+
+
+def test_a_crop_box_changes_no_result(judge):
+    film = bytearray(encode(tiles(), suffix="mov"))
+    # The sample entry's boxes, and those around them, grow by a `clap` of 140×84.
+    clap = struct.pack(">I4s8i", 40, b"clap", 140, 1, 84, 1, 0, 1, 0, 1)
+    moov = film.rindex(b"moov")
+    for kind in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        at = film.index(kind, moov) - 4
+        film[at : at + 4] = (int.from_bytes(film[at : at + 4]) + len(clap)).to_bytes(4)
+    at = film.index(b"avcC", moov) - 4
+    film[at:at] = clap
+    result = judge(delivery(bytes(film), "film.mov"), contract(SYNC, "film.picture/format")).result
+    assert result.verdict == "ACCEPT_FOR_USE"
+    assert result.check("format").evidence.observations["width"] == 160
 
 
 def test_a_cue_without_a_box_is_unknown(run_check):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.film.films import H264, contract, delivery, encode, tiles, title, tone, wav
+from tests.film.films import H264, contract, delivery, encode, glide, grain, tiles, title, tone, wav
 
 SEAM, DETERMINISM = "film.picture/loop_seam", "film.picture/determinism"
 FORMAT = "film.picture/format"
@@ -21,6 +21,31 @@ def test_the_seam_is_measured_in_grey_levels(run_check, cycles, status):
     assert record.status == status
     seam = abs(frames[0] - frames[-1]).mean()
     assert record.evidence.measure.observed == pytest.approx(seam, abs=1.5)
+
+
+@pytest.mark.parametrize(("jump_px", "status"), [(0, "PASS"), (20, "FAIL")])
+def test_an_encoders_noise_is_no_seam_and_hides_none(run_check, jump_px, status):
+    frames = np.repeat(grain(12), 60, axis=0)
+    for number, frame in enumerate(frames):
+        x = round(60 + 20 * np.sin(number * np.pi / 15) + jump_px * number / 60)
+        frame[40:52, x : x + 12] = 255
+    options = "-c:v libx264 -preset veryfast -crf 28 -g 25 -pix_fmt yuv420p"
+    record = run_check(delivery(encode(frames, options=options), loop=True), SEAM)
+    assert record.status == status
+    assert len(record.evidence.images) == len(record.evidence.faults) == (status == "FAIL")
+
+
+def test_a_loop_may_be_at_its_fastest_at_the_seam(run_check):
+    levels = 128 + 120 * np.sin(2 * np.pi * (np.arange(16) + 0.5) / 16)
+    levels[4:12] = np.linspace(levels[4], levels[11], 8)
+    frames = np.broadcast_to(levels.round()[:, None, None, None], (16, 96, 160, 3))
+    film = encode(frames, options=LOSSLESS, suffix="mkv")
+    assert run_check(delivery(film, "a.mkv", loop=True), SEAM).status == "PASS"
+
+
+def test_holds_that_finds_nothing_states_its_thresholds(judge):
+    result = judge({"a.mp4": encode(glide(9))}, contract(FORMAT, "film.picture/holds")).result
+    assert "no black span (nothing above 16 levels for 0.1 s)" in result.check("holds").reason
 
 
 def test_no_loop_is_no_pass(run_check):

@@ -109,9 +109,68 @@ def test_a_truncated_wav_fails_and_a_streamed_one_does_not(run_check):
     assert run_check({"mix.wav": streamed}, LOUDNESS).status == "PASS"
 
 
-def test_a_second_audio_stream_is_named_as_unmeasured(run_check):
-    film = ffmpeg("-i a.wav -map 0 -map 0 -c:a flac", {"a.wav": wav(tone(-14, 1))}, "b.mkv")
-    assert "2 audio streams" in str(run_check({"a.mkv": film}, CLIPPING).evidence.assumptions)
+def two_tracks(first, second, options="", name="b.mkv"):
+    words = f"-i a.wav -i b.wav -map 0 -map 1 -c:a pcm_s16le {options}"
+    return {name: ffmpeg(words, {"a.wav": wav(first), "b.wav": wav(second)}, name)}
+
+
+def test_every_sound_track_is_judged_unless_one_is_named(judge):
+    files = two_tracks(tone(-14, 1), tone(3, 1))
+    result = judge(files, contract(CLIPPING, LOUDNESS)).result
+    for name in ("clipping", "loudness"):
+        assert result.check(name).status == "FAIL"
+        assert result.check(name).evidence.faults[0].subject == "b.mkv (sound track 2)"
+    assert (
+        judge(files, contract(CLIPPING, LOUDNESS, sound_track=1)).result.verdict == "ACCEPT_FOR_USE"
+    )
+    assert (
+        judge(files, contract(CLIPPING, sound_track=3)).result.check("clipping").status == "UNKNOWN"
+    )
+
+
+def test_a_spare_track_of_silence_is_named_and_passed_over(judge):
+    result = judge(two_tracks(tone(-14, 1), np.zeros(RATE_HZ)), contract(LOUDNESS)).result
+    assert result.verdict == "ACCEPT_FOR_USE"
+    assert "sound track 2" in str(result.coverage.unchecked)
+
+
+@pytest.mark.parametrize(
+    ("channels", "pair", "weight"), [(8, (4, 5), 1), (8, (6, 7), 1.41), (6, (4, 5), 1.41)]
+)
+def test_only_speakers_at_the_sides_weigh_more(run_check, channels, pair, weight):
+    sound = np.zeros((RATE_HZ, channels))
+    sound[:, pair] = tone(-20, 1)[:, None]
+    observed_lufs = run_check({"mix.wav": wav(sound)}, LOUDNESS).evidence.measure.observed
+    assert observed_lufs == pytest.approx(-20 + 10 * np.log10(weight), abs=0.05)
+
+
+def test_sound_that_changes_its_layout_is_measured_in_both(judge):
+    surround = np.zeros((2 * RATE_HZ, 6))
+    surround[:, 2] = tone(-11, 2)
+    parts = [ffmpeg("-i a.wav", {"a.wav": wav(one)}, "a.ac3") for one in (tone(-14, 2), surround)]
+    film = ffmpeg("-i a.ac3 -c copy", {"a.ac3": b"".join(parts)}, "a.mkv")
+    result = judge({"a.mkv": film}, contract(LOUDNESS, "film.audio/channels")).result
+    assert result.check("loudness").evidence.measure.observed == pytest.approx(-14, abs=0.1)
+    assert result.check("loudness").evidence.observations["true_peak_dbtp"] > -11.1
+    assert result.check("channels").status == "UNKNOWN"
+
+
+def test_each_burst_of_clipping_is_a_fault(run_check):
+    sound = tone(-14, 4)
+    sound[RATE_HZ : RATE_HZ + 2] = sound[3 * RATE_HZ : 3 * RATE_HZ + 9] = 1
+    faults = run_check({"mix.wav": wav(sound, 1)}, CLIPPING).evidence.faults
+    assert [(fault.observed, fault.at_s) for fault in faults] == [(9, 3), (2, 1)]
+
+
+def test_the_fix_of_a_quiet_mix_gives_the_gain(run_check):
+    (fault,) = run_check({"mix.wav": wav(tone(-20, 1))}, LOUDNESS).evidence.faults
+    assert fault.fix == "Turn the mix up by 6.0 dB."
+
+
+@pytest.mark.parametrize(("freq_hz", "verdict"), [(60, "REJECT"), (1000, "ACCEPT_FOR_USE")])
+def test_a_small_speaker_gates_when_given_a_limit(judge, freq_hz, verdict):
+    checks = contract("film.audio/small_speaker", max_loss_lu=6)
+    assert judge({"mix.wav": wav(tone(-14, 1, freq_hz))}, checks).result.verdict == verdict
 
 
 def test_a_small_speaker_loses_what_two_highpasses_take(judge):

@@ -13,6 +13,14 @@ SCAN = "film.source/determinism"
         "t = performance?.now()",
         "seed = +new Date()",
         "seed = +new Date;",
+        "stamp = Date();",
+        "id = crypto.randomUUID();",
+        "crypto.getRandomValues(bytes);",
+        "url = 'a // b'; x = Math.random();",
+        "glob = 'a /* b'; x = Math.random(); // */",
+        "x = `${Math.random()}`;",
+        "link = <a>https://a.b {Date.now()}</a>;",
+        "x = Math\n  .random();",
         "const { floor, random, sin } = Math;",
         "card.style.transition = 'all 1s';",
         "a { transition-duration: 1s }",
@@ -32,6 +40,22 @@ def test_exemptions_are_listed_and_comments_are_not_calls(run_check):
     assert record.status == "PASS"
     exemption = {"file": "film.js", "line": 2, "uses": "setInterval"}
     assert record.evidence.observations["exemptions"] == [exemption]
+
+
+def test_comments_of_every_kind_are_no_calls(run_check):
+    files = {
+        "a.js": "x = 1; // Math.random()\n/*\nsetTimeout(f)\n*/ new  Date(0); f(/* Date() */);\n",
+        "b.ts": "/** Never Date.now(). */\nlet at: Date = fixed;\n",
+        "c.html": "<!-- Date.now() -->\n<script>\n// Math.random()\n</script>\n",
+        "d.css": "/* transition: all 1s */ * { transition: none !important; }",
+    }
+    assert run_check(files, SCAN, sources=["*"]).status == "PASS"
+
+
+def test_each_offence_is_a_fault_at_its_line(run_check):
+    source = "/*\n*/ Date.now(); Math.random();\n\nsetTimeout(f);"
+    faults = run_check({"a.js": source}, SCAN, sources=["*.js"]).evidence.faults
+    assert [fault.authored.property for fault in faults] == ["line 2", "line 4"]
 
 
 def test_an_exemption_covers_one_line_however_lines_end(run_check):

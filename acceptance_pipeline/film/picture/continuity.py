@@ -1,25 +1,33 @@
 """The checks on how the whole picture moves: its loop seam, and where it holds."""
 
-from itertools import groupby
-
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged, reported
-from acceptance_pipeline.contract.quantities import counted, number, quantity
+from acceptance_pipeline.contract.quantities import compared, counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.delivered import film_of
+from acceptance_pipeline.film.faults import on_frame, place
 from acceptance_pipeline.film.parameters import FilmParameters, LoopSeamParameters
-from acceptance_pipeline.film.picture.footage import footage_of
-from acceptance_pipeline.film.streams import Video
+from acceptance_pipeline.film.picture.fault_pictures import seam_picture
+from acceptance_pipeline.film.picture.footage import DistinctChangesNeed, footage_of
+from acceptance_pipeline.film.picture.series import BLACK_LEVEL, FROZEN_LEVELS, FrameSeries
+from acceptance_pipeline.film.picture.stutter import SHORTEST_HOLD_S
+from acceptance_pipeline.film.streams import Floats, Span, Video
 from acceptance_pipeline.film.timeline import Loop, timeline_of
 
 _SHORTEST_BLACK_S = 0.1
-_SHORTEST_FREEZE_S = 0.5
 _MOST_LISTED = 100
+# A loop may be at its fastest as it crosses the seam.
+_FASTER_THAN_BESIDE = 1.1
+# The share of an encoder's noise that is taken for a real change.
+_NOISE_LEFT = 0.03
 
-Span = tuple[float, float]
+
+def needs(context: CheckContext, parameters: LoopSeamParameters) -> list[DistinctChangesNeed]:
+    return [DistinctChangesNeed(film_of(context, parameters).name)]
 
 
 @rests_on("measured")
@@ -33,17 +41,45 @@ def check_loop_seam(context: CheckContext, parameters: LoopSeamParameters) -> Ou
     if video.frame_count < 3:
         reason = f"{film.name} has {counted(video.frame_count, 'frame')}: too few to show a loop."
         raise MissingEvidenceError("no_subjects", reason)
-    series = footage_of(context, video).series
-    usual = float(np.percentile(series.change_levels[1:], parameters.percentile))
-    seam, at_s = series.seam_levels, float(video.times_s[-1])
+    footage = footage_of(context, video)
+    seam, usual, net_of_noise = _seam(video, footage.series, parameters.percentile)
+    at_s, is_smooth = float(video.times_s[-1]), seam <= usual
+    observed, limit = compared(seam, usual, "grey levels")
+    reason = (
+        f"From its last frame to its first, {film.name} changes by {observed}"
+        f"{', apart from the noise of its encoder' if net_of_noise else ''}; its usual changes "
+        f"reach {limit}."
+    )
+    fix = f"End every movement so that {place(video, at_s)} leads into the first frame."
+    fault = Fault(film.name, reason, fix, observed=seam, limit=usual, unit="levels", at_s=at_s)
     return judged(
-        seam <= usual,
+        is_smooth,
         "loop_seam_jumps",
-        f"From its last frame to its first, {film.name} changes by {number(seam, 3)} grey levels; "
-        f"{number(parameters.percentile)}% of its other changes are within {number(usual, 3)}.",
+        reason,
         measure=Measure(seam, usual, "levels", at_s=at_s, subject=film.name),
         assumptions=video.assumptions,
+        faults=() if is_smooth else (on_frame(fault, video),),
+        images=() if is_smooth else (seam_picture(context, video, footage.album),),
     )
+
+
+def _seam(video: Video, series: FrameSeries, percentile: float) -> tuple[float, float, bool]:
+    """The change at the seam, the most allowed, and whether both leave out an encoder's noise.
+
+    The first frame is a keyframe and the last is not, so their noise differs though nothing moved.
+    """
+    usual = _usual(series.change_levels[1:], percentile)
+    if series.seam_levels > usual and video.is_lossy:
+        seam, others = float(series.distinct_levels[0]), series.distinct_levels[1:]
+        allowed = _usual(others, percentile) + _NOISE_LEFT * (series.seam_levels - seam)
+        if seam <= allowed:
+            return seam, allowed, True
+    return series.seam_levels, usual, False
+
+
+def _usual(changes_levels: Floats, percentile: float) -> float:
+    beside = float(min(changes_levels[0], changes_levels[-1]))
+    return max(float(np.percentile(changes_levels, percentile)), _FASTER_THAN_BESIDE * beside)
 
 
 @rests_on("measured")
@@ -51,30 +87,26 @@ def report_holds(context: CheckContext, parameters: FilmParameters) -> Outcome:
     film = film_of(context, parameters)
     video = film.picture()
     series = footage_of(context, video).series
-    black = _spans(video, np.where(series.is_black, 0, -1).tolist(), _SHORTEST_BLACK_S)
-    frozen = _spans(video, series.held_from.tolist(), _SHORTEST_FREEZE_S)
+    black = _lasting(video, series.black_spans(), _SHORTEST_BLACK_S)
+    frozen = _lasting(video, series.held_spans(), SHORTEST_HOLD_S)
+    is_black = f"nothing above {BLACK_LEVEL} levels for {number(_SHORTEST_BLACK_S)} s"
+    is_frozen = f"no change over {FROZEN_LEVELS} levels for {number(SHORTEST_HOLD_S)} s"
     return reported(
-        f"{film.name} has {_described(black, 'black')} and {_described(frozen, 'frozen')}.",
+        f"{film.name} has {_described(black, 'black', is_black)} and "
+        f"{_described(frozen, 'frozen', is_frozen)}.",
         assumptions=video.assumptions,
         observations={"black_s": black[:_MOST_LISTED], "frozen_s": frozen[:_MOST_LISTED]},
     )
 
 
-def _spans(video: Video, labels: list[int], shortest_s: float) -> list[Span]:
-    """The times of each run of frames with one label. Frames labelled −1 are in no span."""
-    edges_s = [*video.times_s.tolist(), video.duration_s]
-    spans, start = [], 0
-    for label, run in groupby(labels):
-        end = start + len(list(run))
-        if label >= 0 and edges_s[end] - edges_s[start] >= shortest_s - 1e-6:
-            spans.append((round(edges_s[start], 6), round(edges_s[end], 6)))
-        start = end
-    return spans
+def _lasting(video: Video, runs: list[range], shortest_s: float) -> list[Span]:
+    spans = [(round(start_s, 6), round(end_s, 6)) for start_s, end_s in map(video.span_of, runs)]
+    return [span for span in spans if span[1] - span[0] >= shortest_s - 2e-6]
 
 
-def _described(spans: list[Span], kind: str) -> str:
+def _described(spans: list[Span], kind: str, threshold: str) -> str:
     if not spans:
-        return f"no {kind} span"
+        return f"no {kind} span ({threshold})"
     start_s, end_s = max(spans, key=lambda span: round(span[1] - span[0], 5))
     times = f"{number(start_s, 4)} to {quantity(end_s, 's', 4)}"
     longest = "the longest " if len(spans) > 1 else ""

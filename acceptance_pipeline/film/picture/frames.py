@@ -3,15 +3,17 @@
 import math
 import tempfile
 import weakref
+from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from acceptance_pipeline.contract.errors import DefectError
-from acceptance_pipeline.film.decoder import Stream, Tap, decode, every_frame_once
-from acceptance_pipeline.film.streams import Video
+from acceptance_pipeline.film.decoder import Feed, Stream, Tap, decode, every_frame_once
+from acceptance_pipeline.film.faults import broken_file
+from acceptance_pipeline.film.streams import Size, Video
 
 Pixels = NDArray[np.uint8]
 Filters = Callable[[Stream], Stream]
@@ -51,23 +53,24 @@ def renumbered(stream: Stream) -> Stream:
     return stream.filter("setpts", "N*100/TB")
 
 
-def in_colour(size: tuple[int, int]) -> Filters:
-    flags = "area+accurate_rnd+full_chroma_int"
-    return lambda stream: stream.filter("scale", *size, flags=flags).filter("format", "rgb24")
+def in_colour(size: Size, matrix: str = "auto") -> Filters:
+    """By default the colour matrix is the one that the film is tagged with."""
+    options = {"flags": "area+accurate_rnd+full_chroma_int", "in_color_matrix": matrix}
+    return lambda stream: stream.filter("scale", *size, **options).filter("format", "rgb24")
 
 
-def decode_picture(video: Video, taps: Sequence[Tap]) -> None:
+def decode_picture(video: Video, taps: Sequence[Tap], feed: Feed | None) -> None:
     """Run the taps, and refuse a film unless each of its frames decodes, at one size."""
     decoded, first_frames = _Tally("1"), _Tally("eq(n,0)")
-    is_clean = decode(video.source, "split", [*taps, decoded.tap(), first_frames.tap()])
+    is_clean = decode(video.source, "split", [*taps, decoded.tap(), first_frames.tap()], feed=feed)
     name = video.source.name
     # ffmpeg counts frames from 0 again whenever their size or pixel format changes.
     if first_frames.count > 1:
         reason = f"{name} changes its frame size or pixel format part of the way through."
-        raise DefectError("film_changes_format", reason)
+        raise broken_file("film_changes_format", name, reason)
     if not is_clean or decoded.count != video.frame_count:
         reason = f"{name} is damaged: its {video.frame_count:,} video frames do not all decode."
-        raise DefectError("film_damaged", reason)
+        raise broken_file("film_damaged", name, reason)
 
 
 class _Tally:
@@ -90,21 +93,39 @@ class _Tally:
 
 
 class Spool:
-    """Frames of one shape, kept on disk so that memory does not grow with the film."""
+    """Bytes for each of some frames, kept on disk so that memory does not grow with the film."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-        self._offsets: dict[int, int] = {}
+    def __init__(self) -> None:
+        # Frames arrive in order. A dictionary would take ten times the memory.
+        self._numbers, self._offsets = array("q"), array("q", [0])
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
-    def add(self, number: int, pixels: Pixels) -> None:
-        self._offsets[number] = self._file.seek(0, 2)
-        self._file.write(pixels.tobytes())
+    def add(self, number: int, content: bytes) -> None:
+        self._file.write(content)
+        self._numbers.append(number)
+        self._offsets.append(self._offsets[-1] + len(content))
+
+    def __getitem__(self, number: int) -> bytes:
+        place = bisect_left(self._numbers, number)
+        if self._numbers[place] != number:
+            raise KeyError(number)
+        self._file.seek(self._offsets[place])
+        return self._file.read(self._offsets[place + 1] - self._offsets[place])
+
+
+class ColourFrames:
+    """Chosen frames in RGB, at one size."""
+
+    def __init__(self, size: Size) -> None:
+        self.shape = (size[1], size[0], 3)
+        self._spool = Spool()
+
+    def add(self, number: int, rgb: Pixels) -> None:
+        self._spool.add(number, rgb.tobytes())
 
     def __getitem__(self, number: int) -> Pixels:
-        self._file.seek(self._offsets[number])
-        return np.frombuffer(self._file.read(math.prod(self.shape)), np.uint8).reshape(self.shape)
+        return np.frombuffer(self._spool[number], np.uint8).reshape(self.shape)
 
 
 def difference(first: Pixels, second: Pixels) -> Pixels:

@@ -1,56 +1,131 @@
-"""How the whole picture changes from frame to frame, seen in small grey copies."""
+"""How the whole picture changes from frame to frame, seen in its thumbnails."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
-from acceptance_pipeline.film.decoder import Stream, Tap
-from acceptance_pipeline.film.picture.frames import Pixels, difference, frames_tap
+from acceptance_pipeline.film.picture.encoder_noise import distinct_levels
+from acceptance_pipeline.film.picture.frames import Pixels, difference
+from acceptance_pipeline.film.picture.thumbnails import Thumbnail, thumbnail_size
+from acceptance_pipeline.film.runs import runs_of
 from acceptance_pipeline.film.streams import Video
 
-_COLUMNS, _ROWS = 108, 192
-_BLACK_LEVEL = 12
-# Above the flicker that an encoder adds to a still picture at each keyframe.
-_FROZEN_LEVELS = 3
+# Video's black is 16, and stays so where its range is mistaken.
+BLACK_LEVEL = 16
+_WHITE_LEVEL = 235
+_PLAIN_WITHIN_LEVELS = 6
+FROZEN_LEVELS = 3
+STRAY_LEVELS = 20
+_STRAY_OVER_NEIGHBOURS = 2
+
+
+@dataclass(frozen=True)
+class Stray:
+    """One or two frames, and how far they are from the nearer of their neighbours."""
+
+    frames: range
+    levels: float
 
 
 class FrameSeries:
-    """One value per frame, in grey levels from 0 to 255.
+    """One value per frame, in levels from 0 to 255. A change is from the frame before.
 
+    `peak_change_levels` is that of the cell that changed most, and `distinct_levels` what is left
+    of the mean change without an encoder's noise; its first value is that across the loop's seam.
     `held_from` is the earliest frame that each frame still looks like, without a break.
     """
 
-    def __init__(self, video: Video) -> None:
+    def __init__(self, video: Video, wants_distinct: bool) -> None:
         count = video.frame_count
         self.mean_level = np.zeros(count)
         self.change_levels = np.zeros(count)
+        self.distinct_levels = np.zeros(count if wants_distinct else 0)
+        self.peak_change_levels = np.zeros(count, np.uint8)
         self.is_black = np.zeros(count, bool)
+        self.is_white = np.zeros(count, bool)
         self.held_from = np.arange(count)
-        self._first = self._last = self._held = np.zeros((_ROWS, _COLUMNS), np.uint8)
+        self.seam_levels = 0.0
+        self.strays: list[Stray] = []
+        self._video = video
+        self._px_per_sample = math.prod(video.decoded_size) / math.prod(thumbnail_size(video))
+        self._recent: deque[Thumbnail] = deque(maxlen=4)
+        self._first = self._hold_start = self._held = np.zeros((0, 0), np.uint8)
 
-    @property
-    def seam_levels(self) -> float:
-        return _mean(difference(self._first, self._last))
-
-    def tap(self) -> Tap:
-        return frames_tap(range(len(self.mean_level)), _shrunk, (_ROWS, _COLUMNS), self._add)
-
-    def _add(self, number: int, grey: Pixels) -> None:
+    def add(self, thumbnail: Thumbnail) -> None:
+        number, grey = thumbnail.number, thumbnail.grey
         self.mean_level[number] = _mean(grey)
-        self.is_black[number] = grey.max() <= _BLACK_LEVEL
-        if number == 0:
-            self._first = self._held = grey
+        darkest, brightest = int(thumbnail.rgb.min()), int(thumbnail.rgb.max())
+        self.is_black[number] = brightest <= BLACK_LEVEL
+        is_plain = brightest - darkest <= _PLAIN_WITHIN_LEVELS
+        self.is_white[number] = is_plain and darkest >= _WHITE_LEVEL
+        if self._recent:
+            self._compare(thumbnail, self._recent[-1])
         else:
-            self.change_levels[number] = _mean(difference(grey, self._last))
-            # Against the hold's first frame, so that a slow fade is not taken for a freeze.
-            if difference(grey, self._held).max() <= _FROZEN_LEVELS:
-                self.held_from[number] = self.held_from[number - 1]
-            else:
-                self._held = grey
-        self._last = grey
+            self._first = self._hold_start = self._held = grey
+        self._recent.append(thumbnail)
+        if self.peak_change_levels[number] >= STRAY_LEVELS:
+            self._look_for_strays()
+        if number == len(self.mean_level) - 1:
+            self.seam_levels = _mean(difference(self._first, grey))
+            self.distinct_levels[:1] = self._distinct(self._first, grey)
+
+    def _compare(self, thumbnail: Thumbnail, before: Thumbnail) -> None:
+        number, grey = thumbnail.number, thumbnail.grey
+        self.change_levels[number] = _mean(difference(grey, before.grey))
+        self.peak_change_levels[number] = difference(thumbnail.cells, before.cells).max()
+        if len(self.distinct_levels):
+            self.distinct_levels[number] = self._distinct(grey, before.grey)
+        # Against the hold's own picture, so that a slow fade is not taken for a freeze.
+        if difference(grey, self._held).max() > FROZEN_LEVELS:
+            self._held = grey
+            if not self._is_only_encoded_anew(number, grey):
+                self._hold_start = grey
+                return
+        self.held_from[number] = self.held_from[number - 1]
+
+    def _is_only_encoded_anew(self, number: int, grey: Pixels) -> bool:
+        """An encoder redraws a still picture now and then. Live grain changes in every frame."""
+        was_still = self.held_from[number - 1] < number - 1
+        could_be = self._video.is_lossy and (was_still or number in self._video.refreshes)
+        return could_be and self._distinct(grey, self._hold_start) == 0
+
+    def _distinct(self, first: Pixels, second: Pixels) -> float:
+        return distinct_levels(np.subtract(first, second, dtype=np.float32), self._px_per_sample)
+
+    def _look_for_strays(self) -> None:
+        """Whether the newest frame comes back to the picture of two or three frames ago."""
+        for count in range(1, len(self._recent) - 1):
+            before, *between, after = list(self._recent)[-count - 2 :]
+            if self.strays and self.strays[-1].frames[-1] >= between[0].number:
+                return
+            levels = min(_distance(one, side) for one in between for side in (before, after))
+            if levels >= max(STRAY_LEVELS, _STRAY_OVER_NEIGHBOURS * _distance(before, after)):
+                self.strays.append(Stray(range(between[0].number, after.number), levels))
+                return
+
+    def black_spans(self) -> list[range]:
+        return runs_of(self.is_black)
+
+    def white_spans(self) -> list[range]:
+        return runs_of(self.is_white)
+
+    def held_spans(self) -> list[range]:
+        """Each lasts longer than a frame, though it may be a single one that is shown for long."""
+        video, starts = self._video, np.unique(self.held_from)
+        ends = np.append(starts[1:], video.frame_count)
+        edges_s = np.append(video.times_s, video.duration_s)
+        is_held = edges_s[ends] - edges_s[starts] > 1.5 * video.frame_s
+        return list(map(range, starts[is_held].tolist(), ends[is_held].tolist()))
 
 
-def _shrunk(stream: Stream) -> Stream:
-    return stream.filter("scale", _COLUMNS, _ROWS, flags="area", out_range="pc")
+def _distance(first: Thumbnail, second: Thumbnail) -> float:
+    """In colour too, since a green frame can be as bright as its neighbours."""
+    return max(
+        _mean(difference(first.grey, second.grey)), _mean(difference(first.cells, second.cells))
+    )
 
 
-def _mean(grey: Pixels) -> float:
-    return int(grey.sum(dtype=np.uint32)) / grey.size
+def _mean(pixels: Pixels) -> float:
+    return int(pixels.sum(dtype=np.uint32)) / pixels.size

@@ -6,10 +6,12 @@ from PIL import ImageColor
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, worst
 from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.delivered import film_of
+from acceptance_pipeline.film.faults import all_faults, on_frame
 from acceptance_pipeline.film.parameters import StatesParameters
 from acceptance_pipeline.film.picture.container_shape import (
     Colour,
@@ -17,6 +19,7 @@ from acceptance_pipeline.film.picture.container_shape import (
     coverage_of,
     shape_at,
 )
+from acceptance_pipeline.film.picture.fault_pictures import fault_pictures
 from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import Pixels
 from acceptance_pipeline.film.picture.moments import Morph, State, frame_of, state_moments
@@ -59,7 +62,8 @@ def check_states(context: CheckContext, parameters: StatesParameters) -> Outcome
     width, height = video.size
     centre = morph.container.cx * width / master.width, morph.container.cy * height / master.height
     stage = _Stage(ImageColor.getrgb(morph.ground), centre, width / shown.width)
-    frames = footage_of(context, video).frames[video.size]
+    footage = footage_of(context, video)
+    frames = footage.frames(video.size)
 
     outcomes = []
     for index, (state, moment) in enumerate(zip(morph.states, moments, strict=True)):
@@ -76,8 +80,11 @@ def check_states(context: CheckContext, parameters: StatesParameters) -> Outcome
             at_s = float(video.times_s[frame])
             outcomes.append(_judge(still, state, stage, at_s, parameters.tolerance_px))
     measured = [dict(outcome.observations) for outcome in outcomes if outcome.observations]
+    faults = [on_frame(fault, video) for fault in all_faults(outcomes)]
     return replace(
         worst(outcomes),
+        faults=tuple(faults),
+        images=fault_pictures(context, video, footage.album, faults),
         subjects=sum(outcome.subjects for outcome in outcomes),
         observations={"states": measured[:_MOST_LISTED]},
         assumptions=video.assumptions,
@@ -103,21 +110,40 @@ def _judge(still: Still, state: State, stage: _Stage, at_s: float, tolerance_px:
     shape = stage.shape_in(still.rgb, state, is_lossless=True)
     if shape is None:
         reason = f"{still.name} shows no container for state {state.name} at its centre."
-        return failed("container_absent", reason)
+        fix = f"Draw the container of state {state.name} around the timeline's centre."
+        return failed(
+            "container_absent", reason, faults=(Fault(state.name, reason, fix, at_s=at_s),)
+        )
     sides = (
         ("width", shape.width_px / stage.scale, state.w),
         ("height", shape.height_px / stage.scale, state.h),
         # A radius past half the shorter side draws a pill.
         ("corner radius", shape.radius_px / stage.scale, min(state.r, state.w / 2, state.h / 2)),
     )
-    side, found_px, wanted_px = max(sides, key=lambda entry: abs(entry[1] - entry[2]))
+    ranked = sorted(sides, key=lambda entry: -abs(entry[1] - entry[2]))
+    side, found_px, wanted_px = ranked[0]
     error_px = round(abs(found_px - wanted_px), 3)
+    faults = [
+        Fault(
+            state.name,
+            f"State {state.name} has a {name} of {found:.1f} px in {still.name}; the timeline "
+            f"gives {number(wanted)} px.",
+            f"Make the {name} of state {state.name} {number(wanted)} px.",
+            observed=found - wanted,
+            limit=tolerance_px,
+            unit="px",
+            at_s=at_s,
+        )
+        for name, found, wanted in ranked
+        if round(abs(found - wanted), 3) > tolerance_px
+    ]
     return judged(
         error_px <= tolerance_px,
         "state_differs",
         f"At worst, state {state.name} has a {side} of {found_px:.1f} px in {still.name}; "
         f"the timeline gives {number(wanted_px)} ± {number(tolerance_px)} px.",
         measure=Measure(error_px, tolerance_px, "px", at_s=at_s, subject=state.name),
+        faults=tuple(faults),
         observations={
             "name": state.name,
             **{key: round(size_px / stage.scale, 2) for key, size_px in asdict(shape).items()},

@@ -4,9 +4,10 @@ from pydantic import RootModel
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.parameters import NonNegative
-from acceptance_pipeline.contract.quantities import listed, number, quantity
+from acceptance_pipeline.contract.quantities import compared, listed, number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.parameters import TextSizeParameters
 from acceptance_pipeline.film.side_files import Section, producers_file
@@ -57,7 +58,9 @@ def check_text_size(context: CheckContext, parameters: TextSizeParameters) -> Ou
     if not texts:
         raise MissingEvidenceError("no_subjects", f"{parameters.audit} lists no text.")
 
-    smallest, at_s = min(texts, key=lambda pair: pair[0].px)
+    texts.sort(key=lambda pair: pair[0].px)
+    smallest, at_s = texts[0]
+    too_small = [pair for pair in texts if pair[0].px < parameters.min_px]
     words = smallest.text[:60]
     return judged(
         smallest.px >= parameters.min_px,
@@ -65,6 +68,20 @@ def check_text_size(context: CheckContext, parameters: TextSizeParameters) -> Ou
         f"The smallest text in {parameters.audit}, {words!r} at {quantity(at_s, 's')}, is "
         f"{quantity(smallest.px, 'px')}; the least allowed is {quantity(parameters.min_px, 'px')}.",
         subjects=len(texts),
+        faults=tuple(_fault(text, time_s, parameters) for text, time_s in too_small),
         measure=Measure(smallest.px, parameters.min_px, "px", "at_least", at_s=at_s, subject=words),
         does_not_prove=running_check(context).does_not_prove + timeline.caveat("the times"),
+    )
+
+
+def _fault(text: _Text, at_s: float, parameters: TextSizeParameters) -> Fault:
+    words, (found, least) = text.text[:60], compared(text.px, parameters.min_px, "px")
+    return Fault(
+        words,
+        f"The text {words!r} is {found} at {quantity(at_s, 's')}; the least allowed is {least}.",
+        f"Set {words!r} at {least} or more, after every transform.",
+        observed=text.px,
+        limit=parameters.min_px,
+        unit="px",
+        at_s=at_s,
     )

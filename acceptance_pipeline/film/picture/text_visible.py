@@ -8,10 +8,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, worst
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
 from acceptance_pipeline.film.delivered import film_of
+from acceptance_pipeline.film.faults import on_frame
 from acceptance_pipeline.film.figures import FAULT, INK, WIDTH_PX, attach_image
 from acceptance_pipeline.film.parameters import TextVisibleParameters
 from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
@@ -39,6 +41,13 @@ class _Hidden:
     def count(self) -> int:
         return int(np.count_nonzero(self.where))
 
+    def finding(self) -> str:
+        left, top, right, bottom = self.bounds()
+        return (
+            f"{self.whole.name} shows {counted(self.count, 'pixel')} that the film hides, "
+            f"within x {left} to {right} and y {top} to {bottom}."
+        )
+
     def bounds(self) -> tuple[int, int, int, int]:
         return Image.fromarray(self.where).getbbox() or (0, 0, 0, 0)
 
@@ -57,10 +66,10 @@ def check_text_visible(context: CheckContext, parameters: TextVisibleParameters)
     moments = text_moments(timeline)
     if parameters.format is not None:
         format_shown(timeline, parameters.format, video)
-    frames = footage_of(context, video).frames[video.size]
+    frames = footage_of(context, video).frames(video.size)
 
     most_hidden: _Hidden | None = None
-    outcomes = []
+    outcomes, faults = [], []
     for moment in moments:
         try:
             frame = frame_of(moment, video)
@@ -70,6 +79,8 @@ def check_text_visible(context: CheckContext, parameters: TextVisibleParameters)
                 whole = read_still(context, f"{parameters.stills}/{folder}", frame, video)
                 where = difference(shown.rgba, whole.rgba).max(axis=2) > levels
                 hidden = _Hidden(shown, whole, where, float(video.times_s[frame]))
+                if hidden.count:
+                    faults.append(on_frame(_fault(hidden, moment.name, folder), video))
                 if hidden.count > (most_hidden.count if most_hidden else 0):
                     most_hidden = hidden
         except MissingEvidenceError as error:
@@ -84,9 +95,25 @@ def check_text_visible(context: CheckContext, parameters: TextVisibleParameters)
     return replace(
         worst(outcomes),
         subjects=assessed,
+        faults=tuple(sorted(faults, key=lambda fault: -(fault.observed or 0))),
         assumptions=video.assumptions,
         proves=f"In supplied stills at {times} s, turning off masks and clipping reveals no more.",
         does_not_prove=running_check(context).does_not_prove + timeline.caveat("the times"),
+    )
+
+
+def _fault(hidden: _Hidden, scene: str, folder: str) -> Fault:
+    left, top, right, bottom = hidden.bounds()
+    edge = "mask" if folder == "masks_off" else "mask or container"
+    return Fault(
+        scene or hidden.whole.name,
+        hidden.finding(),
+        f"Widen the {edge} to take in x {left} to {right} and y {top} to {bottom}, or move the "
+        "text inside it.",
+        observed=hidden.count,
+        limit=0,
+        unit="pixels",
+        at_s=hidden.at_s,
     )
 
 
@@ -95,8 +122,7 @@ def _failure(context: CheckContext, hidden: _Hidden) -> Outcome:
     caption = f"What is clipped at {quantity(hidden.at_s, 's', 4)}, from {hidden.whole.name}."
     return failed(
         "text_clipped",
-        f"{hidden.whole.name} shows {counted(hidden.count, 'pixel')} that the film hides, "
-        f"within x {left} to {right} and y {top} to {bottom}.",
+        hidden.finding(),
         measure=Measure(hidden.count, 0, "pixels", at_s=hidden.at_s, subject=hidden.whole.name),
         observations={"region_px": [left, top, right - left, bottom - top]},
         images=(attach_image(context, _close_up(hidden), caption),),

@@ -23,6 +23,8 @@ _BEFORE_HOPS = _ATTACK_HOPS + _RECENT_HOPS + _APART_HOPS
 
 _QUIETEST_POWER = 1e-7  # −70 dBFS
 _LEAST_SHARE_OF_MIX = 1e-3
+_OPENING_HOPS = 400
+_LEAST_SHARE_AT_OPENING = 0.01
 
 
 class AttackFinder:
@@ -35,6 +37,7 @@ class AttackFinder:
         # Silence comes before the first sample.
         self._power = np.zeros((_BEFORE_HOPS, len(_BAND_STARTS)))
         self._first_hop = -_BEFORE_HOPS - _WINDOW // 2 // _HOP
+        self._opening = np.zeros((0, len(_BAND_STARTS)))
 
     def add(self, samples: Samples) -> None:
         pending = np.hstack([self._waiting, np.nan_to_num(samples, nan=0, posinf=0, neginf=0)])
@@ -48,10 +51,29 @@ class AttackFinder:
         scale = 2 / (_WINDOW * np.square(self._window).sum())
         bands = np.add.reduceat(spectra, _BAND_STARTS, axis=1) * scale
         self._power = np.vstack([self._power, bands])
+        if len(self._opening) < _OPENING_HOPS:
+            self._opening = np.vstack([self._opening, bands])[:_OPENING_HOPS]
         self._search()
 
     def finish(self) -> None:
         self.add(np.zeros((len(self._waiting), _WINDOW + _APART_HOPS * _HOP), np.float32))
+
+    def dies_away(self, time_s: float) -> bool:
+        """Whether an attack in the first moments holds more than the sound that goes on after it.
+
+        Silence comes before the first sample, so a steady hum also starts with an attack.
+        """
+        # The windows of `_opening` start a whole window before the sound, and silence follows it.
+        first = round((time_s * RATE_HZ + _WINDOW) / _HOP) + 1
+        power = self._opening[: -_WINDOW // _HOP - _APART_HOPS - 1]
+        if len(power) < first + _ATTACK_HOPS + _RECENT_HOPS:
+            return False
+        attack = power[first : first + _ATTACK_HOPS].max(axis=0)
+        later = sliding_window_view(power[first + _ATTACK_HOPS :], _RECENT_HOPS, axis=0)
+        lasting = np.percentile(later.max(axis=-1), 20, axis=0)
+        lost = np.where(attack > _RISE * lasting, attack - lasting, 0).sum()
+        is_click = power[:first].sum(axis=1).max() > 10 * lasting.sum()
+        return bool(is_click or lost > _LEAST_SHARE_AT_OPENING * lasting.sum())
 
     def _search(self) -> None:
         """Decide each hop that has enough hops on both sides, and keep those still needed."""

@@ -1,6 +1,7 @@
 """Sample statistics and the true peak, gathered as the sound streams by."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,6 +12,7 @@ Samples = NDArray[np.float32]  # a row per channel
 _OVERSAMPLING = 4
 _TAPS = 32
 _GROUP = 32
+_BURSTS_APART = 1 << 15
 
 
 def _interpolator() -> Samples:
@@ -26,13 +28,22 @@ def decibels(amplitude: float) -> float:
     return 20 * math.log10(amplitude) if amplitude > 0 else -math.inf
 
 
+@dataclass(frozen=True)
+class Burst:
+    """Clipped samples that lie close together: the places of the first and last, and how many."""
+
+    first: int
+    last: int
+    count: int
+
+
 class PeakMeter:
     """The true peak is measured here because ffmpeg's readings omit the last partial 0.1 s."""
 
     def __init__(self, channels: int, full_scale: float) -> None:
         self.count = 0
         self.clipped = 0
-        self.first_clipped: int | None = None
+        self.bursts: list[Burst] = []
         self.not_finite = 0
         self.sample_peak = 0.0
         self.true_peak = 0.0
@@ -50,8 +61,8 @@ class PeakMeter:
         self.not_finite += int(np.count_nonzero(~np.isfinite(samples)))
         samples = np.nan_to_num(samples, nan=0, posinf=0, neginf=0)
         clipped = (samples >= self._full_scale) | (samples <= -1)
-        if self.first_clipped is None and clipped.any():
-            self.first_clipped = self.count + int(clipped.any(axis=0).argmax())
+        if clipped.any():
+            self._note_burst(clipped)
         self.clipped += int(np.count_nonzero(clipped))
         self._sums += samples.sum(axis=1, dtype=np.float64)
         self._squares += float(np.square(samples, dtype=np.float64).sum())
@@ -78,6 +89,14 @@ class PeakMeter:
     def flat_factor_db(self) -> float | None:
         """The mean length of a run of samples at the peak level: 0 dB if each stands alone."""
         return decibels(self._at_peak / self._runs_at_peak) if self.sample_peak else None
+
+    def _note_burst(self, clipped: NDArray[np.bool_]) -> None:
+        places = self.count + np.flatnonzero(clipped.any(axis=0))
+        burst = Burst(int(places[0]), int(places[-1]), int(np.count_nonzero(clipped)))
+        if self.bursts and burst.first - self.bursts[-1].last < _BURSTS_APART:
+            earlier = self.bursts.pop()
+            burst = Burst(earlier.first, burst.last, earlier.count + burst.count)
+        self.bursts.append(burst)
 
     def _follow_sample_peak(self, sizes: Samples) -> None:
         if sizes.max() > self.sample_peak:

@@ -6,9 +6,11 @@ import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, judged, unknown, worst
+from acceptance_pipeline.contract.fault import Authored, Fault
+from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, unknown, worst
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.film.basis import rests_on
+from acceptance_pipeline.film.faults import all_faults
 from acceptance_pipeline.film.parameters import LoopStateParameters
 from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
@@ -30,6 +32,7 @@ def check_loop_state(context: CheckContext, parameters: LoopStateParameters) -> 
     return replace(
         worst(outcomes.values()),
         subjects=len(outcomes),
+        faults=all_faults(outcomes.values()),
         observations={"tracks": gaps[:_MOST_LISTED]},
     )
 
@@ -85,7 +88,9 @@ def _judge_track(
         f"{number(velocity.observed, 3)} a second (the limit is {number(velocity_limit)})."
     )
     if not value_gap <= parameters.tolerance:
-        return failed("loop_value_jumps", reason, measure=value, observations=gaps)
+        fix = f"End {name} at {number(values[0])}, the value that it starts with."
+        faults = (_fault(value, float(values[-1] - values[0]), reason, fix, parameters.track),)
+        return failed("loop_value_jumps", reason, measure=value, observations=gaps, faults=faults)
     if abs(velocity.observed - velocity_limit) < doubt:
         reason = (
             f"{parameters.track} gives the velocity of {name} at the seam only to "
@@ -93,6 +98,15 @@ def _judge_track(
             "Sample it more finely, with more digits."
         )
         return unknown("track_too_coarse", reason, measure=velocity, observations=gaps)
-    is_smooth = velocity.observed <= velocity_limit
     deciding = max(value, velocity, key=lambda measure: measure.excess)
-    return judged(is_smooth, "loop_velocity_jumps", reason, measure=deciding, observations=gaps)
+    if velocity.observed <= velocity_limit:
+        return passed(reason, measure=deciding, observations=gaps)
+    fix = f"End {name} moving at {number(leaving, 3)} a second, as it starts."
+    faults = (_fault(velocity, arriving - leaving, reason, fix, parameters.track),)
+    return failed("loop_velocity_jumps", reason, measure=deciding, observations=gaps, faults=faults)
+
+
+def _fault(measure: Measure, signed: float, finding: str, fix: str, file: str) -> Fault:
+    name = measure.subject or file
+    fault = Fault(name, finding, fix, observed=signed, limit=measure.limit, unit=measure.unit)
+    return replace(fault, at_s=measure.at_s, authored=Authored(file, name))

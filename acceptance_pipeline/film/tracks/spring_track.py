@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.contract.fault import Authored, Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged, unknown
-from acceptance_pipeline.contract.quantities import counted, number, quantity
+from acceptance_pipeline.contract.quantities import compared, counted, number, quantity
 from acceptance_pipeline.film.basis import rests_on
 from acceptance_pipeline.film.parameters import SpringParameters
+from acceptance_pipeline.film.runs import runs_of
 from acceptance_pipeline.film.streams import Floats
 from acceptance_pipeline.film.tracks.samples import read_samples
 from acceptance_pipeline.film.tracks.spring import Spring
@@ -21,7 +23,8 @@ def check_spring(context: CheckContext, parameters: SpringParameters) -> Outcome
     spring = Spring(parameters.freq_hz, parameters.damping)
     keys = [(key.t, key.v) for key in parameters.keys]
     exact = spring.follow(keys, times_s, parameters.period_s)[:, 0]
-    errors = np.abs(samples.tracks["value"] - exact)
+    signed = samples.tracks["value"] - exact
+    errors = np.abs(signed)
     worst = int(errors.argmax())
     error, at_s = float(errors[worst]), float(times_s[worst])
 
@@ -41,10 +44,36 @@ def check_spring(context: CheckContext, parameters: SpringParameters) -> Outcome
         f"{parameters.track} is up to {number(error, 3)} from the spring, at "
         f"{quantity(at_s, 's')}; the limit is {number(parameters.tolerance)}. That spring "
         f"overshoots by {overshoot_percent:.2f}% and settles in {quantity(settling_s, 's', 3)}.",
+        faults=_faults(times_s, signed, parameters),
         proves=f"The {counted(len(times_s), 'supplied sample')} from {number(times_s[0])} to "
         f"{quantity(times_s[-1], 's')} lie on the exact motion of the owner's spring.",
         **fields,
     )
+
+
+def _faults(times_s: Floats, errors: Floats, parameters: SpringParameters) -> tuple[Fault, ...]:
+    """One for each stretch in which the samples are off the spring."""
+    faults = []
+    for run in runs_of(np.abs(errors) > parameters.tolerance):
+        worst = max(run, key=lambda row: abs(errors[row]))
+        error, at_s = float(errors[worst]), float(times_s[worst])
+        observed, limit = compared(abs(error), parameters.tolerance, "")
+        faults.append(
+            Fault(
+                parameters.track,
+                f"At {quantity(at_s, 's')}, {parameters.track} is {observed} "
+                f"{'above' if error > 0 else 'below'} the spring; the limit is {limit}.",
+                f"Drive it by a spring of {quantity(parameters.freq_hz, 'Hz')} and damping ratio "
+                f"{number(parameters.damping)}, which keeps its velocity when its target changes.",
+                observed=error,
+                limit=parameters.tolerance,
+                unit="",
+                at_s=at_s,
+                interval_s=(float(times_s[run.start]), float(times_s[run[-1]])),
+                authored=Authored(parameters.track, "value"),
+            )
+        )
+    return tuple(sorted(faults, key=lambda fault: -abs(fault.observed or 0)))
 
 
 def _unsampled(times_s: Floats, parameters: SpringParameters) -> str | None:
