@@ -16,9 +16,9 @@ from acceptance_pipeline.intake.admission import (
     is_layer,
     is_model,
 )
+from acceptance_pipeline.intake.sequences import is_movie, is_sequence_delivery, sequences_in
 
 _MOST_NAMED = 12
-_SOUND_ONLY_SUFFIXES = (".wav", ".m4a")
 
 
 def empty_pass(plan: Plan, records: Sequence[CheckRecord], admission: Admission) -> Outcome | None:
@@ -113,7 +113,9 @@ def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:
     if unused := [path for path in layers if path not in used]:
         sentences.append(f"No check read {listed(unused)}.")
     films = [path for path in admission.files if is_film(path)]
-    pictures = [path for path in films if not path.lower().endswith(_SOUND_ONLY_SUFFIXES)]
+    pictures = [path for path in films if is_movie(path)]
+    if not admission.root_layer and is_sequence_delivery(admission.files):
+        pictures = [sequence.name for sequence in sequences_in(admission.files)]
     if pictures and Aspect.PICTURE not in read:
         sentences.append(f"No check looked at the picture of {listed(pictures)}.")
     if films and Aspect.SOUND not in read:
