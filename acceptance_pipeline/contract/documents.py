@@ -11,6 +11,7 @@ from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.spelling import explain
 
 MAX_NESTING = 32
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 Model = TypeVar("Model", bound=BaseModel)
 Fault = type[AcceptanceError]
 
@@ -31,12 +32,14 @@ def read_bytes(
 
 
 def decode(content: bytes, name: str, fault: Fault = ContractError) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        reason = f"{name} is not UTF-8 text (line {line}). Save it as UTF-8."
-        raise fault("not_utf8", reason) from error
+    """Text as editors, PowerShell and Excel save it."""
+    from charset_normalizer import from_bytes
+
+    # The threshold and the ranking are for prose, and misjudge a short table.
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
+    if not readings:
+        raise fault("not_utf8", f"{name} is not text that can be read. Save it as UTF-8.")
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def read_document(path: Path, max_bytes: int, fault: Fault = ContractError) -> Any:

@@ -1,18 +1,22 @@
-"""The one reader of CSV files that people type or save from a spreadsheet."""
+"""The one reader of tables that people type or save: CSV files and Excel workbooks."""
 
 import csv
 import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from acceptance_pipeline.contract.documents import Fault, decode, read_bytes
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.contract.units import factor_between, unit_at_end
+from acceptance_pipeline.contract.workbooks import read_sheets
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
@@ -36,11 +40,17 @@ class Row:
 
 @dataclass(frozen=True)
 class TypedTable:
+    """`headings` gives each column's heading as it was typed."""
+
     name: str
-    columns: tuple[str, ...]
+    headings: Mapping[str, str]
     rows: tuple[Row, ...]
     separator: str
     fault: Fault
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.headings)
 
     def error(self, row: Row, problem: str) -> AcceptanceError:
         return self.fault("table_invalid", f"{self.name}, row {row.number}: {problem}")
@@ -49,7 +59,8 @@ class TypedTable:
         cell = _numeric_spelling(row.cells[column])
         return bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
 
-    def number(self, row: Row, column: str) -> float:
+    def number(self, row: Row, column: str, unit_of: str = "") -> float:
+        """In the unit with which the name `unit_of` ends, or else the column's own name."""
         if not self.is_number(row, column):
             cell = row.cells[column]
             problem = f"{cell!r:.60} is not a number" if cell else "the cell is empty"
@@ -60,6 +71,8 @@ class TypedTable:
         elif grouped := _GROUPED.fullmatch(cell):
             cell = cell.replace(grouped[1], "")
         value = float(cell.replace(",", "."))
+        if (factor := self._factor(column, unit_of or column)) != 1:
+            value = float(f"{value * factor:.15g}")  # 350 g is 0.35 kg, to the last digit
         if not math.isfinite(value):
             raise self.error(row, f"in {column}, {cell} is too large.")
         return value
@@ -85,6 +98,14 @@ class TypedTable:
                 raise self.error(row, f"{row.cells['name']!r} repeats row {rows[key].number}.")
             rows[key] = row
         return rows
+
+    def _factor(self, column: str, wanted: str) -> float:
+        heading = self.headings[column]
+        try:
+            return factor_between(heading, wanted)
+        except ValueError as error:
+            reason = f"In {self.name}, the column {heading!r:.60} feeds {wanted}, but {error}."
+            raise self.fault("table_unit", reason) from error
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
@@ -125,29 +146,57 @@ def read_table(
 
     `fault` says whose file it is: the owner's (`ContractError`) or the producer's.
     """
-    text = decode(read_bytes(path, max_bytes, fault), path.name, fault)
+    content = read_bytes(path, max_bytes, fault)
+    readings: list[_Reading]
+    if path.suffix.lower() == ".xlsx":
+        sheets = read_sheets(content, path.name, max_bytes, fault)
+        readings = [_Reading(partial(iter, rows), ",", title) for title, rows in sheets.items()]
+    else:
+        text = decode(content, path.name, fault)
+        readings = [_Reading(partial(_records, text, each), each) for each in _SEPARATORS]
     try:
-        separator, header_number, headings = _find_header(text, required, path.name, fault)
-        columns = tuple(heading for heading in headings if heading)
-        for column in columns:
-            if columns.count(column) > 1:
-                raise fault("table_invalid", f"{path.name} has the column {column} twice.")
-        rows = []
-        for number, cells in _records(text, separator):
-            if number <= header_number or not any(cells):
-                continue
-            if any(cells[_width(headings) :]):
-                raise fault(
-                    "table_invalid",
-                    f"{path.name}, row {number} has more cells than the header. "
-                    f"A cell that holds {separator!r} needs quotes.",
-                )
-            padded = cells + [""] * (len(headings) - len(cells))
-            named = {name: cell for name, cell in zip(headings, padded, strict=False) if name}
-            rows.append(Row(number, named))
+        header = _find_header(readings, required, path.name, fault)
+        rows = tuple(_rows(header, path.name, fault))
     except csv.Error as error:
         raise fault("table_invalid", f"{path.name} is not a CSV table: {error}.") from error
-    return TypedTable(path.name, columns, tuple(rows), separator, fault)
+    headings = {name: typed for name, typed in zip(header.names, header.cells, strict=True) if name}
+    return TypedTable(path.name, headings, rows, header.reading.separator, fault)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One way to find rows in a file: by a separator, or on a sheet."""
+
+    records: Callable[[], Iterable[list[str]]]
+    separator: str
+    sheet: str = ""
+
+
+@dataclass(frozen=True)
+class _Header:
+    reading: _Reading
+    number: int
+    cells: list[str]
+    names: list[str]
+    found: int
+
+
+def _rows(header: _Header, name: str, fault: Fault) -> Iterator[Row]:
+    width = _width(header.names)
+    for number, cells in enumerate(header.reading.records(), start=1):
+        if number <= header.number or not any(cells):
+            continue
+        # On a sheet, such a cell is a note in the margin. In a CSV, a cell has been split.
+        if any(cells[width:]) and not header.reading.sheet:
+            raise fault(
+                "table_invalid",
+                f"{name}, row {number} has more cells than the header. "
+                f"A cell that holds {header.reading.separator!r} needs quotes.",
+            )
+        padded = cells + [""] * (width - len(cells))
+        named = {key: cell for key, cell in zip(header.names, padded, strict=False) if key}
+        if any(named.values()):
+            yield Row(number, named)
 
 
 def _width(headings: list[str]) -> int:
@@ -158,32 +207,48 @@ def _numeric_spelling(cell: str) -> str:
     return cell.replace("−", "-").replace("\u00a0", " ").replace("\u202f", " ")
 
 
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _records(text: str, separator: str) -> Iterator[list[str]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    for number, cells in enumerate(reader, start=1):
-        yield number, [cell.strip() for cell in cells]
+    return ([cell.strip() for cell in cells] for cells in reader)
+
+
+def _names(cells: list[str], required: Sequence[str]) -> list[str]:
+    """A required column may come in another unit: `X (mm)` serves for `x_m`."""
+    names = [column_name(cell) for cell in cells]
+    for column in set(required) - set(names):
+        stem, wanted = unit_at_end(column)
+        for place, (own_stem, unit) in enumerate(map(unit_at_end, cells)):
+            if wanted and unit and own_stem == stem:
+                names[place] = column
+    return names
 
 
 def _find_header(
-    text: str, required: Sequence[str], name: str, fault: Fault
-) -> tuple[str, int, list[str]]:
+    readings: Sequence[_Reading], required: Sequence[str], name: str, fault: Fault
+) -> _Header:
     candidates = []
-    for separator in _SEPARATORS:
-        for number, cells in _records(text, separator):
-            if number > _MOST_TITLE_ROWS:
-                break
-            headings = [column_name(cell) for cell in cells]
-            found = sum(column in headings for column in required)
-            candidates.append((found, separator, number, headings))
+    for reading in readings:
+        for number, cells in enumerate(islice(reading.records(), _MOST_TITLE_ROWS), start=1):
+            names = _names(cells, required)
+            found = sum(column in names for column in required)
+            candidates.append(_Header(reading, number, cells, names, found))
     if not candidates:
         raise fault("table_invalid", f"{name} is empty.")
     # Among equals the earliest row wins, and then the separator that splits it furthest.
-    _, separator, number, headings = max(
-        candidates, key=lambda entry: (entry[0], -entry[2] if entry[0] else 0, len(entry[3]))
+    header = max(
+        candidates,
+        key=lambda each: (each.found, -each.number if each.found else 0, len(each.names)),
     )
     for column in required:
-        if column not in headings:
-            near = suggestion(column, set(headings) - set(required))
+        if column not in header.names:
+            near = suggestion(column, set(header.names) - set(required))
             hint = near.replace("Did you mean", "Is it misspelt as")
             raise fault("table_invalid", f"{name} has no column {column}.{hint}")
-    return separator, number, headings
+    for column, count in Counter(filter(None, header.names)).items():
+        if count > 1:
+            raise fault("table_invalid", f"{name} has the column {column} twice.")
+    sheets = sorted({each.reading.sheet for each in candidates if each.found == header.found})
+    if len(sheets) > 1:
+        reason = f"In {name}, the table could be on any of the sheets {', '.join(sheets)}."
+        raise fault("table_invalid", f"{reason} Keep one, or hide the others.")
+    return header

@@ -26,7 +26,7 @@ class PathParameters(Parameters):
         default=None, min_length=2, description="The required path, or else `waypoints_file`."
     )
     waypoints_file: RelativeFile | None = Field(
-        default=None, description="A CSV beside the contract: `elapsed_s, x_m, y_m, z_m`."
+        default=None, description="A table beside the contract: `elapsed_s, x_m, y_m, z_m`."
     )
 
     @model_validator(mode="after")

@@ -43,8 +43,8 @@ class DependencyWalk:
     """Holds the layers that it opened, so that the stage need not parse them again."""
 
     def __init__(self, locator: Locator, limits: Limits) -> None:
-        self._locator = locator
-        self._limits = limits
+        self.locator = locator
+        self.limits = limits
         self._layers: list[Sdf.Layer] = []
         self._references: dict[Location, list[Reference]] = {}
         self._trees: dict[Location, LayerTree] = {}
@@ -69,10 +69,10 @@ class DependencyWalk:
             self._require_within_limits(layer, depth, len(found))
             if layer.is_package:
                 self._require_layer_content(layer)
-                queue.append((self._locator.root_of(layer), depth + bool(layer.packages)))
+                queue.append((self.locator.root_of(layer), depth + bool(layer.packages)))
                 continue
             for reference in self._references_in(layer):
-                targets = self._locator.locate(reference.authored, layer, root)
+                targets = self.locator.locate(reference.authored, layer, root)
                 for dependency in self._describe(reference, layer, root):
                     if reference.composes or dependency.path not in found:
                         found[dependency.path] = dependency
@@ -95,7 +95,7 @@ class DependencyWalk:
         for layer, changes in self._redirects.items():
             paths[str(layer)] = changes
             # OpenUSD opens a package's first member a second time, under the package's name.
-            while layer.packages and self._locator.root_of(layer.package()) == layer:
+            while layer.packages and self.locator.root_of(layer.package()) == layer:
                 layer = layer.package()
                 paths[str(layer)] = changes
         return Redirects(paths=paths, stand_ins=self._stand_ins)
@@ -107,7 +107,7 @@ class DependencyWalk:
         if reference.composes and is_materialx(target.path):
             self._stand_ins[str(target)] = self._prims_of(target, root)
             self._redirects[layer][authored] = str(target)
-        elif (respelt := self._locator.respelling(authored, layer, root)) != authored:
+        elif (respelt := self.locator.respelling(authored, layer, root)) != authored:
             self._redirects[layer][authored] = respelt
 
     def _prims_of(self, first: Location, root: Location) -> dict[str, str]:
@@ -116,7 +116,7 @@ class DependencyWalk:
         documents = [first]
         for document in documents:
             for reference in self._references_in(document):
-                found = self._locator.locate(reference.authored, document, root)
+                found = self.locator.locate(reference.authored, document, root)
                 if reference.composes:
                     documents += [each for each in found if each not in documents]
             prims |= self._documents[document].prims
@@ -125,18 +125,18 @@ class DependencyWalk:
     def _require_composable(self, root: Location) -> None:
         def first_layer(location: Location) -> Location:
             while location.is_package:
-                location = self._locator.root_of(location)
+                location = self.locator.root_of(location)
             return location
 
         @cache
         def resolve(authored: str, referrer: Location) -> Location | None:
-            layers = map(first_layer, self._locator.locate(authored, referrer, root))
+            layers = map(first_layer, self.locator.locate(authored, referrer, root))
             return next((layer for layer in layers if layer in self._trees), None)
 
-        ComposedSize(self._trees, resolve, self._limits).require_within_limits(first_layer(root))
+        ComposedSize(self._trees, resolve, self.limits).require_within_limits(first_layer(root))
 
     def _require_within_limits(self, layer: Location, depth: int, dependencies: int) -> None:
-        limits = self._limits
+        limits = self.limits
         if depth > limits.max_layer_depth:
             raise MissingEvidenceError(
                 "limit_exceeded",
@@ -158,7 +158,7 @@ class DependencyWalk:
                 f"{layer} composes {reference.authored}, which is not a USD layer. "
                 "Convert it to USD.",
             )
-        found = self._locator.dependencies(reference.authored, layer, root)
+        found = self.locator.dependencies(reference.authored, layer, root)
         if reference.composes:
             return [dependency.model_copy(update={"kind": "layer"}) for dependency in found]
         return found
@@ -170,9 +170,9 @@ class DependencyWalk:
             return set()
         targets: set[str] = set()
         for reference in self._references_in(layer):
-            found = self._locator.locate(reference.authored, layer, Location(""))
+            found = self.locator.locate(reference.authored, layer, Location(""))
             targets.update((*target.packages, target.path)[0] for target in found)
-            if not found and (meant := self._locator.near_miss(reference.authored, layer)):
+            if not found and (meant := self.locator.near_miss(reference.authored, layer)):
                 targets.add(meant)
         return targets - {path}
 
@@ -183,15 +183,15 @@ class DependencyWalk:
         return self._references[location]
 
     def _read_materialx(self, location: Location) -> list[Reference]:
-        if self._locator.is_lfs_pointer(location):
+        if self.locator.is_lfs_pointer(location):
             raise DeliveryError("lfs_pointer", describe_lfs_pointer(str(location)))
-        with self._locator.open(location) as file:
+        with self.locator.open(location) as file:
             self._documents[location] = document = read_materialx(file, str(location))
         paths = [(path, True) for path in document.includes if is_materialx(path)]
         paths += [(path, False) for path in document.images]
         references = []
         for path, composes in paths:
-            confined = self._locator.confined(path, location)
+            confined = self.locator.confined(path, location)
             # Anchored, since MaterialX looks for a file beside its document alone.
             anchored = confined if confined.startswith(("./", "../")) else f"./{confined}"
             references.append(Reference(anchored, composes))
@@ -199,7 +199,7 @@ class DependencyWalk:
 
     def _read_references(self, location: Location) -> list[Reference]:
         layer = self._open(location)
-        self._trees[location] = read_tree(layer, str(location), self._limits)
+        self._trees[location] = read_tree(layer, str(location), self.limits)
         # This sees clip templates and expressions as authored. `ExtractExternalReferences` would
         # list a template's folder, wherever it is, so it may only come afterwards.
         authored: set[str] = set()
@@ -213,9 +213,9 @@ class DependencyWalk:
             layer.Reload(force=True)
         composed = set(layer.GetCompositionAssetDependencies())
         for path in sorted(composed - {""}):
-            self._locator.require_inside(path, location)
+            self.locator.require_inside(path, location)
         for path in sorted(authored - {""}):
-            if (confined := self._locator.confined(path, location)) != path:
+            if (confined := self.locator.confined(path, location)) != path:
                 self._redirects[location][path] = confined
         if not authored | composed:
             return []
@@ -227,7 +227,7 @@ class DependencyWalk:
 
     def _open(self, location: Location) -> Sdf.Layer:
         self._require_layer_content(location)
-        folder = self._locator.folder
+        folder = self.locator.folder
         try:
             layer = Sdf.Layer.FindOrOpen(f"{folder}/{location}")
         except Tf.ErrorException as error:
@@ -244,7 +244,7 @@ class DependencyWalk:
 
     def _require_layer_content(self, location: Location) -> None:
         try:
-            head = self._locator.head(location, 64)
+            head = self.locator.head(location, 64)
         except ARCHIVE_FAULTS as error:
             raise DeliveryError("layer_unreadable", f"{location} is damaged.") from error
         if head.startswith(LFS_POINTER):
@@ -255,5 +255,5 @@ class DependencyWalk:
         if not head:
             raise DeliveryError("layer_unreadable", f"{location} is empty.")
         if head.startswith(b"#"):
-            with self._locator.open(location) as file:
-                require_shallow_text(file, str(location), self._limits)
+            with self.locator.open(location) as file:
+                require_shallow_text(file, str(location), self.limits)

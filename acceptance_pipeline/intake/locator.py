@@ -54,6 +54,7 @@ class Location:
 class Locator:
     def __init__(self, folder: Path, paths: Collection[str]) -> None:
         self.folder = folder
+        self.paths = paths
         self.holds_one_file = len(paths) == 1
         self._contents: dict[tuple[str, ...], Collection[str]] = {(): paths}
         self._folded: dict[tuple[str, ...], dict[str, str]] = {}

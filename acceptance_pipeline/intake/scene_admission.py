@@ -16,7 +16,6 @@ from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import (
     CONVERTED_SUFFIXES,
     LAYER_SUFFIXES,
-    LFS_POINTER,
     Admission,
     as_delivered,
     describe_lfs_pointer,
@@ -48,13 +47,7 @@ def admit_scene(
     """
     walk = DependencyWalk(Locator(folder, files), limits)
     root = _candidate(plan.candidate, files) if plan.candidate else _root(walk, folder, files)
-    if converter := converter_of(root):
-        admission = _converted(converter, Workspace(folder, files, root, derived, limits), files)
-    else:
-        dependencies = tuple(walk.dependencies_of(root))
-        admission = Admission(
-            files=files, root_layer=root, dependencies=dependencies, redirects=walk.redirects()
-        )
+    admission = trace_scene(walk, root, derived).model_copy(update={"files": files})
     _require_allowed(admission, plan.allowed_dependencies)
     for dependency in admission.dependencies:
         if dependency.kind == "layer" and not dependency.present:
@@ -67,6 +60,21 @@ def admit_scene(
         raise DeliveryError("composition_error", reason) from error
     _require_composed(scene)
     return admission.model_copy(update={"inventory": take_inventory(scene, limits.max_prims)})
+
+
+def trace_scene(walk: DependencyWalk, root: str, derived: Path) -> Admission:
+    """All that a scene refers to, found by converting it or by reading its layers. No hashes."""
+    locator = walk.locator
+    if converter := converter_of(root):
+        if locator.is_lfs_pointer(Location(root)):
+            raise DeliveryError("lfs_pointer", describe_lfs_pointer(root))
+        return _converted(
+            converter, Workspace(locator.folder, locator.paths, root, derived, walk.limits)
+        )
+    dependencies = tuple(walk.dependencies_of(root))
+    return Admission(
+        files={}, root_layer=root, dependencies=dependencies, redirects=walk.redirects()
+    )
 
 
 def _root(walk: DependencyWalk, folder: Path, files: dict[str, str]) -> str:
@@ -104,14 +112,12 @@ def _candidate(name: str, files: dict[str, str]) -> str:
     return path
 
 
-def _converted(converter: Converter, workspace: Workspace, files: dict[str, str]) -> Admission:
+def _converted(converter: Converter, workspace: Workspace) -> Admission:
     root = workspace.root
-    if Locator(workspace.folder, files).head(Location(root), len(LFS_POINTER)) == LFS_POINTER:
-        raise DeliveryError("lfs_pointer", describe_lfs_pointer(root))
     resolve_name(converter.convert)(workspace)
     found = workspace.dependencies
     return Admission(
-        files=files,
+        files={},
         root_layer=root,
         dependencies=tuple(found[path] for path in sorted(found) if path != root),
         conversion=Conversion(converter.format, converter.version, root, tuple(workspace.losses)),

@@ -1,6 +1,9 @@
+import zipfile
+
 import pytest
 
 from acceptance_pipeline.contract.errors import ContractError
+from acceptance_pipeline.contract.typed_table import read_table
 from acceptance_pipeline.contract.waypoints import read_waypoints
 
 CLEAN = "elapsed_s,x_m,y_m,z_m\n0,0,0,0\n1.5,0.25,-1,1200\n"
@@ -53,6 +56,103 @@ def test_a_faulty_table_names_the_place(read, text, named):
         read(text)
 
 
-def test_another_encoding_is_named(read):
-    with pytest.raises(ContractError, match="Save it as UTF-8"):
-        read("Tür\n" + CLEAN, "cp1252")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8", "utf-8-sig"])
+def test_a_csv_is_read_as_excel_saves_it(tmp_path, encoding):
+    (tmp_path / "t.csv").write_bytes("Name\tWinkel (°)\r\nTür €\t90\r\n".encode(encoding))
+    assert list(read_table(tmp_path / "t.csv", ["name"], 1000).by_name()) == ["tür €"]
+
+
+def test_a_required_column_may_be_in_another_unit(read):
+    text = "Elapsed [ms],X (mm),y_cm,Z (km)\n0,0,0,0\n1500,250,-100,1.2\n"
+    assert read(text) == read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("heading", "parameter", "value"),
+    [
+        ("Mass (g)", "total_kg", 0.35),
+        ("mass_g", "total_kg", 0.35),
+        ("Mass in grams", "total_kg", 0.35),
+        ("mass_g_max", "total_kg", 0.35),
+        ("Mass, g (approx.)", "total_kg", 0.35),
+        ("Weight [lbs]", "total_kg", 350 * 0.45359237),
+        ("mass_kg", "total_kg", 350),
+        ("Mass", "total_kg", 350),
+        ("Height (min)", "height_m", 350),
+        ("height_min", "height_m", 350),
+        ("Height (in)", "height_m", 8.89),
+        ("Height (max, in mm)", "height_m", 0.35),
+        ("Gap (µm)", "minimum_m", 350e-6),
+        ("Speed (km/h)", "max_m_s", 350 / 3.6),
+        ("speed_mm_s", "max_m_s", 0.35),
+        ("Opens (°)", "turns", 350 / 360),
+        ("Runs (min)", "duration_s", 21_000),
+        ("fade_in", "duration_s", 350),
+        ("Overshoot %", "max_overshoot", 3.5),
+        ("Mass (g)", "expected", 350),
+        ("Mass (stone)", "total_kg", "is in stone"),
+        ("Mass (mm)", "total_kg", "mm, which cannot be converted to kg"),
+        ("Length (frames)", "duration_s", "cannot be converted"),
+        ("duration_min", "duration_s", "may be in min"),
+    ],
+)
+def test_a_headings_unit_is_converted_or_refused(tmp_path, heading, parameter, value):
+    (tmp_path / "t.csv").write_text(f"name;{heading}\na;350\n", encoding="utf-8")
+    table = read_table(tmp_path / "t.csv", ["name"], 1000)
+    if isinstance(value, str):
+        with pytest.raises(ContractError, match=value):
+            table.number(table.rows[0], table.columns[1], parameter)
+    else:
+        assert table.number(table.rows[0], table.columns[1], parameter) == pytest.approx(value)
+
+
+def workbook(path, *sheets):
+    """Each sheet maps a cell's address to its text or number."""
+    space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    links = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    listed = related = ""
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, cells in enumerate(sheets, start=1):
+            rows = ""
+            for place, value in cells.items():
+                text = f' t="inlineStr"><is><t>{value}</t></is>'
+                cell = text if isinstance(value, str) else f"><v>{value}</v>"
+                rows += f'<row r="{place.lstrip("ABCDEFX")}"><c r="{place}"{cell}</c></row>'
+            sheet = f"<worksheet {space}><sheetData>{rows}</sheetData></worksheet>"
+            archive.writestr(f"xl/worksheets/{number}.xml", sheet)
+            listed += f'<sheet name="Sheet{number}" sheetId="{number}" r:id="r{number}"/>'
+            target = f'Type="{links}/worksheet" Target="worksheets/{number}.xml"'
+            related += f'<Relationship Id="r{number}" {target}/>'
+        book = f'<workbook {space} xmlns:r="{links}"><sheets>{listed}</sheets></workbook>'
+        archive.writestr("xl/workbook.xml", book)
+        archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{related}</Relationships>")
+        top = f'<Relationship Id="r" Type="{links}/officeDocument" Target="xl/workbook.xml"/>'
+        archive.writestr("_rels/.rels", f"<Relationships>{top}</Relationships>")
+    return path
+
+
+SHEET = {"B2": "Props", "B4": "Name", "C4": "Mass (kg)", "B5": "007", "C5": 1.125, "E5": "ask"}
+
+
+def test_a_workbook_is_read_as_a_csv_is(tmp_path):
+    cells = {**SHEET, "B7": 42, "C7": 1.5e-12, "B8": "lid", "C8": "n/a"}
+    table = read_table(workbook(tmp_path / "t.xlsx", {"A1": "Notes"}, {}, cells), ["name"], 10_000)
+    rows = table.by_name()
+    assert [table.number(rows[name], "mass_kg") for name in ("007", "42")] == [1.125, 1.5e-12]
+    with pytest.raises(ContractError, match="row 8: in mass_kg, 'n/a' is not a number"):
+        table.number(rows["lid"], "mass_kg")
+
+
+@pytest.mark.parametrize(
+    ("sheets", "named"),
+    [
+        ([SHEET, SHEET], "any of the sheets Sheet1, Sheet2"),
+        ([{**SHEET, "XFD1048576": 1}], "max_table_bytes"),
+        ([], "not a readable Excel workbook"),
+    ],
+)
+def test_a_faulty_workbook_names_the_cause(tmp_path, sheets, named):
+    path = workbook(tmp_path / "t.xlsx", *sheets)
+    path.write_bytes(path.read_bytes()[: None if sheets else 100])
+    with pytest.raises(ContractError, match=named):
+        read_table(path, ["name"], 10_000)

@@ -5,6 +5,8 @@ import pytest
 from pxr import UsdUtils
 
 from acceptance_pipeline import Limits
+from acceptance_pipeline.contract.errors import ContractError
+from acceptance_pipeline.intake.owner_scene import open_owner_scene, owner_scene_files
 from tests.examples import CLOCK, CLOCK_CONTRACT, GOOD, scene, statuses
 
 PART = '#usda 1.0\n(defaultPrim = "Part")\ndef Cube "Part" {\n}\n'
@@ -187,3 +189,12 @@ def test_a_refusal_names_the_limit(judge, limit):
     assert evidence.verdict != "ACCEPT_FOR_USE"
     assert evidence.result.checks[0].evidence.code == "limit_exceeded"
     assert limit in first_reason(evidence)
+
+
+def test_an_owners_scene_names_its_files_and_its_faults_are_the_contracts(deliver):
+    folder = deliver({"v1.usda": referring("./a/b.usda"), "a/b.usda": PART, "notes.txt": ""})
+    files = owner_scene_files(folder, "v1.usda")
+    assert files == ("a/b.usda", "v1.usda")
+    assert open_owner_scene(folder, files, "v1.usda", Limits())[1].inventory.geometry == 1
+    with pytest.raises(ContractError, match="not beside the contract"):
+        open_owner_scene(folder, ["v1.usda"], "v1.usda", Limits())
