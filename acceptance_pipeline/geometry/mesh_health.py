@@ -14,7 +14,7 @@ from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passe
 from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.geometry.mesh_arrays import Flaw, array_flaws
 from acceptance_pipeline.geometry.parameters import MeshesParameters
-from acceptance_pipeline.geometry.subjects import nothing_drawn
+from acceptance_pipeline.geometry.subjects import fault_of, nothing_drawn
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.meshes import triangulate
 from acceptance_pipeline.scene.shapes import LocalShape
@@ -28,9 +28,8 @@ _RECALCULATE = "Recalculate its normals so that every face points outwards."
 def meshes(context: CheckContext, parameters: MeshesParameters) -> Outcome:
     surfaces = context.drawn.beneath(parameters.path)
     if not surfaces:
-        reason = nothing_drawn(parameters.path).reason
-        finding, _, fix = reason.partition(". ")
-        return failed("nothing_drawn", reason, faults=(Fault(parameters.path, f"{finding}.", fix),))
+        error = nothing_drawn(parameters.path)
+        return failed(error.code, error.reason, faults=(fault_of(error, parameters.path),))
     code = context.scene.stage.GetStartTimeCode()
     of_shape: dict[LocalShape, list[Flaw]] = {}
     found: list[tuple[Surface, Flaw]] = []
@@ -77,8 +76,9 @@ def _shape_flaws(shape: LocalShape, code: float, must_be_closed: bool) -> list[F
             flaws.append(Flaw("geometry_not_finite", finding, "Export its rig again."))
         mesh = triangulate(prim, Usd.TimeCode(moment))
     except MissingEvidenceError as error:
-        finding, _, fix = error.reason.removeprefix(f"{prim.GetPath()} ").partition(". ")
-        return [*flaws, Flaw(error.code, finding.rstrip("."), fix or "Export it again.")]
+        fault = fault_of(error, str(prim.GetPath()))
+        finding = fault.finding.removeprefix(fault.subject).strip(" .")
+        return [*flaws, Flaw(error.code, finding, fault.fix)]
     if is_solid and not must_be_closed:
         return flaws
     indices = prim.GetAttribute("faceVertexIndices")

@@ -1,7 +1,10 @@
 """The declarations of the geometry checks."""
 
-from acceptance_pipeline.contract.declaration import Check, Pack, Stage
+from acceptance_pipeline.contract.declaration import Aspect, Check, Pack, Stage
 from acceptance_pipeline.geometry import parameters
+
+_EVERY_FRAME = "At every frame and key, and at three times between each two"
+_BETWEEN = "It does not show what happens between those times."
 
 _SIZE = Check(
     "size",
@@ -38,4 +41,51 @@ _MESHES = Check(
     run="acceptance_pipeline.geometry.mesh_health:meshes",
 )
 
-PACKS = (Pack("geometry.asset", ("1.0.0",), (_SIZE, _BUDGET, _MESHES, _GROUNDED)),)
+_CONNECTED = Check(
+    "connected",
+    Stage.RULES,
+    parameters.ConnectedParameters,
+    proves="At the start, the drawn shells form one group, each within that gap of another or "
+    "inside it.",
+    does_not_prove="It does not show that the parts are fastened, or that they stay together.",
+    run="acceptance_pipeline.geometry.gaps:connected",
+)
+_PENETRATION = Check(
+    "penetration",
+    Stage.MOTION,
+    parameters.PenetrationParameters,
+    proves=f"{_EVERY_FRAME}, no point of one surface is deeper inside the other than that.",
+    does_not_prove=f"{_BETWEEN} It does not show that a shape stays out of itself, or on one side "
+    "of an open surface.",
+    run="acceptance_pipeline.geometry.penetration:penetration",
+    reads=(Aspect.ANIMATION,),
+)
+_PLANTED = Check(
+    "planted",
+    Stage.MOTION,
+    parameters.PlantedParameters,
+    proves=f"{_EVERY_FRAME}, no vertex that stays on the ground has slid further than that from "
+    "where it touched.",
+    does_not_prove=f"{_BETWEEN} It does not show that every step reaches the ground, or that none "
+    "sinks into it.",
+    run="acceptance_pipeline.geometry.planted:planted",
+    reads=(Aspect.ANIMATION,),
+)
+_FRAMING = Check(
+    "framing",
+    Stage.MOTION,
+    parameters.FramingParameters,
+    proves=f"{_EVERY_FRAME}, all that is drawn of the subject is inside the camera's frame and "
+    "clipping range.",
+    does_not_prove=f"{_BETWEEN} It does not show that the subject is lit, in focus or not hidden "
+    "behind something, or that a render keeps the camera's own aspect ratio.",
+    run="acceptance_pipeline.geometry.framing:framing",
+    reads=(Aspect.ANIMATION,),
+)
+
+PACKS = (
+    Pack("geometry.asset", ("1.0.0",), (_SIZE, _BUDGET, _MESHES, _CONNECTED, _GROUNDED)),
+    Pack("geometry.contact", ("1.0.0",), (_PENETRATION,)),
+    Pack("motion.contact", ("1.0.0",), (_PLANTED,)),
+    Pack("camera.view", ("1.0.0",), (_FRAMING,)),
+)

@@ -4,7 +4,13 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from acceptance_pipeline.contract.parameters import NonNegative, Parameters, PrimOrStage
+from acceptance_pipeline.contract.parameters import (
+    Interval,
+    NonNegative,
+    Parameters,
+    PrimOrStage,
+    PrimPath,
+)
 
 
 def _in_order(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -65,3 +71,51 @@ class MeshesParameters(AssetParameters):
 
 class GroundedParameters(AssetParameters):
     tolerance_m: NonNegative = Field(description="The distance allowed, above or below.")
+
+
+class ConnectedParameters(AssetParameters):
+    max_gap_m: NonNegative = Field(description="The gap allowed between a shell and the next.")
+
+
+class OverFrames(Parameters):
+    interval_s: Interval | None = Field(
+        default=None, description="From and to, in elapsed seconds; else the whole range."
+    )
+
+
+class PenetrationParameters(OverFrames):
+    a: PrimPath | None = Field(default=None, description="One prim, with all drawn beneath it.")
+    b: PrimPath | None = Field(default=None, description="The prim that it must stay out of.")
+    root: PrimOrStage | None = Field(
+        default=None, description="In place of `a` and `b`: every two shapes drawn beneath it."
+    )
+    ignore_pairs: tuple[tuple[str, str], ...] = Field(
+        default=(), description="With `root`: pairs of globs on a shape's path or an ancestor's."
+    )
+    max_depth_m: NonNegative = Field(description="The depth allowed. Touching is no depth.")
+
+    @model_validator(mode="after")
+    def _has_a_pair_or_a_root(self) -> Self:
+        is_pair = self.a and self.b and not (self.root or self.ignore_pairs)
+        if not (is_pair or (self.root and not (self.a or self.b))):
+            raise ValueError("give either a and b, or root with any ignore_pairs")
+        return self
+
+
+class PlantedParameters(OverFrames):
+    path: PrimOrStage = Field(description="What walks or stands, with all drawn beneath it.")
+    ground: PrimPath = Field(description="What it stands on. That may slope, move or deform.")
+    max_slide_m: NonNegative = Field(description="How far a vertex may get from where it touched.")
+    contact_m: NonNegative = Field(
+        default=0.002, description="A vertex this near to the ground, or in it, touches it."
+    )
+
+
+class FramingParameters(OverFrames):
+    subject: PrimOrStage = Field(description="A prim, with all that is drawn beneath it.")
+    camera: PrimPath | None = Field(
+        default=None, description="A camera, or a prim above one; else the scene's only camera."
+    )
+    margin: float = Field(
+        default=0, ge=0, lt=0.5, description="The room to keep, as a share of width or height."
+    )

@@ -1,14 +1,32 @@
 """What the geometry checks look at: the surfaces beneath a prim, and their clock."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.scene.clock import Clock
+from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, MissingEvidenceError
+from acceptance_pipeline.contract.fault import Authored, Fault
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.scene.clock import Clock, every_frame
+from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.surface import Surface
+from acceptance_pipeline.scene.transforms import transform_chain, varies
 
 # Points are authored in single precision. A limit that is met to within this share is met.
 ROUNDING = 1e-6
+# Faces that rest on each other are no further in or apart than this, for all their rounding.
+TOUCH_M = 1e-5
+# What is curved is judged on triangles, to this much.
+CURVED_M = 1e-4
+
+
+def at_least_touching(limit_m: float) -> float:
+    """A limit on a depth, a gap or a slide, with room for rounding."""
+    return max(limit_m * (1 + ROUNDING), TOUCH_M)
 
 
 def title(path: str) -> str:
@@ -22,6 +40,14 @@ def nothing_drawn(path: str, when: str = "") -> MissingEvidenceError:
         f"{title(path)} draws nothing{when}. Supply visible geometry of the purpose default or "
         "render.",
     )
+
+
+def fault_of(error: AcceptanceError, subject: str, other: str | None = None) -> Fault:
+    """A refusal's last sentence says what to do."""
+    finding, _, fix = error.reason.rpartition(". ")
+    if not finding:
+        return Fault(subject, fix, "Export it again.", other)
+    return Fault(subject, f"{finding}.", fix, other)
 
 
 def drawn_beneath(context: CheckContext, path: str) -> list[Surface]:
@@ -38,3 +64,93 @@ def clock_of(context: CheckContext, surfaces: Sequence[Surface]) -> Clock:
         if any(surface.changes for surface in surfaces):
             raise
     return Clock(0.0, 0.0, context.scene.stage.GetTimeCodesPerSecond())
+
+
+def apart(context: CheckContext, one: str, other: str) -> tuple[list[Surface], list[Surface]]:
+    """What is drawn beneath each of two prims. Where one holds the other, it is the rest."""
+    ones, others = drawn_beneath(context, one), drawn_beneath(context, other)
+    shared = set(ones) & set(others)
+    if len(shared) == len(ones) == len(others):
+        raise ContractError("same_geometry", f"{one} and {other} draw the very same geometry.")
+    if len(shared) == len(ones):
+        return ones, [surface for surface in others if surface not in shared]
+    return [surface for surface in ones if surface not in shared], others
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The times of "at every frame". Where nothing changes, one stands for them all."""
+
+    clock: Clock
+    codes: list[float]
+    during: str
+
+    @classmethod
+    def of(
+        cls,
+        context: CheckContext,
+        surfaces: Sequence[Surface],
+        interval_s: Sequence[float] | None,
+        other_keys: Array | None = None,
+    ) -> "Frames":
+        keys = [surface.key_codes() for surface in surfaces if surface.changes]
+        keys = [each for each in (*keys, other_keys) if each is not None and len(each) > 1]
+        clock = context.scene.clock() if keys else clock_of(context, surfaces)
+        if not (keys or clock.duration_s):
+            return cls(clock, [clock.start_code], "")
+        start, end = clock.codes_of(interval_s)
+        if keys and not clock.duration_s:
+            raise MissingEvidenceError(
+                "range_collapsed",
+                "The scene is animated, but its time range has no length. Author an endTimeCode "
+                "after startTimeCode.",
+            )
+        first, last = (quantity(clock.elapsed_s(code), "s", 3) for code in (start, end))
+        codes = every_frame(clock, start, end, np.concatenate(keys)).tolist() if keys else [start]
+        return cls(clock, codes, f" from {first} to {last}")
+
+    def at_s(self, code: float) -> float | None:
+        return self.clock.elapsed_s(code) if len(self.codes) > 1 else None
+
+    def when(self, code: float) -> str:
+        if (at_s := self.at_s(code)) is None:
+            return ""
+        return f" at {quantity(at_s, 's', 3)} (frame {self.clock.frame(code)})"
+
+    def span_s(self, codes: Sequence[float], worst: float) -> tuple[float, float] | None:
+        """The unbroken run of these times that holds the worst one."""
+        if len(self.codes) == 1:
+            return None
+        is_listed, first = np.isin(self.codes, codes), self.codes.index(worst)
+        last = first
+        while first and is_listed[first - 1]:
+            first -= 1
+        while last + 1 < len(self.codes) and is_listed[last + 1]:
+            last += 1
+        return self.clock.elapsed_s(self.codes[first]), self.clock.elapsed_s(self.codes[last])
+
+    def record(self, context: CheckContext, name: str, values: ArrayLike, unit: str) -> None:
+        """A curve with a value at each time. Those that are NaN are left out."""
+        values, times_s = np.asarray(values), self.clock.elapsed_s(np.array(self.codes))
+        if (is_known := ~np.isnan(values)).sum() > 1:
+            context.record_curve(name, times_s[is_known], values[is_known], unit)
+
+
+def placing(scene: Scene, surface: Surface) -> Authored | None:
+    """What puts a surface where it is: its rig, its points, its instancer or its nearest op."""
+    shape = surface.shape
+    if shape.skin and shape.skin.animation:
+        return scene.authored(shape.skin.animation.GetAttribute("rotations"))
+    if shape.blend and shape.blend.varies:
+        return scene.authored(shape.blend.animation.GetAttribute("blendShapeWeights"))
+    if shape.animated:
+        return scene.authored(shape.animated[0])
+    if surface.instancing:
+        return scene.authored(surface.instancing[0].instancer.prim.GetAttribute("positions"))
+    links = transform_chain(surface.carrier)
+    ops = [op.GetAttr() for link in links for op in link.GetOrderedXformOps()]
+    return scene.authored(next(filter(varies, ops), ops[0])) if ops else None
+
+
+def vector(values: Array | None) -> tuple[float, ...] | None:
+    return None if values is None else tuple((values + 0.0).tolist())

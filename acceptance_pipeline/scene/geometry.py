@@ -33,6 +33,12 @@ def unit(vectors: Array) -> Array:
     return units
 
 
+def extent(points: Array) -> float:
+    """The longest side of the box around those points that are finite."""
+    finite = points[np.isfinite(points).all(axis=1)]
+    return float(np.ptp(finite, axis=0).max()) if len(finite) else 0.0
+
+
 def geometry_beneath(prim: Usd.Prim) -> list[Usd.Prim]:
     """The prim's own geometry and all below it, hidden or not.
 

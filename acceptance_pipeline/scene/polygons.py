@@ -46,8 +46,7 @@ class Polygons:
         """For each corner, the one so many further round its face."""
         firsts = self.first_corners[self.face_of_corner]
         places = np.arange(len(self.indices)) - firsts + steps
-        along: Indices = firsts + places % self.counts[self.face_of_corner]
-        return along
+        return (firsts + places % self.counts[self.face_of_corner]).astype(np.int64, copy=False)
 
     def split(self, points: Array) -> tuple[Indices, float]:
         """Rows of three corners, and how far from them a face that crosses itself may be drawn."""

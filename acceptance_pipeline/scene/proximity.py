@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Indices, unit
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
 Mask = NDArray[np.bool_]
@@ -35,7 +35,8 @@ class Proximity:
             own = points[rows, None]
             np.minimum.at(bounds, rows, _squares(sample - own).min(axis=1))
             gaps = np.maximum(np.maximum(low - own, own - high), 0)
-            return np.less_equal(_squares(gaps), bounds[rows, None] * (1 + 1e-9))
+            may_be: Mask = _squares(gaps) <= bounds[rows, None] * (1 + 1e-9)
+            return may_be
 
         best = np.full(len(points), np.inf)
         triangles, places = np.zeros(len(points), dtype=np.int64), np.zeros_like(points)
@@ -73,6 +74,19 @@ class Proximity:
 
         return self._descend(len(lows), meets)
 
+    def meetings(self, corners: Array, margin: float = -1e-12) -> tuple[Indices, Indices]:
+        """Rows of these triangles, and the mesh's that they meet.
+
+        With a `margin`, an edge of one must pass through the other and end that far either side.
+        """
+        pairs = [np.empty((2, 0), dtype=np.int64)]
+        for rows, found in self.overlapping(corners.min(axis=1), corners.max(axis=1)):
+            one, other = corners[rows], self.corners[found]
+            meets = _pierces(one, other, margin) | _pierces(other, one, margin)
+            pairs.append(np.stack([rows[meets], found[meets]]))
+        rows, found = np.concatenate(pairs, axis=1)
+        return rows, found
+
     def _descend(self, count: int, test: _Test) -> Iterator[tuple[Indices, Indices]]:
         """Pairs of a query and a triangle, for which the test held at every level."""
         order, levels = self._tree
@@ -107,6 +121,17 @@ class Proximity:
         return order, levels
 
 
+def meeting_boxes(ones: Array, others: Array) -> Iterator[tuple[Indices, Indices]]:
+    """In batches, the rows of two arrays of (low, high) whose boxes meet."""
+    if len(ones) * len(others) <= _PAIRS_AT_ONCE:
+        gaps = np.maximum(ones[:, None, 0] - others[:, 1], others[:, 0] - ones[:, None, 1])
+        rows, columns = np.nonzero(_most(gaps) <= 0)
+        return iter([(rows, columns)])
+    diagonals = 2 * np.arange(len(others))[:, None] + (0, 1, 1)
+    tree = Proximity(TriangleMesh(others.reshape(-1, 3), diagonals))
+    return tree.overlapping(ones[:, 0], ones[:, 1])
+
+
 def closest_on_triangles(points: Array, corners: Array) -> Array:
     """Row by row, the place on a triangle that is nearest to a point."""
     edges = corners[:, [1, 2, 0]] - corners
@@ -119,6 +144,21 @@ def closest_on_triangles(points: Array, corners: Array) -> Array:
     heights = _dot(offsets[:, 0], normals) / _squares(normals).clip(1e-300)
     closest: Array = points - np.where(is_over[:, None], heights[:, None] * normals, miss)
     return closest
+
+
+def _pierces(one: Array, other: Array, margin: float) -> Mask:
+    """Row by row, whether an edge of one triangle passes through the other."""
+    edges = other[:, [1, 2, 0]] - other
+    normals = unit(_cross(edges[:, 0], edges[:, 1]))[:, None]
+    heights = _dot(one - other[:, :1], normals)
+    ahead = heights[:, [1, 2, 0]]
+    spans = (np.maximum(heights, ahead) > margin) & (np.minimum(heights, ahead) < -margin)
+    shares = (heights / np.where(heights == ahead, 1, heights - ahead)).clip(0, 1)
+    places = one + shares[..., None] * (one[:, [1, 2, 0]] - one)
+    inwards = unit(_cross(normals, edges))
+    outside = _most(-_dot(places[:, :, None] - other[:, None], inwards[:, None]))
+    pierces: Mask = np.any(spans & (outside <= 1e-12) & normals.any(axis=2), axis=1)
+    return pierces
 
 
 def _morton_codes(points: Array) -> Indices:

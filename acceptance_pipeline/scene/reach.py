@@ -127,7 +127,7 @@ def _strand_heights(
 def _hull_points(shape: LocalShape, code: float) -> Array:
     if shape.is_subdivided:
         return shape.cage(code)[np.bincount(shape.topology(code)[0].indices).nonzero()]
-    return shape.cage(code) if shape.is_strands else shape.points(code)
+    return shape.points(code)
 
 
 def _limit_height(cage: "Cage", heights: Array) -> tuple[float, float]:
@@ -150,7 +150,7 @@ def _limit_height(cage: "Cage", heights: Array) -> tuple[float, float]:
 def _located(group: _Copies, code: float, direction: Array) -> Reach:
     copy = int(group.most_m.argmax())
     shape, most_m = group.surface.shape, float(group.most_m[copy])
-    points = shape.cage(code) if shape.is_strands else shape.points(code, np.inf)
+    points = shape.points(code, np.inf)
     matrix_m = group.matrices_m[copy]
     near_m = points[(points @ group.directions[copy]).argmax()] @ matrix_m[:3, :3] + matrix_m[3, :3]
     world_m = near_m + direction * (most_m - near_m @ direction)

@@ -8,8 +8,13 @@ from pxr import Usd, UsdGeom, Vt
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
-from acceptance_pipeline.scene.geometry import Array, Indices
-from acceptance_pipeline.scene.meshes import TOPOLOGY_ATTRIBUTES, shape_attributes, triangulate
+from acceptance_pipeline.scene.geometry import Array, Indices, extent
+from acceptance_pipeline.scene.meshes import (
+    TOPOLOGY_ATTRIBUTES,
+    require_finite,
+    shape_attributes,
+    triangulate,
+)
 from acceptance_pipeline.scene.polygons import Polygons, drawn_faces, integers
 from acceptance_pipeline.scene.skins import BlendShapes, SkelBindings, Skin
 from acceptance_pipeline.scene.solids import BOX_CORNERS, ROUND_KINDS, SOLID_KINDS
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
     from acceptance_pipeline.scene.subdivision import Cage
 
 _USUAL_TOLERANCE_SHARE = 1 / 500
+_SAMPLED_POSES = 4
 
 
 class LocalShape:
@@ -38,6 +44,8 @@ class LocalShape:
         self.is_round = prim.GetTypeName() in ROUND_KINDS
         self._tessellations: dict[float | None, Tessellation] = {}
         self._rigid_meshes: dict[float | None, TriangleMesh] = {}
+        self._boxes: dict[float | None, Array] = {}
+        self._errors: dict[float | None, float] = {}
         self._faces: tuple[Any, Polygons, Cage | None] | None = None
 
     @property
@@ -110,7 +118,10 @@ class LocalShape:
         return _floats(points)
 
     def points(self, code: float, tolerance: float | None = None) -> Array:
-        """Those of `mesh`, without the cost of its `error`."""
+        """Those of `mesh`, without the cost of its `error`. Strands give their control points."""
+        if self.is_strands:
+            require_finite(cage := self.cage(code), self.prim)
+            return cage
         if not (self.is_mesh and self.deforms):
             return self.mesh(code, tolerance).points
         cage = self.cage(code)
@@ -124,6 +135,39 @@ class LocalShape:
         if tolerance not in self._rigid_meshes:
             self._rigid_meshes[tolerance] = self._mesh_at(code, tolerance)
         return self._rigid_meshes[tolerance]
+
+    def sample_codes(self, code: float) -> list[float]:
+        """A few times whose poses stand for all, since any one may be collapsed or out of reach."""
+        if self.changes_topology or not self.deforms:
+            return [code]
+        keys = self.key_codes()
+        return sorted(set(keys[np.linspace(0, len(keys) - 1, _SAMPLED_POSES).astype(int)].tolist()))
+
+    def usual_error(self, code: float, tolerance: float | None = None) -> float:
+        """The most that a curved surface lies from its triangles at the `sample_codes`."""
+        if not (self.is_round or self.is_subdivided):
+            return 0.0
+        if self.changes_topology or tolerance not in self._errors:
+            meshes = (self.mesh(each, tolerance) for each in self.sample_codes(code))
+            self._errors[tolerance] = max(mesh.error for mesh in meshes)
+        return self._errors[tolerance]
+
+    def bounds(self, code: float, tolerance: float | None = None) -> Array:
+        """The lowest and highest corner of the box around `points`."""
+        if self.deforms or tolerance not in self._boxes:
+            points = self.points(code, tolerance)
+            self._boxes[tolerance] = np.array([points.min(axis=0), points.max(axis=0)])
+        return self._boxes[tolerance]
+
+    def leading_joints(self, code: float, tolerance: float | None = None) -> Indices:
+        """For each of `points`, the joint that moves it most, or -1."""
+        if not self.skin:
+            return np.full(len(self.points(code, tolerance)), -1)
+        joints, weights = self.skin.joints, self.skin.weights
+        leading: Indices = joints[np.arange(len(joints)), weights.argmax(axis=1)]
+        if self.is_mesh:
+            return leading[self._tessellation(code, tolerance).control_rows()]
+        return np.resize(leading, len(self.points(code, tolerance)))
 
     def topology(self, code: float) -> tuple[Polygons, "Cage | None"]:
         """A Mesh's faces and, if it is subdivided, its creases and corners."""
@@ -209,11 +253,12 @@ class LocalShape:
     def _tessellation(
         self, code: float, tolerance: float | None, cage: Array | None = None
     ) -> Tessellation:
-        """Chosen on the points as they are at the first key, whichever time is asked for first."""
+        """Chosen on the largest sampled pose, whichever time is asked for first."""
         tolerance = tolerance if self.is_subdivided else None
         faces = self.topology(code)
         if tolerance not in self._tessellations:
-            points = self.cage(self._first_code(code))
+            poses = [self.cage(each) for each in self.sample_codes(code)]
+            points = max((pose for pose in poses if len(pose) == len(poses[0])), key=extent)
             near = _usual_tolerance(points) if tolerance is None else tolerance
             mesh = UsdGeom.Mesh(self.prim)
             self._tessellations[tolerance] = Tessellation.of(mesh, *faces, points, near)
@@ -225,13 +270,8 @@ class LocalShape:
             )
         return tessellation
 
-    def _first_code(self, code: float) -> float:
-        if self.changes_topology or not self.deforms:
-            return code
-        return float(self.key_codes()[0])
-
     def _read_faces(self, code: float) -> tuple[Polygons, "Cage | None"]:
-        mesh, count = UsdGeom.Mesh(self.prim), len(self._authored(self._first_code(code)))
+        mesh, count = UsdGeom.Mesh(self.prim), len(self._authored(self.sample_codes(code)[0]))
         polygons = Polygons.of(mesh, code, count)
         if not self.is_subdivided:
             return polygons, None
@@ -245,6 +285,4 @@ def _floats(points: Vt.Vec3fArray) -> Array:
 
 
 def _usual_tolerance(points: Array) -> float:
-    finite = points[np.isfinite(points).all(axis=1)]
-    size = float(np.ptp(finite, axis=0).max()) if len(finite) else 0.0
-    return size * _USUAL_TOLERANCE_SHARE or np.inf
+    return extent(points) * _USUAL_TOLERANCE_SHARE or np.inf

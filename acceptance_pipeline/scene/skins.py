@@ -32,10 +32,7 @@ class Skin:
     @cached_property
     def binding_varies(self) -> bool:
         """Whether `joints`, `weights` or `geom_bind` is animated. They hold the first values."""
-        skinning = self._skinning
-        primvars = skinning.GetJointIndicesPrimvar(), skinning.GetJointWeightsPrimvar()
-        attributes = skinning.GetGeomBindTransformAttr(), *(each.GetAttr() for each in primvars)
-        return any(attribute and varies(attribute) for attribute in attributes)
+        return any(map(varies, self._binding))
 
     @cached_property
     def varies(self) -> bool:
@@ -59,13 +56,20 @@ class Skin:
         return np.array(self._transforms(code))
 
     def key_codes(self) -> Array:
-        keys = [channel.GetTimeSamples() for channel in self._channels]
-        return np.unique(np.concatenate([self._skinning.GetTimeSamples(), *keys]))
+        keys = [attribute.GetTimeSamples() for attribute in (*self._binding, *self._channels)]
+        return np.unique(np.concatenate([np.empty(0), *keys]))
 
     def pose(self, points: Vt.Vec3fArray, code: float) -> None:
         """Move the points, in place."""
         if not self._skinning.ComputeSkinnedPoints(self._transforms(code), points, code):
             raise self._refusal("joint indices and weights that do not fit its points or skeleton")
+
+    @property
+    def _binding(self) -> list[Usd.Attribute]:
+        skinning = self._skinning
+        primvars = skinning.GetJointIndicesPrimvar(), skinning.GetJointWeightsPrimvar()
+        attributes = skinning.GetGeomBindTransformAttr(), *(each.GetAttr() for each in primvars)
+        return [attribute for attribute in attributes if attribute]
 
     @property
     def _channels(self) -> list[Usd.Attribute]:

@@ -36,12 +36,12 @@ def tessellate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float) -> Triangle
     bottom, top = end_radii(kind, size)
     height = 0.0 if kind == "Sphere" else size("height")
     has_domes = kind == "Sphere" or kind.startswith("Capsule")
-    upright = _round_solid(bottom, top, height, has_domes, tolerance)
+    upright = round_solid(bottom, top, height, has_domes, tolerance)
     points = np.roll(upright.points, axis + 1, axis=1)
     return TriangleMesh(points, upright.triangles, upright.error)
 
 
-def _round_solid(
+def round_solid(
     bottom: float, top: float, height: float, has_domes: bool, tolerance: float
 ) -> TriangleMesh:
     """A chord across the angle 2a lies within r a²/2 of its arc. A dome has chords both ways."""

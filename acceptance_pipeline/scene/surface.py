@@ -119,14 +119,19 @@ class Surface:
         placed: Array = matrices @ np.array(cache.GetLocalToWorldTransform(prim))
         return placed
 
-    def matrices_m(self, code: float) -> Array:
-        """As `matrices`, to metres. They are finite and affine."""
+    def affine_matrices(self, code: float) -> Array:
+        """As `matrices`, for a measurement that needs them finite and affine."""
         matrices = self.matrices(code)
         if not np.isfinite(matrices).all() or np.abs(matrices[..., 3] - (0, 0, 0, 1)).max() > 1e-6:
             raise MissingEvidenceError(
                 "geometry_not_finite",
                 f"{self.path} has a transform that is projective or not finite.",
             )
+        return matrices
+
+    def matrices_m(self, code: float) -> Array:
+        """As `affine_matrices`, to metres."""
+        matrices = self.affine_matrices(code)
         matrices[..., :3] *= self.meters_per_unit()
         return matrices
 
@@ -139,12 +144,8 @@ class Surface:
 
     def points_m(self, code: float, tolerance_m: float | None = None) -> Array:
         """World points with the shape (copies, points, 3), whether or not each copy is drawn."""
-        matrices = self.matrices_m(code)
         points = self.shape.points(code, self.local_tolerance(tolerance_m))
-        # One row of all the x, one of y and one of z: numpy is several times quicker along them.
-        placed = matrices[:, :3, :3].transpose(0, 2, 1) @ points.T
-        placed += matrices[:, 3, :3, None]
-        return placed.transpose(0, 2, 1)
+        return placed_points(points, self.matrices_m(code))
 
     def world(self, code: float, tolerance_m: float | None = None) -> TriangleMesh | None:
         """The copies that are drawn then, as one mesh in metres, or None if none is."""
@@ -181,6 +182,15 @@ class Surface:
         yield from transform_chain(prim)
 
 
+def placed_points(points: Array, matrices: Array) -> Array:
+    """With the shape (matrices, points, 3)."""
+    # In memory, a row of all the x, then y and z: numpy is several times quicker along them.
+    placed: Array = matrices[:, :3, :3].transpose(0, 2, 1) @ points.T
+    placed += matrices[:, 3, :3, None]
+    return placed.transpose(0, 2, 1)
+
+
 def largest_scale(matrices: Array) -> float:
-    """The most that any of the matrices stretches a length."""
-    return float(np.linalg.norm(matrices[:, :3, :3], 2, axis=(1, 2)).max())
+    """A bound on how far any of the matrices stretches a length. Without shear it is exact."""
+    linear = matrices[:, :3, :3]
+    return float(np.sqrt(np.abs(linear @ linear.transpose(0, 2, 1)).sum(axis=2).max()))

@@ -62,6 +62,13 @@ class Tessellation:
         error = _error(self.cages[-1], refined) if self.cages else self.authored.warp(refined)
         return TriangleMesh(points, self.triangles, error + self.doubt)
 
+    def control_rows(self) -> Indices:
+        """For each point, the control point that weighs about the most in it."""
+        rows = np.arange(self.point_count)
+        for cage in self.cages[:-1]:
+            rows = rows[cage.step.argmax(axis=1)]
+        return rows[self.used]
+
     def faces(self) -> Indices:
         """The authored face of each triangle."""
         if not self.cages:

@@ -76,10 +76,7 @@ class TriangleMesh:
         """With each point, and each triangle of one winding, listed once."""
         points, index = weld_seams(self.points)
         triangles = index[self.triangles]
-        order = (triangles.argmin(axis=1)[:, None] + np.arange(3)) % 3
-        _, number = weld(np.take_along_axis(triangles, order, axis=1).astype(float))
-        firsts = np.sort(np.unique(number, return_index=True)[1])
-        return TriangleMesh(points, triangles[firsts], self.error)
+        return TriangleMesh(points, triangles[distinct_rows(triangles)], self.error)
 
     def only(self, kept: NDArray[np.bool_] | Indices) -> "TriangleMesh":
         """Some of the triangles, and their points."""
@@ -119,6 +116,13 @@ def edge_uses(triangles: Indices) -> tuple[Indices, Indices]:
     edge, ways = np.unique(names, return_inverse=True)[1], np.sign(heads - tails)
     uses, surplus = np.bincount(edge, np.abs(ways))[edge], np.bincount(edge, ways)[edge] * ways
     return uses.astype(np.int64), surplus.astype(np.int64)
+
+
+def distinct_rows(triangles: Indices) -> Indices:
+    """The rows that do not repeat an earlier triangle with the same winding."""
+    order = (triangles.argmin(axis=1)[:, None] + np.arange(3)) % 3
+    _, number = weld(np.take_along_axis(triangles, order, axis=1).astype(float))
+    return np.sort(np.unique(number, return_index=True)[1])
 
 
 def shell_numbers(triangles: Indices) -> Indices:

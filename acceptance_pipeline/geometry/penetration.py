@@ -1,0 +1,110 @@
+"""Whether drawn things go into each other, at every frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.contract.fault import MOST_FAULTS, Fault, first_faults
+from acceptance_pipeline.contract.globs import matches
+from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, failed, passed, unknown
+from acceptance_pipeline.contract.quantities import compared, counted
+from acceptance_pipeline.geometry.overlaps import Overlap, OverlapSearch, Wanted
+from acceptance_pipeline.geometry.parameters import PenetrationParameters
+from acceptance_pipeline.geometry.subjects import (
+    Frames,
+    apart,
+    drawn_beneath,
+    fault_of,
+    placing,
+    vector,
+)
+from acceptance_pipeline.scene.geometry import Indices
+from acceptance_pipeline.scene.proximity import Mask
+from acceptance_pipeline.scene.surface import Surface
+
+
+def penetration(context: CheckContext, parameters: PenetrationParameters) -> Outcome:
+    surfaces, wanted = _pairs(context, parameters)
+    frames = Frames.of(context, surfaces, parameters.interval_s)
+    search = OverlapSearch(surfaces, wanted, parameters.max_depth_m)
+    frames.record(context, "depth", [search.depth_at(code) for code in frames.codes], "m")
+    if not search.has_seen_a_pair:
+        reason = "No two of the parts that are to be compared are drawn at the same time."
+        return unknown("no_pairs", reason, action=Action.FIX_CONTRACT)
+    overlaps, limit_m = search.overlaps(), parameters.max_depth_m
+    deep = [overlap for overlap in overlaps if overlap.depth.found_m > search.allowed_m(overlap)]
+    doubts = [overlap.doubt for overlap in overlaps if overlap.doubt]
+    if doubts and not deep:
+        faults = first_faults(fault_of(each.doubt, *each.names) for each in overlaps if each.doubt)
+        return unknown(doubts[0].code, doubts[0].reason, faults=faults)
+    worst = next(iter(deep or overlaps), None)
+    if worst is None or not worst.depth.found_m:
+        reason = f"Nothing goes into anything else{frames.during}."
+        return passed(reason, measure=Measure(0.0, limit_m, "m"), subjects=len(surfaces))
+    fault = _fault(context, worst, limit_m, frames)
+    measure = Measure(worst.depth.found_m, limit_m, "m", at_s=fault.at_s, subject=fault.subject)
+    prims = tuple(
+        dict.fromkeys(end[0].path for each in deep or [worst] for end in (each.one, each.other))
+    )
+    fields = {"measure": measure, "subjects": len(surfaces), "prims": prims[:MOST_FAULTS]}
+    if not deep:
+        return passed(fault.finding, **fields)
+    faults = tuple(_fault(context, overlap, limit_m, frames) for overlap in deep[:MOST_FAULTS])
+    more = f" That is the deepest of {counted(len(deep), 'pair')}." if deep[1:] else ""
+    return failed("penetrates", fault.finding + more, faults=faults, **fields)
+
+
+def _pairs(
+    context: CheckContext, parameters: PenetrationParameters
+) -> tuple[list[Surface], Wanted]:
+    if parameters.a and parameters.b:
+        ones, others = apart(context, parameters.a, parameters.b)
+        return [*ones, *others], lambda one, other: (one < len(ones)) & (other >= len(ones))
+    surfaces = drawn_beneath(context, parameters.root or "/")
+    ignored = [[_matching(surfaces, glob) for glob in pair] for pair in parameters.ignore_pairs]
+
+    def wanted(one: Indices, other: Indices) -> Mask:
+        kept = np.ones(len(one), dtype=bool)
+        for firsts, seconds in ignored:
+            kept &= ~((firsts[one] & seconds[other]) | (seconds[one] & firsts[other]))
+        return kept
+
+    return surfaces, wanted
+
+
+def _matching(surfaces: Sequence[Surface], glob: str) -> Mask:
+    """By the path of the prim, of an instancer that draws it, or of an ancestor of either."""
+
+    def is_match(surface: Surface) -> bool:
+        prims = surface.prim, *(each.instancer.prim for each in surface.instancing)
+        return any(
+            matches(str(path), glob) for prim in prims for path in prim.GetPath().GetPrefixes()
+        )
+
+    return np.array([is_match(surface) for surface in surfaces])
+
+
+def _fault(context: CheckContext, overlap: Overlap, limit_m: float, frames: Frames) -> Fault:
+    depth, (subject, other), surface = overlap.depth, overlap.names, overlap.one[0]
+    way_out = depth.way_out
+    # The one that moves is the one to mend.
+    if overlap.other[0].changes and not surface.changes and way_out is not None:
+        subject, other, surface, way_out = other, subject, overlap.other[0], -way_out
+    deep, limit = compared(depth.found_m, limit_m, "m")
+    is_timed = surface.changes
+    when = frames.when(overlap.code) if is_timed else ""
+    return Fault(
+        subject,
+        f"{subject} goes {deep} into {other}{when}; the limit is {limit}.",
+        f"Move {subject} {deep} out of {other}{when}.",
+        other=other,
+        observed=depth.found_m,
+        limit=limit_m,
+        unit="m",
+        at_s=frames.at_s(overlap.code) if is_timed else None,
+        interval_s=frames.span_s(overlap.codes, overlap.code) if is_timed else None,
+        world_m=vector(depth.world_m),
+        direction=vector(way_out),
+        authored=placing(context.scene, surface),
+    )
