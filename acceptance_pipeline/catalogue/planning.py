@@ -178,7 +178,8 @@ class Planner:
             if name not in self.file_contents and self._folder:
                 path = self._folder / name
                 if path.is_file():
-                    self.file_contents[name] = read_bytes(path, self._limits.max_table_bytes)
+                    most = self._limits.max_owner_file_bytes
+                    self.file_contents[name] = read_bytes(path, most, limit="max_owner_file_bytes")
                 else:
                     _require_no_near_miss(path, name)
             if name in self.file_contents:

@@ -20,7 +20,8 @@ class ValuesTable:
         """Where a delivery's values are, for messages."""
         return f"{self._table.name}, row {self._rows[name_key(name)].number}"
 
-    def value(self, name: str, heading: str) -> Any:
+    def value(self, name: str, heading: str, parameter: str = "") -> Any:
+        """A number is converted from its heading's unit to the one in the name of `parameter`."""
         table, column = self._table, column_name(heading)
         if column not in table.columns:
             hint = suggestion(column, table.columns)
@@ -36,22 +37,22 @@ class ValuesTable:
                 "cell_empty", f"{self.place(name)}: {column} is empty. The owner must fill it in."
             )
         if table.is_number(row, column):
-            number = table.number(row, column)
+            number = table.number(row, column, parameter)
             return int(number) if number.is_integer() else number
         return {"true": True, "false": False}.get(cell.casefold(), cell)
 
 
-def fill_columns(value: Any, table: ValuesTable | None, name: str) -> Any:
+def fill_columns(value: Any, table: ValuesTable | None, name: str, parameter: str = "") -> Any:
     """A copy of the parameters with each `{column: …}`, at any depth, replaced by its cell."""
     if isinstance(value, list):
-        return [fill_columns(item, table, name) for item in value]
+        return [fill_columns(item, table, name, parameter) for item in value]
     if not isinstance(value, dict):
         return value
     if set(value) != {"column"}:
-        return {key: fill_columns(item, table, name) for key, item in value.items()}
+        return {key: fill_columns(item, table, name, key) for key, item in value.items()}
     if table is None:
         raise ContractError(
             "table_absent",
             f"A parameter reads the column {value['column']}, but there is no table.",
         )
-    return table.value(name, str(value["column"]))
+    return table.value(name, str(value["column"]), parameter)

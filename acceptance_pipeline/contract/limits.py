@@ -40,6 +40,9 @@ class Limits(BaseModel):
     max_table_bytes: int = Field(
         default=64 * MIB, gt=0, description="Bytes in a table, a side file or `SHA256SUMS`"
     )
+    max_owner_file_bytes: int = Field(
+        default=GIB, gt=0, description="Bytes in a file beside the contract, such as a baseline"
+    )
     max_texture_pixels: int = Field(
         default=16_384**2, gt=0, description="Pixels in a texture that is decoded"
     )
