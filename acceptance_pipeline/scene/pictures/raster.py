@@ -1,5 +1,6 @@
 """One shaded picture of placed parts."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -33,7 +34,8 @@ class Tableau:
     def __init__(
         self, placed: Sequence[PlacedPart], up: int, tints: Mapping[str, Array] | None = None
     ) -> None:
-        self.placed, self.up, self._tints = placed, up, tints or {}
+        self.up, self._tints = up, tints or {}
+        self.placed = placed = _without_doubles(placed, self._tints)
         self.rays = RayScene(placed)
         self.is_backdrop = is_backdrop(placed, up)
         self._is_tinted = np.array([each.part.path in self._tints for each in placed])
@@ -181,3 +183,18 @@ class Tableau:
         image = Image.fromarray(darkness.reshape(_SHADOW_PX, _SHADOW_PX))
         blur_px = size_m / 35 / steps_m.max(axis=1)
         return image.filter(ImageFilter.GaussianBlur(blur_px.tolist())), corner_m, steps_m
+
+
+def _without_doubles(placed: Sequence[PlacedPart], tints: Mapping[str, Array]) -> list[PlacedPart]:
+    """Of parts that coincide, one is kept: a tinted one if any. Each would slow every ray."""
+    by_box = defaultdict(list)
+    for each in sorted(placed, key=lambda each: each.part.path not in tints):
+        by_box[each.box_m.tobytes()].append(each)
+    kept = []
+    for alike in by_box.values():
+        if len(alike) > 1:
+            shapes = {(e.points_m.tobytes(), e.triangles.tobytes()): e for e in reversed(alike)}
+            kept += shapes.values()
+        else:
+            kept += alike
+    return kept
