@@ -17,6 +17,7 @@ from acceptance_pipeline.fixtures import machines, mechanisms, panel
 from acceptance_pipeline.report.gallery import read_gallery
 from acceptance_pipeline.scene.pictures.camera import Camera, camera_axes
 from acceptance_pipeline.scene.pictures.illustration import draw_sheet, illustrate
+from acceptance_pipeline.scene.pictures.shots import Commission
 from acceptance_pipeline.scene.stage import Scene
 from benchmarks.ratio import Ratio, own_cpu_s
 
@@ -73,7 +74,7 @@ def small_scenes(folder):
         largest,
     )
     scene = Scene(folder / "panel" / "wrong-midpoint", "scene.usda")
-    cost_s = own_cpu_s(lambda: illustrate(scene, (), (), (), ()), repeats=10)
+    cost_s = own_cpu_s(lambda: illustrate(scene, Commission()), repeats=10)
     yield Ratio("ms of CPU for the panel's picture and replay", cost_s * 1000, 50)
 
 

@@ -9,15 +9,16 @@ from pathlib import Path
 
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.result import CheckRecord, Result
-from acceptance_pipeline.contract.tables import POSE_COLUMNS
+from acceptance_pipeline.contract.tables import POSE_COLUMNS, SEGMENT_COLUMNS
 from acceptance_pipeline.contract.variants import describe_variant
 from acceptance_pipeline.evaluation.engine import Evaluation
 from acceptance_pipeline.report.gallery import GALLERY, REPLAY, Gallery, GalleryView
 from acceptance_pipeline.report.overview import Overview
 from acceptance_pipeline.report.readbacks import floor_height_m
 from acceptance_pipeline.report.replay import deciding_first, replayed
-from acceptance_pipeline.scene.pictures.shots import Illustration, RunPoses, Shot
+from acceptance_pipeline.scene.pictures.shots import Commission, Illustration, RunPoses, Shot
 from acceptance_pipeline.store.evidence import Evidence
+from acceptance_pipeline.store.frames import frame_of, write_table
 
 _ILLUSTRATE = "acceptance_pipeline.scene.pictures.illustration:illustrate"
 _TIMEOUT_S = 120
@@ -34,24 +35,37 @@ def add_illustrations(evaluation: Evaluation, result: Result, draft: Path) -> No
     records = replayed(overview)
     runs = list(_run_poses(evidence, records))
     pictured = _pictured(overview.deciding, runs) or _pictured(overview.warnings, runs)
-    faults = [fault for record in records for fault in record.evidence.faults]
-    subjects = [each for fault in faults for each in (fault.subject, fault.other) if each]
-    subjects += [prim for record in records for prim in record.evidence.prims[:1]]
-    timed = [record.evidence for record in records if not record.evidence.runs]
-    moments = (each for one in timed for each in (one.measure, *one.faults) if each)
     try:
         illustration: Illustration = evaluation.with_scene(
             _ILLUSTRATE,
-            [_shot(result, record, number, runs) for record, number in pictured],
-            runs,
-            list(dict.fromkeys(subjects)),
-            list(dict.fromkeys(each.at_s for each in moments if each.at_s is not None)),
+            _commission(result, records, pictured, runs),
             what="Drawing the scene",
             timeout_s=min(_TIMEOUT_S, evaluation.limits.check_timeout_s),
         )
     except AcceptanceError as error:
         illustration = Illustration(notes=(f"No picture could be made. {error.reason}",))
     _write(illustration, pictured, draft)
+
+
+def _commission(
+    result: Result,
+    records: Sequence[CheckRecord],
+    pictured: Sequence[tuple[CheckRecord, int]],
+    runs: Sequence[RunPoses],
+) -> Commission:
+    faults = [fault for record in records for fault in record.evidence.faults]
+    subjects = [each for fault in faults for each in (fault.subject, fault.other) if each]
+    subjects += [prim for record in records for prim in record.evidence.prims[:1]]
+    timed = [record.evidence for record in records if not record.evidence.runs]
+    moments = (each for one in timed for each in (one.measure, *one.faults) if each)
+    watched = (prim for record in (*records, *result.checks) for prim in record.evidence.prims)
+    return Commission(
+        shots=[_shot(result, record, number, runs) for record, number in pictured],
+        runs=runs,
+        subjects=list(dict.fromkeys(subjects)),
+        telling_s=list(dict.fromkeys(each.at_s for each in moments if each.at_s is not None)),
+        watched=list(dict.fromkeys(watched)),
+    )
 
 
 def _pictured(
@@ -130,6 +144,13 @@ def _write(
         views.append(GalleryView(path=path, caption=caption, check=record.id, fault=number))
     if illustration.replay:
         (draft / REPLAY).write_bytes(illustration.replay)
+    if illustration.wireframes:
+        rows = [
+            {"prim": each.prim, "frame": each.frame}
+            | dict(zip(SEGMENT_COLUMNS, each.segments_m.reshape(-1, 6).T, strict=True))
+            for each in illustration.wireframes
+        ]
+        write_table(frame_of("outlines", rows), draft / "tables" / "outlines.parquet")
     gallery = Gallery(views=tuple(views), notes=illustration.notes)
     (draft / GALLERY).write_text(gallery.model_dump_json(indent=2) + "\n", encoding="utf-8")
 

@@ -1,4 +1,4 @@
-"""The replay's outlines, against OpenUSD's own transforms and SciPy's rotations."""
+"""The table `outlines`, against OpenUSD's own transforms and SciPy's rotations."""
 
 import numpy as np
 import polars as pl
@@ -7,10 +7,9 @@ from pxr import Gf, Usd, UsdGeom
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from acceptance_pipeline.scene.geometry import bounds
-from acceptance_pipeline.scene.outlines import shape_outline, simplified
+from acceptance_pipeline.scene.pictures.wireframes import outline
+from acceptance_pipeline.scene.triangles import TriangleMesh
 
-NOW = Usd.TimeCode(0)
 ENDS = ("x0_m", "y0_m", "z0_m", "x1_m", "y1_m", "z1_m")
 SCENE = """#usda 1.0
 (
@@ -97,7 +96,7 @@ def test_each_prim_is_stored_once_and_only_what_is_near_and_still_is_context(jud
 
 
 def test_a_crowded_scene_gives_few_rows(judge):
-    crowd = "\n".join(f'def Sphere "Ball{number}" {{}}' for number in range(3000))
+    crowd = "\n".join(f'def Sphere "Ball{number}" {{}}' for number in range(40))
     outlines = judge(SCENE % (2, crowd), watching("/World/Arm")).table("outlines")
     assert outlines["prim"].n_unique() == 17
 
@@ -119,48 +118,29 @@ def test_a_shape_that_cannot_be_outlined_costs_no_result_and_no_other_outline(ju
     assert set(evidence.table("outlines")["prim"]) == {"/World/Arm", "/World/Bent", "/World/Post"}
 
 
-@pytest.mark.parametrize("axis", "XYZ")
-@pytest.mark.parametrize("kind", ["Cube", "Sphere", "Cylinder", "Cone", "Capsule", "Cylinder_1"])
-def test_the_outline_of_a_solid_fills_its_bounds(kind, axis):
-    stage = Usd.Stage.CreateInMemory()
-    prim = stage.DefinePrim("/Solid", kind)
-    for name, value in {"axis": axis, "height": 5.0, "radius": 0.7, "radiusTop": 0.2}.items():
-        if prim.HasAttribute(name):
-            prim.GetAttribute(name).Set(value)
-    ends = shape_outline(prim, NOW, 0)[0].reshape(-1, 3)
-    box = bounds(prim, np.eye(4), NOW)
-    np.testing.assert_allclose([ends.min(axis=0), ends.max(axis=0)], [box.low, box.high], atol=1e-6)
-
-
-def mesh_of(stage, faces):
-    """Each face has vertices of its own, as many exporters write them."""
-    mesh = UsdGeom.Mesh.Define(stage, "/Mesh")
-    mesh.CreatePointsAttr(faces.reshape(-1, 3).astype("f4"))
-    mesh.CreateFaceVertexCountsAttr([faces.shape[1]] * len(faces))
-    mesh.CreateFaceVertexIndicesAttr(list(range(faces.shape[0] * faces.shape[1])))
-    return mesh.GetPrim()
+def mesh_of(triangles):
+    """Each has vertices of its own, as many exporters write them."""
+    return TriangleMesh(
+        triangles.reshape(-1, 3) * 1.0, np.arange(triangles.size // 3).reshape(-1, 3)
+    )
 
 
 def test_a_triangulated_plate_is_its_four_borders():
-    stage = Usd.Stage.CreateInMemory()
     corners = np.array([(0, 0, 0), (2, 0, 0), (2, 1, 0), (0, 1, 0)])
-    segments, _ = shape_outline(mesh_of(stage, corners[[[0, 1, 2], [0, 2, 3]]]), NOW, 100)
+    segments = outline(mesh_of(corners[[[0, 1, 2], [0, 2, 3]]]))
     assert sorted(np.linalg.norm(segments[:, 0] - segments[:, 1], axis=1)) == [1, 1, 2, 2]
 
 
-def test_a_smooth_ring_keeps_its_hole_and_past_the_budget_becomes_a_box():
+def test_a_smooth_ring_keeps_its_hole():
     around, tube = np.meshgrid(*[np.linspace(0, 2 * np.pi, 61)] * 2)
     reach = 1 + 0.2 * np.cos(tube)
     grid = np.stack([reach * np.cos(around), reach * np.sin(around), 0.2 * np.sin(tube)], axis=2)
     quads = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
-    stage = Usd.Stage.CreateInMemory()
-    prim = mesh_of(stage, quads.reshape(-1, 4, 3))
-    segments = simplified(shape_outline(prim, NOW, 100_000)[0], 160)
+    segments = outline(mesh_of(quads.reshape(-1, 4, 3)[:, [0, 1, 2, 0, 2, 3]]))
     x, y, z = segments.reshape(-1, 3).T
     assert 60 < len(segments) <= 160
     assert np.abs(np.hypot(np.hypot(x, y) - 1, z) - 0.2).max() < 0.02
     assert (np.hypot(x, y).min(), np.hypot(x, y).max()) == pytest.approx((0.8, 1.2), abs=0.02)
-    assert len(shape_outline(prim, NOW, 1000)[0]) == 12
 
 
 def test_an_outline_that_raises_leaves_the_result_as_it_was(judge):

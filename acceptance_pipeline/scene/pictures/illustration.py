@@ -27,9 +27,10 @@ from acceptance_pipeline.scene.pictures.moments import (
 from acceptance_pipeline.scene.pictures.parts import Part, evenly
 from acceptance_pipeline.scene.pictures.raster import OTHER_TINT, SUBJECT_TINT, Tableau
 from acceptance_pipeline.scene.pictures.replay_file import replay_file
-from acceptance_pipeline.scene.pictures.shots import Illustration, RunPoses, Shot
+from acceptance_pipeline.scene.pictures.shots import Commission, Illustration, RunPoses, Shot
 from acceptance_pipeline.scene.pictures.studio import Studio
 from acceptance_pipeline.scene.pictures.takes import authored_take, simulated_take
+from acceptance_pipeline.scene.pictures.wireframes import wireframes
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.surface import Surface
 from acceptance_pipeline.scene.transforms import world_matrices
@@ -128,31 +129,22 @@ class _Illustrator:
         return placed_at([*self._parts, *self.studio.parts(self._remeshed, code, _TRIANGLES)], code)
 
 
-def illustrate(
-    scene: Scene,
-    shots: Sequence[Shot],
-    runs: Sequence[RunPoses],
-    subjects: Sequence[str],
-    telling_s: Sequence[float],
-) -> Illustration:
-    """The first few `shots` that show anything are drawn.
-
-    The replay can mark each of `subjects`, and includes the moments `telling_s`.
-    """
+def illustrate(scene: Scene, commission: Commission) -> Illustration:
     with np.errstate(all="ignore"):
-        illustrator = _Illustrator(scene, subjects, runs)
+        illustrator = _Illustrator(scene, commission.subjects, commission.runs)
         whole, studio = illustrator.whole, illustrator.studio
         if whole is None:
             return Illustration(notes=(*studio.notes, "The scene draws nothing."))
         found: dict[int, bytes] = {}
-        for place, shot in enumerate(shots):
+        for place, shot in enumerate(commission.shots):
             if len(found) < _MOST_VIEWS:
                 drawer = _of_variant(scene, shot) if shot.variant else illustrator
                 found |= {place: png} if (png := drawer.view(shot)) else {}
         return Illustration(
             portrait=views.png_of(views.portrait(whole, studio.has_units)),
             views=found,
-            replay=illustrator.replay(whole, subjects, telling_s),
+            replay=illustrator.replay(whole, commission.subjects, commission.telling_s),
+            wireframes=tuple(wireframes(studio, whole.placed, commission.watched)),
             notes=tuple(studio.notes),
         )
 

@@ -83,6 +83,13 @@ def evenly(count: int, most: int) -> Indices:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 
 
+def cell_numbers(points: Array, cell: float) -> tuple[Indices, Indices]:
+    """The first point in each cell of a grid, and each point's cell. A side has at most 2²⁰."""
+    x, y, z = np.floor((points - points.min(axis=0)) / cell + 0.5).astype(np.int64).T
+    _, firsts, cells = np.unique((x << 42) | (y << 21) | z, return_index=True, return_inverse=True)
+    return firsts, cells
+
+
 def _thinned(part: Part, most: int) -> Part:
     if part.triangle_count <= most:
         return part
@@ -98,15 +105,11 @@ def _clustered(part: Part, most: int) -> Part:
     points, triangles = part.mesh.points, part.mesh.triangles
     sample = TriangleMesh(points, triangles[evenly(len(triangles), _AREA_SAMPLES)])
     area = np.linalg.norm(sample.areas(), axis=1).mean() * len(triangles)
-    offsets = points - points.min(axis=0)
-    size = float(offsets.max()) or 1.0
+    size = float(np.ptp(points, axis=0).max()) or 1.0
     # A surface crosses about three cells for each two squares of its area.
     cell = float(np.clip(np.sqrt(3 * area / most), size / _FINEST_GRID, size / 2))
     while True:
-        x, y, z = np.floor(offsets / cell + 0.5).astype(np.int64).T
-        _, firsts, cluster = np.unique(
-            (x << 42) | (y << 21) | z, return_index=True, return_inverse=True
-        )
+        firsts, cluster = cell_numbers(points, cell)
         merged = firsts[cluster][triangles]
         a, b, c = merged.T
         rows = np.flatnonzero((a != b) & (b != c) & (c != a))

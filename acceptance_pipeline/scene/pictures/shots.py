@@ -1,7 +1,8 @@
 """What pictures are asked for, and what comes back. This loads without OpenUSD."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,10 +39,33 @@ class Shot:
 
 
 @dataclass(frozen=True)
+class Commission:
+    """What the evidence needs. The first few `shots` that show anything are drawn.
+
+    The replay can mark each of `subjects`, and includes the moments `telling_s`. The `watched`
+    prims get wireframes.
+    """
+
+    shots: Sequence[Shot] = ()
+    runs: Sequence[RunPoses] = ()
+    subjects: Sequence[str] = ()
+    telling_s: Sequence[float] = ()
+    watched: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Wireframe:
+    prim: str
+    frame: Literal["own", "world"]
+    segments_m: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
 class Illustration:
     """PNG files, and `replay.bin`. `views` are by the shot's place; not every shot gives one."""
 
     portrait: bytes | None = None
     views: Mapping[int, bytes] = field(default_factory=dict)
     replay: bytes | None = None
+    wireframes: tuple[Wireframe, ...] = ()
     notes: tuple[str, ...] = ()

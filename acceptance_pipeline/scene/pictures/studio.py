@@ -77,18 +77,21 @@ class Studio:
         parts = self._gathered(self.colliders, self.clock.start_code, _as_collider)
         return within_budget(parts, most_triangles)
 
+    def prim_at(self, name: str | None) -> Usd.Prim | None:
+        """The prim of a path, or of a property's path."""
+        if not (name and name.startswith("/") and Sdf.Path.IsValidPathString(name)):
+            return None
+        return self.scene.stage.GetPrimAtPath(Sdf.Path(name).GetPrimPath()) or None
+
     def paths_beneath(self, subject: str | None) -> set[str]:
         """The surfaces that stand for a fault's subject, which may be no prim at all."""
-        if not (subject and subject.startswith("/") and Sdf.Path.IsValidPathString(subject)):
-            return set()
-        stage = self.scene.stage
-        if bone := find_bone(self.scene, subject):
+        if subject and (bone := find_bone(self.scene, subject)):
             return {each.path for each in self._all if _is_posed_by(each, bone.skeleton)}
-        prim = stage.GetPrimAtPath(Sdf.Path(subject).GetPrimPath())
+        prim = self.prim_at(subject)
         if prim and prim.IsA(UsdPhysics.Joint):
             joint = UsdPhysics.Joint(prim)
             bodies = joint.GetBody1Rel().GetTargets() or joint.GetBody0Rel().GetTargets()
-            prim = stage.GetPrimAtPath(bodies[0]) if bodies else None
+            prim = self.prim_at(str(bodies[0])) if bodies else None
         # An anchor, a subset or a hidden collider stands for the part that carries it.
         carries = prim and (prim.IsA(UsdGeom.Xformable) or prim.IsA(UsdGeom.Subset))
         for each in (prim, prim.GetParent()) if prim and carries else (prim,):
