@@ -10,11 +10,13 @@ from acceptance_pipeline.contract.model import Contract, contract_from
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import is_film, is_layer
 from acceptance_pipeline.intake.formats.converters import converter_of, first_roots
+from acceptance_pipeline.intake.sequences import is_sequence_delivery
 
 BASELINE = "usd-delivery-baseline"
 FILM_DELIVERY = "film-delivery"
+FILM_PICTURE = "film-picture"
 # With no contract, the further checks of these profiles run beside the default, and do not gate.
-ADVISORY_BESIDE = {BASELINE: "asset-health"}
+ADVISORY_BESIDE = {BASELINE: "asset-health", FILM_DELIVERY: "film-master"}
 _FOLDER = Path(__file__).parent / "profiles"
 
 
@@ -39,6 +41,8 @@ def default_profile(delivered_paths: Collection[str], folder: Path = Path()) -> 
     if roots := first_roots(folder, delivered_paths):
         converter = converter_of(roots[0])
         return (converter and converter.default_profile) or BASELINE
+    if is_sequence_delivery(delivered_paths):
+        return FILM_PICTURE
     return FILM_DELIVERY if any(map(is_film, delivered_paths)) else BASELINE
 
 

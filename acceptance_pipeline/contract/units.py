@@ -5,6 +5,10 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+# The factors by which a scene is off when its metres, centimetres, millimetres or inches are taken
+# for one another.
+UNIT_SLIPS = (100, 0.01, 1000, 0.001, 1 / 0.0254, 0.0254)
+
 _LENGTHS = {
     "m meter metre": 1.0,
     "cm centimeter centimetre": 1e-2,

@@ -1,7 +1,7 @@
 """Whether every transform is finite. No library rule looks at one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from pxr import Gf, Sdf, Usd, UsdGeom
@@ -51,7 +51,7 @@ def audit_motion(context: CheckContext, parameters: AuthoredMotion) -> Outcome:
             )
             continue
         samples += len(time_codes)
-        findings += _first_not_finite(context.scene.stage.GetPrimAtPath(path), time_codes)
+        findings += _first_not_finite(context.scene.stage.GetPrimAtPath(path), time_codes, clock)
     animated = counted(len(survey.keys), "animated prim")
     all_well = f"All {samples:,} sampled transforms of {animated} are finite."
     return conclude(context, findings, len(survey.keys), all_well, samples=samples)
@@ -102,12 +102,15 @@ def _over_budget(
     return f"{name} is {total:,}" if spent + needed > total else None
 
 
-def _first_not_finite(prim: Usd.Prim, time_codes: Sequence[float]) -> Iterator[RuleFinding]:
+def _first_not_finite(
+    prim: Usd.Prim, time_codes: Sequence[float], clock: Clock | None
+) -> Iterator[RuleFinding]:
     cache = UsdGeom.XformCache()
     for time_code in time_codes:
         cache.SetTime(time_code)
         if not _is_finite(cache.GetLocalToWorldTransform(prim)):
-            yield _not_finite(prim, f" at time code {number(time_code)}")
+            finding = _not_finite(prim, f" at time code {number(time_code)}")
+            yield replace(finding, at_s=clock.elapsed_s(time_code) if clock else None)
             return
 
 

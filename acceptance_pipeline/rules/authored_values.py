@@ -1,6 +1,7 @@
 """Counts of children, stage metadata and attribute values, against the owner's."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ from pxr import Sdf, Usd
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
 from acceptance_pipeline.contract.quantities import counted, listed, number
 from acceptance_pipeline.rules.networks import is_overridden
 from acceptance_pipeline.rules.parameters import AttributeValue, Children, Metadata
-from acceptance_pipeline.rules.time_queries import require_time_queries_end
+from acceptance_pipeline.rules.time_queries import elapsed_s, require_time_queries_end
+from acceptance_pipeline.scene.authorship import authored_on_stage
 from acceptance_pipeline.scene.stage import Scene
 
 
@@ -20,12 +23,19 @@ def children(context: CheckContext, parameters: Children) -> Outcome:
     parent = context.scene.prim(parameters.parent)
     every_child = parent.GetFilteredChildren(Usd.TraverseInstanceProxies())
     count = sum(child.GetTypeName() == parameters.type for child in every_child)
+    reason = (
+        f"{parameters.parent} has {counted(count, 'child', 'children')} of type "
+        f"{parameters.type}, and must have {parameters.count:,}."
+    )
+    change = counted(abs(count - parameters.count), f"{parameters.type} prim")
+    verb = "Add" if count < parameters.count else "Remove"
+    fix = f"{verb} {change} directly beneath {parameters.parent}."
     return judged(
         count == parameters.count,
         "count_differs",
-        f"{parameters.parent} has {counted(count, 'child', 'children')} of type "
-        f"{parameters.type}, and must have {parameters.count:,}.",
+        reason,
         measure=Measure(count, parameters.count, "", "equals", 0, subject=parameters.parent),
+        faults=(Fault(parameters.parent, reason, fix, observed=count, limit=parameters.count),),
     )
 
 
@@ -37,13 +47,22 @@ def metadata(context: CheckContext, parameters: Metadata) -> Outcome:
     for key, wanted in parameters.values.items():
         found = authored[key]
         if found is None:
-            faults.append(f"{scene.root_layer} does not author {key}; it must be {_show(wanted)}.")
+            finding = f"{scene.root_layer} does not author {key}; it must be {_show(wanted)}."
         elif not _agrees(found, wanted, parameters.tolerance):
-            faults.append(f"{key} is {_show(found)} in {scene.root_layer}, not {_show(wanted)}.")
+            finding = f"{key} is {_show(found)} in {scene.root_layer}, not {_show(wanted)}."
+        else:
+            continue
+        fix = f"Export {scene.root_layer} with {key} = {_show(wanted)}, converting its content."
+        fault = Fault(scene.root_layer, finding, fix, authored=authored_on_stage(scene, key))
+        faults.append(
+            fault if isinstance(wanted, str) else replace(fault, observed=found, limit=wanted)
+        )
+    all_well = f"{scene.root_layer} authors {listed(list(authored))} as required."
     return judged(
         not faults,
         "metadata_differs",
-        " ".join(faults) or f"{scene.root_layer} authors {listed(list(authored))} as required.",
+        " ".join(fault.finding for fault in faults) or all_well,
+        faults=tuple(faults),
         subjects=len(authored),
         observations={"authored": authored},
     )
@@ -54,11 +73,24 @@ def attribute_value(context: CheckContext, parameters: AttributeValue) -> Outcom
     value = _authored_value(context.scene, name, parameters.time_code)
     when = f"at time code {number(parameters.time_code)}"
     proves = f"The attribute has the required value {when}."
+
+    def fault_of(finding: str, wanted: Any) -> Fault:
+        scene = context.scene
+        return Fault(
+            name,
+            finding,
+            f"Set {name} to {_show(wanted)}.",
+            at_s=elapsed_s(scene, parameters.time_code),
+            authored=scene.authored(scene.stage.GetAttributeAtPath(name)),
+        )
+
     if isinstance(expected, str | bool):
         found = value.path if isinstance(value, Sdf.AssetPath) else value
         is_equal = type(found) is type(expected) and found == expected
         reason = f"{name} is {_show(found)} {when}, and must be {_show(expected)}."
-        return judged(is_equal, "value_differs", reason, proves=proves)
+        return judged(
+            is_equal, "value_differs", reason, proves=proves, faults=(fault_of(reason, expected),)
+        )
 
     wanted = np.array(expected)
     if parameters.expected_encoding == "srgb":
@@ -72,11 +104,17 @@ def attribute_value(context: CheckContext, parameters: AttributeValue) -> Outcom
     scaled = numbers.astype(float).reshape(wanted.shape) * parameters.unit_scale
     error = float(np.abs(scaled - wanted).max())
     measure = Measure(error, parameters.tolerance, "", subject=name)
+    reason = (
+        f"{name} is {_show(scaled.tolist())} {when}, and must be within "
+        f"{number(parameters.tolerance)} of {_show(wanted.tolist())}."
+    )
+    fault = fault_of(reason, (wanted / parameters.unit_scale).tolist())
+    signed = float(max(np.ravel(scaled - wanted), key=abs))
     return judged(
         error <= parameters.tolerance,
         "value_differs",
-        f"{name} is {_show(scaled.tolist())} {when}, and must be within "
-        f"{number(parameters.tolerance)} of {_show(wanted.tolist())}.",
+        reason,
+        faults=(replace(fault, observed=signed, limit=parameters.tolerance),),
         measure=measure if math.isfinite(error) else None,
         observations={"value": scaled, "expected": wanted},
         proves=proves,

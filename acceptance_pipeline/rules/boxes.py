@@ -1,18 +1,22 @@
 """Sizes, places and gaps, from the world boxes of shapes at one time code."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 from pxr import Usd, UsdGeom, UsdSkel
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.fault import Cause, Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, judged
-from acceptance_pipeline.contract.quantities import listed, number, quantity
+from acceptance_pipeline.contract.quantities import compared, listed, number, quantity
+from acceptance_pipeline.contract.units import UNIT_SLIPS
 from acceptance_pipeline.rules import subjects
 from acceptance_pipeline.rules.parameters import BOX_QUANTITIES, AxisGap, Bounds
-from acceptance_pipeline.rules.time_queries import require_time_queries_end
+from acceptance_pipeline.rules.time_queries import elapsed_s, require_time_queries_end
 from acceptance_pipeline.scene import geometry
+from acceptance_pipeline.scene.authorship import authored_on_stage, authored_op
 from acceptance_pipeline.scene.geometry import Array, Box
 
 _SHAPES = ("Cube", "Mesh", "Cylinder", "Sphere")
@@ -23,19 +27,26 @@ def bounds(context: CheckContext, parameters: Bounds) -> Outcome:
     box = _world_box_m(context, scene.prim(parameters.path), parameters.time_code)
     values = (box.high - box.low, (box.low + box.high) / 2, box.low, box.high)
     measured = dict(zip(BOX_QUANTITIES, values, strict=True))
-    error_m, name, axis = max(_errors_m(measured, parameters), key=lambda error: error[0])
+    errors = sorted(_errors_m(measured, parameters), key=lambda error: -error[0])
     when = f"at time code {number(parameters.time_code)}"
-    reason = (
-        f"The {name.removesuffix('_m')} of {parameters.path} along {'XYZ'[axis]} is "
-        f"{quantity(measured[name][axis], 'm')} {when}, {quantity(error_m, 'm')} from the required "
-        f"{quantity(getattr(parameters, name)[axis], 'm')}; "
-        f"the limit is {quantity(parameters.tolerance_m, 'm')}."
-    )
+    faults = [
+        _box_fault(context, parameters, name, axis, float(measured[name][axis]))
+        for _, name, axis in errors
+    ]
+    error_m, limit_m = errors[0][0], parameters.tolerance_m
+    beyond = [fault for fault, error in zip(faults, errors, strict=True) if not error[0] <= limit_m]
+    if beyond and (factor := _unit_slip(measured, parameters)):
+        meters = number(scene.meters_per_unit() * factor)
+        fix = f"Set metersPerUnit to {meters}: the box is right in those units."
+        authored = authored_on_stage(scene, "metersPerUnit")
+        beyond = [replace(fault, cause=Cause.UNITS, fix=fix, authored=authored) for fault in beyond]
+    off, allowed = compared(error_m, limit_m, "m")
     return judged(
-        error_m <= parameters.tolerance_m,
+        error_m <= limit_m,
         "bounds_differ",
-        reason,
-        measure=Measure(error_m, parameters.tolerance_m, "m", subject=parameters.path),
+        f"{faults[0].finding} That is {off} off, and the limit is {allowed}.",
+        measure=Measure(error_m, limit_m, "m", subject=parameters.path),
+        faults=tuple(beyond),
         observations=measured,
         proves=f"The shape's world box has the required size and place {when}.",
     )
@@ -50,18 +61,72 @@ def axis_gap(context: CheckContext, parameters: AxisGap) -> Outcome:
     least_m = parameters.minimum_m - parameters.tolerance_m
     where = f"along {parameters.axis.upper()} at time code {number(parameters.time_code)}"
     side = "after" if gap_m >= 0 else "before"
+    gap, least = compared(abs(gap_m), parameters.minimum_m, "m")
     reason = (
-        f"{parameters.b} begins {quantity(abs(gap_m), 'm')} {side} {parameters.a} ends, {where}; "
-        f"the least gap is {quantity(parameters.minimum_m, 'm')}."
+        f"{parameters.b} begins {gap} {side} {parameters.a} ends, {where}; "
+        f"the least gap is {least}."
+    )
+    short = quantity(parameters.minimum_m - gap_m, "m", 3)
+    direction, along = np.eye(3)[axis], parameters.axis.upper()
+    fault = Fault(
+        parameters.b,
+        reason,
+        f"Move {parameters.b} by {short} along +{along}, away from {parameters.a}.",
+        other=parameters.a,
+        observed=gap_m,
+        limit=least_m,
+        unit="m",
+        at_s=elapsed_s(scene, parameters.time_code),
+        world_m=tuple(np.where(direction, b.low, (b.low + b.high) / 2)),
+        direction=tuple(direction),
+        authored=authored_op(scene, prims[1], "translate"),
     )
     return judged(
         gap_m + parameters.tolerance_m >= parameters.minimum_m,
         "gap_too_small",
         reason,
         subjects=2,
+        faults=(fault,),
         measure=Measure(gap_m, least_m, "m", sense="at_least", subject=parameters.b),
         proves=f"The two shapes' world boxes are at least that far apart {where}.",
     )
+
+
+def _box_fault(
+    context: CheckContext, parameters: Bounds, name: str, axis: int, value_m: float
+) -> Fault:
+    scene, path, along = context.scene, parameters.path, "XYZ"[axis]
+    wanted_m = getattr(parameters, name)[axis]
+    found, wanted = compared(value_m, wanted_m, "m")
+    what = f"{name.removesuffix('_m')} of {path} along {along}"
+    when = f"at time code {number(parameters.time_code)}"
+    change = quantity(abs(wanted_m - value_m), "m", 3)
+    is_short, is_size = wanted_m > value_m, name == "size_m"
+    resize = f"Make {path} {change} {'longer' if is_short else 'shorter'} along {along}."
+    move = (
+        f"Move the {name.removesuffix('_m')} of {path} by {change} along {'-+'[is_short]}{along}."
+    )
+    return Fault(
+        path,
+        f"The {what} is {found} {when}, and must be {wanted}.",
+        resize if is_size else move,
+        observed=value_m - wanted_m,
+        limit=parameters.tolerance_m,
+        unit="m",
+        at_s=elapsed_s(scene, parameters.time_code),
+        direction=None if is_size else tuple(np.eye(3)[axis] * (1 if is_short else -1)),
+        authored=authored_op(scene, scene.prim(path), "scale" if is_size else "translate"),
+    )
+
+
+def _unit_slip(measured: dict[str, Array], wanted: Bounds) -> float | None:
+    """The change of units, if there is one, with which the check would pass."""
+    # Any box that is made small enough lies at the origin, so only a size can show it.
+    for factor in UNIT_SLIPS if any(wanted.size_m or ()) else ():
+        rescaled = {name: values * factor for name, values in measured.items()}
+        if all(error[0] <= wanted.tolerance_m for error in _errors_m(rescaled, wanted)):
+            return factor
+    return None
 
 
 def _errors_m(measured: dict[str, Array], wanted: Bounds) -> Iterator[tuple[float, str, int]]:

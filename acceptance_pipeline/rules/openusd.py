@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from pxr import Tf, Usd, UsdValidation
+from pxr import Tf, Usd, UsdShade, UsdValidation
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
@@ -13,7 +14,7 @@ from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import Dependency
 from acceptance_pipeline.intake.locator import stand_in_for_outside
 from acceptance_pipeline.rules import subjects
-from acceptance_pipeline.rules.asset_files import absence_finding
+from acceptance_pipeline.rules.asset_files import absence_finding, files_named_by
 from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.parameters import Validators
 from acceptance_pipeline.rules.time_queries import require_time_queries_end
@@ -24,6 +25,7 @@ _SEVERITIES = {
     UsdValidation.ValidationErrorType.Info: Severity.INFO,
 }
 _UNRESOLVED = re.compile(r"Found unresolvable external dependency '(.*)'\.")
+_UNREAD_NORMAL_MAP = re.compile(r"UsdUVTexture prim <([^>]+)>.* has invalid or unresolvable inputs")
 
 # The schemas that a validator declares say where it is called, which is often not what it reads.
 _SUBJECTS = {
@@ -113,11 +115,29 @@ def _finding(context: CheckContext, name: str, error: UsdValidation.ValidationEr
             return RuleFinding(name, Severity.INFO, "false_alarm", f"{path} is in the delivery.")
         if dependency := absent.get(path) or absent.get(re.split(r"[/[]", path.rstrip("]"))[-1]):
             return absence_finding(name, dependency)
+    if (unread := _UNREAD_NORMAL_MAP.match(error.GetMessage())) and (
+        finding := _unread_normal_map(context, name, unread[1])
+    ):
+        return finding
     if name.endswith(":MaterialBindingCollectionValidator") and _is_unbinding(error):
         message = "The binding is None, as OpenUSD writes it when a material is unbound."
         return RuleFinding(name, Severity.INFO, "false_alarm", message, _site(error))
     severity = _SEVERITIES[error.GetType()]
     return RuleFinding(name, severity, "rule_violated", error.GetMessage(), _site(error))
+
+
+def _unread_normal_map(context: CheckContext, name: str, texture: str) -> RuleFinding | None:
+    """The validator fails a map whose file it cannot find, and it finds no set of UDIM tiles."""
+    attribute = context.scene.stage.GetAttributeAtPath(f"{texture}.inputs:file")
+    sources = UsdShade.Input(attribute).GetValueProducingAttributes() if attribute else []
+    files = [file for source in sources for file in files_named_by(context, source)]
+    for file in files:
+        if file.is_lacking:
+            return replace(absence_finding(name, file, prim=texture), severity=Severity.UNKNOWN)
+    if not files:
+        return None
+    message = f"The scale and bias of {texture} are not judged, since its map is a set of tiles."
+    return RuleFinding(name, Severity.WARNING, "false_alarm", message, texture)
 
 
 def _is_unbinding(error: UsdValidation.ValidationError) -> bool:

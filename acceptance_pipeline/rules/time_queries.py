@@ -2,6 +2,7 @@
 
 import math
 
+from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.authored_time import authored_rate
 from acceptance_pipeline.scene.stage import Scene
 
@@ -15,3 +16,11 @@ def require_time_queries_end(scene: Scene) -> None:
     rates = [rate for _, rate in filter(None, map(authored_rate, layers))]
     if len(layers) > 1 and any(rate == 0 or not math.isfinite(rate) for rate in rates):
         scene.require_usable_rates()
+
+
+def elapsed_s(scene: Scene, time_code: float) -> float | None:
+    """A time code as a fault's moment, if the scene has a clock. Rules do not need one."""
+    try:
+        return scene.clock().elapsed_s(time_code)
+    except MissingEvidenceError:
+        return None

@@ -177,3 +177,25 @@ def test_many_findings_fill_the_table_and_not_the_result(judge):
     assert [group["count"] for group in record.evidence.observations["groups"]] == [1500, 1500]
     assert "1,499 more like it and 1,500 other findings" in record.reason
     assert (evidence.folder / "result.json").stat().st_size < 30_000
+
+
+def test_each_finding_is_a_fault_with_its_file_and_a_fix(judge):
+    files = {
+        "scene.usda": scene(prim("", "Copy", metadata="references = @a.usda@")),
+        "a.usda": scene(NESTED),
+    }
+    (fault,) = judge(files, BASELINE).result.check("usd.03").evidence.faults
+    assert (fault.authored.file, fault.authored.property) == ("a.usda", "/World/Outer/Inner")
+    assert fault.fix.startswith("Move /World/Copy/Outer/Inner out of")
+
+
+@pytest.mark.parametrize(
+    ("binding", "verdict"),
+    [
+        ("material:binding = None", "ACCEPT_FOR_USE"),
+        ("material:binding:collection:a = None", "REJECT"),
+    ],
+)
+def test_a_binding_of_none_is_no_fault(judge, binding, verdict):
+    panel = triangle("Panel", f"rel {binding}", metadata='apiSchemas = ["MaterialBindingAPI"]')
+    assert judge(scene(panel), BASELINE).result.verdict == verdict

@@ -178,3 +178,11 @@ def test_studio_formats_are_decoded_in_full(run_check, tmp_path, suffix):
     assert audit(whole, max_pixels=48 * 64 - 1).status == "UNKNOWN"
     cut = audit(whole[: len(whole) // 2])
     assert (cut.status, f"prop.usdz[{name}] does not decode" in cut.reason) == ("FAIL", True)
+
+
+def test_another_material_that_is_really_drawn_is_named(materials):
+    bound = """def Xform "World" (apiSchemas = ["MaterialBindingAPI"]) {
+    rel material:binding = </World/Paint>"""
+    files = {"scene.usda": painted(bound="Bare").replace('def Xform "World" {', bound), **WOOD}
+    record = materials(files, bindings={"/World": "/World/Paint"})
+    assert "/World/Bare is drawn on /World/Panel. Nothing beneath it is" in record.reason

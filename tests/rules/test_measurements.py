@@ -138,3 +138,61 @@ def test_a_value_that_a_connection_overrides_does_not_count(measure, interface, 
     text = scene(prim("Material", "Paint", f"float inputs:gloss{interface}", shader))
     asked = {"attribute": "/World/Paint/Surface.inputs:gloss", "expected": 0.25}
     assert measure("attribute_value", text, **asked, time_code=0, tolerance=0).status == status
+
+
+def test_each_wrong_side_of_a_box_is_a_fault_with_its_own_fix(measure):
+    asked = {"path": "/World/Ball", "time_code": 5, "tolerance_m": 0.001}
+    faults = measure("bounds", **asked, size_m=[1, 1.1, 1], center_m=[1.2, 0, 0]).evidence.faults
+    assert [fault.observed for fault in faults] == pytest.approx([0.3, -0.1])
+    assert (faults[0].direction, faults[0].frame, faults[0].cause) == ((-1, 0, 0), 5, None)
+    assert faults[0].authored.property == "/World/Ball.xformOp:translate"
+    assert faults[1].fix == "Make /World/Ball 100 mm longer along Y."
+
+
+def test_wrong_units_are_named_as_the_cause_only_if_other_units_pass(measure):
+    asked = {"path": "/World/Ball", "time_code": 0, "tolerance_m": 0.001}
+    (fault, *_) = measure("bounds", **asked, size_m=[100, 100, 100]).evidence.faults
+    assert (fault.cause, "metersPerUnit to 1:" in fault.fix) == ("units", True)
+    assert measure("bounds", **asked, size_m=[100, 100, 90]).evidence.faults[0].cause is None
+
+
+def test_each_wrong_setting_is_a_fault(measure):
+    values = {"upAxis": "Y", "metersPerUnit": 1, "endTimeCode": 24}
+    faults = measure("metadata", values=values, tolerance=0).evidence.faults
+    assert [fault.authored.property for fault in faults] == ["upAxis", "metersPerUnit"]
+
+
+SKINNED = prim(
+    "SkelRoot",
+    "Rig",
+    prim(
+        "Skeleton",
+        "Bones",
+        'uniform token[] joints = ["a"]',
+        "uniform matrix4d[] bindTransforms = [((1,0,0,0),(0,1,0,0),(0,0,1,0),(0,0,0,1))]",
+        "uniform matrix4d[] restTransforms = [((1,0,0,0),(0,1,0,0),(0,0,1,0),(5,0,0,1))]",
+    ),
+    triangle(
+        "Panel",
+        "rel skel:skeleton = </World/Rig/Bones>",
+        'int[] primvars:skel:jointIndices = [0] (interpolation = "constant")',
+        'float[] primvars:skel:jointWeights = [1] (interpolation = "constant")',
+        metadata='apiSchemas = ["SkelBindingAPI"]',
+    ),
+)
+INSTANCED = prim(
+    "PointInstancer",
+    "Rig",
+    "rel prototypes = </World/Rig/Panel>",
+    "int[] protoIndices = [0]",
+    "point3f[] positions = [(5, 0, 0)]",
+    triangle(),
+)
+
+
+@pytest.mark.parametrize("holder", [SKINNED, INSTANCED], ids=["skinned", "instanced"])
+def test_a_shape_that_is_drawn_elsewhere_has_no_box_of_its_own(measure, holder):
+    text = scene(holder, triangle("Plain"))
+    asked = {"time_code": 0, "tolerance_m": 0.001, "minimum_m": [0, 0, 0]}
+    assert measure("bounds", text, path="/World/Rig/Panel", **asked).status == "UNKNOWN"
+    assert measure("bounds", text, path="/World/Plain", **asked).status == "PASS"

@@ -14,7 +14,7 @@ from acceptance_pipeline.scene.geometry import Array, Indices
 # OpenUSD plays two keys that are this close as a step.
 STEP_CODES = 1e-7
 _WANTED_ERROR = 1e-5
-_MOST_PIECES_PER_CODE = 16
+_MOST_PIECES_PER_CODE = 32
 _MOST_ADDED_KEYS = 100_000
 _TINY = 1e-9
 

@@ -1,0 +1,128 @@
+import base64
+import json
+
+import numpy as np
+import pytest
+
+from acceptance_pipeline import evaluate
+from acceptance_pipeline.fixtures.cabinet import LANES, cabinet
+from acceptance_pipeline.fixtures.gltf_builder import BOX_TRIANGLES, GltfBuilder
+from tests.intake.gltf.models import UNIT_BOX, textured_box
+from tests.rules.scenes import image
+
+DRAWER = {"select": "prims", "match": "*/Drawer"}
+SIZE = {"id": "size", "pack": "geometry.asset", "check": "size", "parameters": {"height_m": [0, 2]}}
+
+
+def speed(most):
+    parameters = {"path": DRAWER, "max_m_s": most}
+    return {"id": "speed", "pack": "motion.path", "check": "speed", "parameters": parameters}
+
+
+@pytest.fixture
+def by_default(deliver):
+    return lambda files: evaluate(deliver(files)).result
+
+
+def test_a_sound_model_is_gated_by_asset_health_and_its_conversion_is_recorded(by_default):
+    model = textured_box(GltfBuilder())
+    model.document["extensionsUsed"] = ["KHR_lights_punctual"]
+    result = by_default({"crate.glb": model.glb()})
+    conversion = result.identity.conversion
+    assert (result.verdict, result.contract_id) == ("ACCEPT_FOR_USE", "asset-health-v1")
+    assert (conversion.format, conversion.source) == ("glTF", "crate.glb")
+    assert result.identity.candidate.files == result.identity.input_files
+    assert conversion.losses[0].text in result.coverage.unchecked
+
+
+def test_primitives_are_joined_so_that_the_whole_is_closed(run_check):
+    files = {"a.glb": textured_box(GltfBuilder()).glb()}
+    assert run_check(files, "geometry.asset/meshes", closed=True).status == "PASS"
+
+
+def test_faults_are_told_in_the_producers_terms(by_default):
+    model = textured_box(GltfBuilder(), has_uvs=False)
+    record = by_default({"crate.glb": model.glb()}).check("materials.wiring")
+    authored = record.evidence.faults[0].authored
+    assert record.status == "FAIL"
+    assert 'In crate.glb, Crate_001 is "Crate.001".' in record.reason
+    assert (authored.file, authored.property) == ("crate.glb", "meshes[0]")
+    assert "usdc" not in record.model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("scale", "order", "verdict"), [(-1, 1, "ACCEPT_FOR_USE"), (1, -1, "REJECT")]
+)
+def test_a_mirror_is_no_fault_and_inside_out_is(by_default, scale, order, verdict):
+    model = GltfBuilder()
+    mesh = model.add("meshes", primitives=[model.primitive(UNIT_BOX, BOX_TRIANGLES[:, ::order])])
+    model.add("nodes", mesh=mesh, scale=[scale, 1, 1])
+    assert by_default({"a.glb": model.glb()}).verdict == verdict
+
+
+def test_an_embedded_texture_is_decoded(run_check):
+    model = textured_box(GltfBuilder(), content=image()[:-200])
+    record = run_check({"a.glb": model.glb()}, "scene.audit/textures")
+    assert (record.status, "a.glb[image_0_oak.png]" in record.reason) == ("FAIL", True)
+
+
+@pytest.mark.parametrize(
+    ("buffer", "picture", "verdict", "named"),
+    [
+        ("my%20data.bin", "../maps/oak.png", "ACCEPT_FOR_USE", "Passed"),
+        ("{embedded}", "../maps/oak.png", "ACCEPT_FOR_USE", "Passed"),
+        ("gone.bin", "../maps/oak.png", "INSUFFICIENT_EVIDENCE", "gone.bin"),
+        ("my%20data.bin", "gone.png", "INSUFFICIENT_EVIDENCE", "gone.png"),
+        ("..%2F..%2Fdata.bin", "../maps/oak.png", "EVALUATION_ERROR", "outside the delivery"),
+        ("my%20data.bin", "C:/oak.png", "EVALUATION_ERROR", "absolute path"),
+    ],
+)
+def test_files_that_a_model_names(by_default, buffer, picture, verdict, named):
+    model = textured_box(GltfBuilder(), uri=picture)
+    embedded = "data:application/octet-stream;base64," + base64.b64encode(model.binary).decode()
+    document = json.dumps(model.completed(uri=buffer.format(embedded=embedded)))
+    files = {"a/a.gltf": document, "a/my data.bin": bytes(model.binary), "maps/oak.png": image()}
+    result = by_default(files)
+    assert (result.verdict, named in result.summary()) == (verdict, True), result.summary()
+
+
+def test_a_required_extension_that_is_not_decoded_is_unknown(by_default):
+    model = textured_box(GltfBuilder())
+    model.document["extensionsRequired"] = ["EXT_meshopt_compression"]
+    result = by_default({"a.glb": model.glb()})
+    assert result.verdict == "INSUFFICIENT_EVIDENCE"
+    assert "EXT_meshopt_compression" in result.summary()
+
+
+@pytest.mark.parametrize(("second", "status"), [("Drawer", "UNKNOWN"), ("Lid", "PASS")])
+def test_animations_play_together_unless_two_move_one_node(judge, second, status):
+    model = GltfBuilder()
+    nodes = {name: model.box(name, (0, 0, 0), (1, 1, 1)) for name in ("Drawer", "Lid")}
+    for clip, name in (("Open", "Drawer"), ("Shut", second)):
+        model.add("animations", name=clip, channels=[], samplers=[])
+        model.animate(nodes[name], "translation", (0, 1), np.eye(3)[:2])
+    contract = {"include": ["asset-health"], "checks": [speed(2), SIZE]}
+    result = judge({"a.glb": model.glb()}, contract).result
+    assert {check.id for check in result.checks if check.status != "PASS"} <= {"speed"}
+    assert result.check("speed").status == status
+    assert ("Open, Shut each move Drawer" in result.summary()) == (status == "UNKNOWN")
+
+
+@pytest.mark.parametrize(
+    ("most", "statuses"),
+    [
+        (0.23, ["PASS"]),
+        (0.225001, ["UNKNOWN", "PASS"]),
+        (0.22, ["FAIL"]),
+    ],
+)
+def test_a_proof_carries_the_error_of_a_resampled_cubic(judge, most, statuses):
+    """The drawer peaks at 1.5 times its mean of 0.15 m/s; its straight pieces, a little under."""
+    result = judge({"a.glb": cabinet()}, {"checks": [speed(most)]}).result
+    assert result.check("speed").status in statuses
+
+
+@pytest.mark.parametrize("delivery", LANES[0].deliveries, ids=lambda delivery: delivery.name)
+def test_the_demos_cabinets(tmp_path, delivery):
+    delivery.write(tmp_path)
+    assert evaluate(tmp_path, LANES[0].contract).verdict == delivery.expected
