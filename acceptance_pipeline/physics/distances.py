@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from acceptance_pipeline.contract.outcome import Measure
+from acceptance_pipeline.contract.quantities import compared, number, quantity
 from acceptance_pipeline.contract.waypoints import Waypoint
 from acceptance_pipeline.scene.geometry import Array
 
@@ -44,3 +45,14 @@ def straying(
 
 def _along(times_s: Array, points_m: Array, at_s: Array) -> Array:
     return np.column_stack([np.interp(at_s, times_s, axis) for axis in points_m.T])
+
+
+def stated(clause: str, measure: Measure, is_timed: bool = True) -> str:
+    """A sentence from a clause with `{}` for the measure: "X moves 70 mm at 1 s; the limit is…"."""
+    observed, limit = compared(measure.observed, measure.limit or 0, measure.unit)
+    moment = f" at {quantity(measure.at_s or 0, 's', 3)}" if is_timed else ""
+    return f"{clause.replace('{}', observed)}{moment}; the limit is {limit}."
+
+
+def point(place_m: Sequence[float]) -> str:
+    return f"({', '.join(number(value, 3) for value in place_m)}) m"

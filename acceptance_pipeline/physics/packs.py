@@ -83,6 +83,33 @@ _SIMULATION = (
         "In MuJoCo, the joint reaches both ends of its range when it alone is commanded.",
         shares_runs=False,
     ),
+    _check(
+        "holds_pose",
+        parameters.HoldsPose,
+        "holds:holds_pose",
+        "In MuJoCo, no point of a moving body gets further than the limit from its start.",
+    ),
+    _check(
+        "step_response",
+        parameters.StepResponse,
+        "step:step_response",
+        "In MuJoCo, the joint's drive answers a step with no more overshoot, and settles in time.",
+        shares_runs=False,
+    ),
+    _check(
+        "grips",
+        parameters.Grips,
+        "grips:grips",
+        "In MuJoCo, the delivered gripper keeps hold of the owner's box once that is let go.",
+        shares_runs=False,
+    ),
+    _check(
+        "graspable",
+        parameters.Graspable,
+        "graspable:graspable",
+        "In MuJoCo, two jaws lift the prop, hold it through a gentle shake and let it go.",
+        shares_runs=False,
+    ),
 )
 
 _TRACE = _check(

@@ -110,6 +110,46 @@ class JointSweep(JointParameters):
     )
 
 
+class HoldsPose(RunSettings):
+    max_m: NonNegative = Field(description="The furthest that any point may get from its start.")
+
+
+class StepResponse(JointParameters):
+    step_deg: float | None = Field(default=None, description="For a revolute joint.")
+    step_m: float | None = Field(default=None, description="For a prismatic joint.")
+    max_overshoot: NonNegative = Field(description="As a share of the step, such as 0.1.")
+    settle_s: NonNegative = Field(description="From then on it must be within 5% of the step.")
+
+    @model_validator(mode="after")
+    def _a_step_within_the_run(self) -> Self:
+        steps = [step for step in (self.step_deg, self.step_m) if step is not None]
+        if not (steps and all(steps)):
+            raise ValueError("give a step_deg or a step_m that is not 0")
+        if self.settle_s >= self.duration_s:
+            raise ValueError("settle_s must come before duration_s")
+        return self
+
+
+class GrippedBox(Parameters):
+    size_m: tuple[Positive, Positive, Positive] = Field(description="Along the world's axes.")
+    mass_kg: Positive = Field(description="Spread evenly.")
+    friction: NonNegative = Field(description="Its coefficient.")
+    world_m: Vec3 = Field(description="Where its centre is held for the first half of the run.")
+
+
+class Grips(RunSettings):
+    object: GrippedBox = Field(description="The owner's box.")
+    max_slip_m: NonNegative = Field(description="How far its centre may move once it is let go.")
+
+
+class Graspable(RunSettings):
+    duration_s: Positive = Field(default=3, description="Of each grasp; at least 2 s are run.")
+    max_opening_m: Positive = Field(default=0.08, description="How far the jaws open.")
+    force_n: Positive = Field(default=40, description="With which each jaw presses.")
+    friction: NonNegative = Field(default=1, description="Of the jaws' pads.")
+    max_slip_m: NonNegative = Field(default=0.01, description="How far it may move in the jaws.")
+
+
 class TraceTracking(PathParameters):
     receipt: RelativeFile = Field(description="The delivered JSON file that describes the run.")
     tolerance_m: NonNegative = Field(description="The distance allowed from the path.")

@@ -56,6 +56,37 @@ class Ground(Parameters):
     slope_deg: float = Field(default=0, gt=-90, lt=90, description="Downhill is +X.")
 
 
+class JointPose(Parameters):
+    joint: str = Field(min_length=1, description="A glob on the paths of joints.")
+    deg: float | None = Field(default=None, description="For the revolute joints that match.")
+    m: float | None = Field(default=None, description="For the prismatic joints that match.")
+
+    @model_validator(mode="after")
+    def _one_position(self) -> Self:
+        if (self.deg is None) == (self.m is None):
+            raise ValueError("give either deg or m")
+        return self
+
+    @property
+    def unit(self) -> str:
+        return "deg" if self.m is None else "m"
+
+    @property
+    def position(self) -> float:
+        """In radians or metres."""
+        return math.radians(self.deg or 0) if self.m is None else self.m
+
+
+class JointTarget(JointPose):
+    at_s: NonNegative = Field(default=0, description="When the command is given.")
+
+
+class ActuatorControl(Parameters):
+    actuator: str = Field(min_length=1, description="A glob on the paths of `MjcActuator`s.")
+    value: float = Field(description="The control, in the actuator's own terms.")
+    at_s: NonNegative = Field(default=0, description="When the command is given.")
+
+
 class Environment(Parameters):
     ground: Ground | None = Field(default=None, description="A floor beneath the lowest collider.")
     drop_height_m: NonNegative = Field(default=0, description="How far beneath it the floor lies.")
@@ -63,6 +94,17 @@ class Environment(Parameters):
         default=STANDARD_GRAVITY_M_S2, description="Replaces the scene's gravity."
     )
     fix_base: bool = Field(default=False, description="Fix each floating root body to the world.")
+    free_base: bool = Field(
+        default=False, description="Leave out the joints that tie a body to the world."
+    )
+    pose: tuple[JointPose, ...] = Field(
+        default=(), description="Where joints start, and what their drives then hold."
+    )
+    servo: bool = Field(
+        default=False, description="Hold each motorised joint stiffly, within its authored effort."
+    )
+    targets: tuple[JointTarget, ...] = Field(default=(), description="Commands to drives.")
+    controls: tuple[ActuatorControl, ...] = Field(default=(), description="Commands to actuators.")
 
     @model_validator(mode="after")
     def _a_drop_needs_a_floor(self) -> Self:
@@ -82,7 +124,7 @@ class RunSettings(Parameters):
         default=(), description="Globs of untranslated schemas or attributes to leave out."
     )
     environment: Environment | None = Field(
-        default=None, description="The owner's floor, gravity and mounting."
+        default=None, description="The owner's floor, gravity, mounting and commands."
     )
     solver: Solver = Field(default_factory=Solver, description="MuJoCo's options.")
 
@@ -92,6 +134,10 @@ class RunSettings(Parameters):
             raise ValueError("timesteps_s lists a timestep twice")
         if max(self.timesteps_s) > self.duration_s:
             raise ValueError("timesteps_s holds a timestep longer than duration_s")
+        owners = self.environment or Environment()
+        times_s = [row.at_s for row in owners.targets] + [row.at_s for row in owners.controls]
+        if max(times_s, default=0) >= self.duration_s:
+            raise ValueError("a command's at_s must come before duration_s")
         return self
 
     def settings(self) -> "RunSettings":

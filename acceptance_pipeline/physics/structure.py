@@ -22,11 +22,13 @@ _MOTION_SPANS = 32
 _NOT_GIVEN = ("source", "values", "assumptions", "obstacles", "filters")
 # By class, the fields that are in the readback's values, where a provenance row can approve them.
 _NAMED = {
-    "Body": "path placement pose mass velocity_m_s spin_rad_s is_kinematic",
+    "Body": "path placement pose mass velocity_m_s spin_rad_s is_kinematic dynamics",
     "Collider": "path static_friction dynamic_friction material",
-    "Joint": "path start limits passive",
+    "Joint": "path start limits passive ratings",
     "Drive": "stiffness damping max_effort target target_velocity has_velocity_target",
     "Actuator": "path gain bias control_range force_range",
+    "ContactSurface": "restitution",
+    "ColliderShape": "authored",
     "Mimic": "follower offset ratio",
 }
 

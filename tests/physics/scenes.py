@@ -18,6 +18,7 @@ LINK, JOINT, BLOCK, SURFACE = "/World/Link", "/World/Joint", "/World/Block", "/W
 HOLDS = {"body": BLOCK, "direction": DOWNHILL, "max_m": 0.01, "duration_s": 1}
 CUBE = box("Shape", (0.1, 0.1, 0.1))
 CUBE_INERTIA = 0.1**2 / 6
+WEIGHTLESS = {"gravity_m_s2": 0}
 ON_THE_FLOOR = {"ground": {"friction": 0.6}, "drop_height_m": 0.02}
 
 

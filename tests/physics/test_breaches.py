@@ -3,7 +3,7 @@
 import pytest
 
 from acceptance_pipeline.fixtures.rigid_parts import body, box, gravity, material, shape, stage
-from tests.physics.scenes import JOINT, LINK, SURFACE, hinged, mesh, observed, sliding
+from tests.physics.scenes import JOINT, LINK, SURFACE, assumed, hinged, mesh, observed, sliding
 
 STIFF = {"stiffness": 1e8, "damping": 1e6}
 WALL = box("Wall", (0.02, 1, 1), at=(0.2, 0, 0))
@@ -29,8 +29,8 @@ def test_a_limit_that_gives_way_is_no_pass(simulated):
     scene = sliding(limits=(0, 0.5), drive={**STIFF, "targetPosition": 2})
     task = {"body": LINK, "world_m": [0.8, 0, 0], "tolerance_m": 0.29, "duration_s": 0.3}
     record = simulated(scene, "final_position", **task)
-    assert (record.status, record.evidence.code) == ("UNKNOWN", "constraint_breached")
-    assert f"{JOINT} is forced" in record.reason
+    assert (record.status, observed(record)) == ("FAIL", pytest.approx(0.3, abs=0.01))
+    assert f"{JOINT} is forced" in assumed(record)
 
 
 def test_a_stiff_drive_is_not_swept_through_a_wall(simulated):
@@ -39,7 +39,7 @@ def test_a_stiff_drive_is_not_swept_through_a_wall(simulated):
     assert (record.status, observed(record)) == ("FAIL", pytest.approx(0.475 - 0.14, abs=0.005))
 
 
-@pytest.mark.parametrize(("others", "status"), [([], "PASS"), ([WALL], "UNKNOWN")])
+@pytest.mark.parametrize(("others", "status"), [([], "PASS"), ([WALL], "FAIL")])
 def test_a_stroke_through_a_wall_is_no_pass(simulated, others, status):
     drive = {"stiffness": 1e5, "damping": 1e3, "targetPosition": 0.5, "maxForce": 1000}
     scene = sliding(drive=drive, others=others)
@@ -53,8 +53,8 @@ def test_falling_through_a_shelf_is_no_pass(simulated):
     task = {"body": LINK, "world_m": [0, 0, -0.29], "tolerance_m": 0.005, "duration_s": 1.5}
     assert simulated(marble_over(floor), "final_position", **task).status == "PASS"
     record = simulated(marble_over(floor, shelf), "final_position", **task)
-    assert (record.status, record.evidence.code) == ("UNKNOWN", "constraint_breached")
-    assert "/World/Shelf" in record.reason
+    assert (record.status, observed(record)) == ("FAIL", pytest.approx(0.309, abs=0.001))
+    assert "/World/Shelf" in assumed(record)
 
 
 @pytest.mark.parametrize("face", [(0, 1, 2, 3), (3, 2, 1, 0)])

@@ -14,6 +14,7 @@ from tests.physics.scenes import (
     CUBE_INERTIA,
     JOINT,
     LINK,
+    WEIGHTLESS,
     G,
     assumed,
     edited,
@@ -216,16 +217,20 @@ def test_a_loop_keeps_its_geometry_whichever_joint_closes_it(judge, closing):
 
 def test_initial_velocities_are_shared_out_by_momentum(joint_path):
     falling = "float physics:mass = 1\nvector3f physics:velocity = (0, 0, -1)"
-    scene = edited(edited(hinged(), "float physics:mass = 1", falling), "= 9.81", "= 0")
-    assert joint_path(scene, 0.1)[-1] == pytest.approx(math.degrees(0.05 / ARM_INERTIA), rel=1e-4)
+    scene = edited(hinged(), "float physics:mass = 1", falling)
+    assert joint_path(scene, 0.1, environment=WEIGHTLESS)[-1] == pytest.approx(
+        math.degrees(0.05 / ARM_INERTIA), rel=1e-4
+    )
 
 
 def test_a_free_body_starts_with_its_authored_spin(evidence_of):
     spin = "vector3f physics:angularVelocity = (0, 0, 90)"
-    scene = stage(gravity(0), body("Link", CUBE, spin, mass=1, turn=(90, 0, 0)))
+    scene = stage(body("Link", CUBE, spin, mass=1, turn=(90, 0, 0)))
     line = [{"elapsed_s": t, "world_m": at} for t, at in ((0.999, [0, 1, 0]), (1, [0, 1, 0]))]
     task = {"body": LINK, "local_point": [1, 0, 0], "tolerance_m": 0.002, "duration_s": 1}
-    assert evidence_of(scene, "tracking", waypoints=line, **task).result.accepted
+    assert evidence_of(
+        scene, "tracking", waypoints=line, environment=WEIGHTLESS, **task
+    ).result.accepted
 
 
 def test_a_mirrored_slide_moves_the_mirrored_way(body_path):

@@ -111,10 +111,9 @@ def test_mass_range_applies_to_each_body(run_check):
     assert (record.status, record.evidence.measure.subject) == ("FAIL", "/Cabinet/Drawer")
 
 
-def test_sanity_does_not_pass_a_joint_that_it_cannot_read(run_check):
+def test_sanity_reads_a_joint_of_six_axes(run_check):
     scene = edited(hinged(), "PhysicsRevoluteJoint", "PhysicsJoint")
-    assert run_check(scene, SANITY).status == "UNKNOWN"
-    assert run_check(scene, SANITY, joints_within_limits=False).status == "PASS"
+    assert run_check(scene, SANITY).status == "PASS"
 
 
 @pytest.mark.parametrize(("side_m", "code"), [(0.3, "sunk"), (0.5, "hovering")])
@@ -191,8 +190,13 @@ def test_a_hidden_support_does_not_pass(simulated):
 
 def test_a_prop_tied_to_the_world_does_not_pass(simulated):
     rail = joint("Prismatic", "Rail", (None, "/Lamp/Stand"), axis="Z")
-    record = simulated(with_prim(props.lamp(reach_m=0.35), rail), "rests", **RESTS)
-    assert (record.status, record.evidence.code) == ("UNKNOWN", "body_supported")
+    scene = with_prim(props.lamp(reach_m=0.1), rail)
+    record = simulated(scene, "rests", **RESTS)
+    assert (record.status, record.evidence.code) == ("FAIL", "body_tied")
+    assert "/Lamp/Rail" in record.reason
+    assert "override: {it: {environment: {free_base: true}}}" in record.reason
+    freed = {**RESTS, "environment": {**ON_THE_FLOOR, "free_base": True}}
+    assert simulated(scene, "rests", **freed).status == "PASS"
 
 
 def test_a_ball_that_spins_on_the_spot_is_not_at_rest(simulated):

@@ -40,7 +40,7 @@ def test_low_friction_slides_as_coulomb_says(run_check):
     assert per_run(record) == pytest.approx([0.98723, 0.98673], abs=1e-5)
     assert observed(record) == pytest.approx(coulomb_m(0.15), abs=0.0011)
     assert record.evidence.observations["spread"] == pytest.approx(0.0005, abs=1e-5)
-    assert "987.23 mm" in record.reason
+    assert "987 mm" in record.reason
 
 
 def test_high_friction_holds(run_check):
@@ -89,7 +89,7 @@ def test_losing_the_material_does_not_pass(simulated, binding):
         ("bool physics:rigidBodyEnabled = 0", "disabled"),
         ("uniform bool physics:startsAsleep = 1", "asleep"),
         ("bool physics:kinematicEnabled.timeSamples = {0: 1}", "animated"),
-        ("bool physxRigidBody:disableGravity = 1", "disableGravity"),
+        ("int physxRigidBody:lockedPosAxis = 7", "lockedPosAxis"),
     ],
 )
 def test_a_body_that_cannot_slide_proves_nothing(simulated, line, cause):

@@ -3,11 +3,12 @@
 import pytest
 
 from acceptance_pipeline.fixtures.rigid_parts import body, box, material, placed, prim, shape
-from tests.physics.scenes import CUBE, JOINT, LINK, assumed, edited, hinged, mesh, prism
+from tests.physics.scenes import CUBE, JOINT, LINK, assumed, hinged, mesh, prism
 
 STAYS = {"body": LINK, "max_m": 10, "duration_s": 0.01}
 EXTRA = "/World/Extra"
 FAR = (5, 5, 5)
+ALWAYS_ON = "double mjc:ctrlRange:min = 1\ndouble mjc:ctrlRange:max = 2"
 WEDGE = prism([(0, 0), (1, 0), (0, 1)], 1)
 GRIPPY_FACE = shape(
     "GeomSubset", "Face", "int[] indices = [0]", surface="/World/Grip", collides=False
@@ -19,37 +20,38 @@ def beside(*prims):
 
 
 CASES = {
-    "physics:restitution": (
-        beside(
-            material("Extra", 0.5, "float physics:restitution = 0.5"),
-            box("Wall", (1, 1, 1), at=FAR, surface=EXTRA),
-        ),
-        EXTRA,
-    ),
     "physics:breakForce": (hinged("float physics:breakForce = 10"), JOINT),
     "physics:coneAngle0Limit": (
         hinged("float physics:coneAngle0Limit = 10", kind="Spherical"),
         JOINT,
     ),
-    "PhysicsDistanceJoint": (
-        edited(hinged(), "PhysicsRevoluteJoint", "PhysicsDistanceJoint"),
-        JOINT,
-    ),
-    "PhysicsJoint": (edited(hinged(), "PhysicsRevoluteJoint", "PhysicsJoint"), JOINT),
     "PhysicsDriveAPI": (hinged(schemas=["PhysicsDriveAPI:rotX"]), JOINT),
     "PhysxJointAPI": (
-        hinged("float physxJoint:jointFriction = 1", schemas=["PhysxJointAPI"]),
+        hinged("float physxJoint:backlash = 1", schemas=["PhysxJointAPI"]),
         JOINT,
     ),
-    "PhysxForceAPI": (beside(prim("Xform", "Extra", schemas=["PhysxForceAPI"])), EXTRA),
-    "PhysxParticleSystem": (beside(prim("PhysxParticleSystem", "Extra")), EXTRA),
-    "AcmeMagnetAPI": (beside(body("Extra", CUBE, at=FAR, schemas=["AcmeMagnetAPI"])), EXTRA),
-    "AcmeSpring": (beside(prim("AcmeSpring", "Extra", f"rel pulls = <{LINK}>")), EXTRA),
-    "MjcCollisionAPI": (
-        beside(box("Extra", (1, 1, 1), "int mjc:condim = 1", at=FAR, schemas=["MjcCollisionAPI"])),
+    "PhysxForceAPI": (
+        beside(
+            prim("Xform", "Extra", "float3 physxForce:force = (1, 0, 0)", schemas=["PhysxForceAPI"])
+        ),
         EXTRA,
     ),
-    "MjcActuator": (beside(prim("MjcActuator", "Extra", f"rel mjc:target = <{LINK}>")), EXTRA),
+    "PhysxParticleSystem": (beside(prim("PhysxParticleSystem", "Extra")), EXTRA),
+    "AcmeMagnetAPI": (
+        beside(body("Extra", CUBE, "float pull = 3", at=FAR, schemas=["AcmeMagnetAPI"])),
+        EXTRA,
+    ),
+    "AcmeSpring": (beside(prim("AcmeSpring", "Extra", f"rel pulls = <{LINK}>")), EXTRA),
+    "MjcCollisionAPI": (
+        beside(
+            box("Extra", (1, 1, 1), "float mjc:adhesion = 1", at=FAR, schemas=["MjcCollisionAPI"])
+        ),
+        EXTRA,
+    ),
+    "MjcActuator": (
+        beside(prim("MjcActuator", "Extra", f"rel mjc:target = <{LINK}>", ALWAYS_ON)),
+        EXTRA,
+    ),
     "xformOp:scale": (beside(shape("Sphere", "Extra", placed(FAR, scale=(1, 1, 2)))), EXTRA),
     "GeomSubset": (
         beside(material("Grip", 2), mesh("Extra", *WEDGE, placed(FAR), GRIPPY_FACE)),

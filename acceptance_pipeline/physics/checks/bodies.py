@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, Status
+from acceptance_pipeline.contract.outcome import Action, Outcome, Status
 from acceptance_pipeline.contract.parameters import Vec3
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics import parameters as declared
-from acceptance_pipeline.physics.agreement import RunReading, judge_runs
-from acceptance_pipeline.physics.distances import largest, polyline, straying
+from acceptance_pipeline.physics.agreement import RunReading, first_excess_s, judge_runs
+from acceptance_pipeline.physics.distances import largest, point, polyline, stated, straying
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.settings import steps_in
@@ -45,9 +45,12 @@ def judge_displacement(
         else:
             distances_m = np.linalg.norm(moves_m, axis=1)
         measure = largest(body, run.trace.times_s, distances_m, max_m)
-        sentence = f"{body} moves {_stated(measure, way)}; the limit is {limit}."
+        measure = replace(measure, actual_m=tuple(origins_m[distances_m.argmax()].tolist()))
+        times_s, sentence = run.trace.times_s, stated(body + " moves {}" + way, measure)
+        fix = f"Give {body} the support, friction or drive that it needs to stay where it starts."
+        failed_s = first_excess_s(times_s, distances_m, max_m)
         return RunReading(
-            measure, "displacement_exceeded", sentence, run.trace.times_s, distances_m
+            measure, "displacement_exceeded", sentence, fix, times_s, distances_m, failed_s=failed_s
         )
 
     return judge_runs(context, runs, read, f"{body} stays within {limit} of its start{way}")
@@ -63,9 +66,9 @@ def final_position(context: CheckContext, parameters: declared.FinalPosition) ->
         measure = replace(
             measure, expected_m=parameters.world_m, actual_m=tuple(origins_m[-1].tolist())
         )
-        error = quantity(measure.observed, "m")
-        sentence = f"{body} ends {error} from the required point; the limit is {limit}."
-        return RunReading(measure, "position_off", sentence, times_s, errors_m)
+        sentence = stated(body + " ends {} from the required point", measure, is_timed=False)
+        fix = f"Change what carries {body}, so that it ends at {point(parameters.world_m)}."
+        return RunReading(measure, "position_off", sentence, fix, times_s, errors_m)
 
     claim = f"{body} ends within {limit} of the required point"
     return judge_runs(context, _runs(context, parameters), read, claim)
@@ -80,9 +83,9 @@ def settles(context: CheckContext, parameters: declared.Settles) -> Outcome:
         times_s, origins_m = run.trace.times_s[rows], run.trace.poses[body][rows, :3]
         drifts_m = np.linalg.norm(origins_m - origins_m[0], axis=1)
         measure = largest(body, times_s, drifts_m, parameters.max_drift_m)
-        drift = quantity(measure.observed, "m")
-        sentence = f"{body} drifts {drift} in {window}; the limit is {limit}."
-        return RunReading(measure, "not_settled", sentence, times_s, drifts_m)
+        sentence = stated(f"{body} drifts {{}} in {window}", measure, is_timed=False)
+        fix = f"Give {body} the friction, damping or support that brings it to rest sooner."
+        return RunReading(measure, "not_settled", sentence, fix, times_s, drifts_m)
 
     claim = f"{body} drifts no more than {limit} in {window}"
     return judge_runs(context, _runs(context, parameters), read, claim)
@@ -103,8 +106,11 @@ def tracking(context: CheckContext, parameters: declared.Tracking) -> Outcome:
         measure, at_s, errors_m = straying(
             times_s, points_m, path_s, path_m, parameters.tolerance_m
         )
-        sentence = f"{body} is {_stated(measure, ' off its path')}; the limit is {limit}."
-        return RunReading(replace(measure, subject=body), "path_off", sentence, at_s, errors_m)
+        measure = replace(measure, subject=body)
+        sentence = stated(body + " is {} off its path", measure)
+        fix = f"Stiffen or strengthen the drives that carry {body}, or correct their targets."
+        failed_s = first_excess_s(at_s, errors_m, parameters.tolerance_m)
+        return RunReading(measure, "path_off", sentence, fix, at_s, errors_m, failed_s=failed_s)
 
     if path_s[0] <= parameters.duration_s:
         outcome = judge_runs(context, runs, read, f"{body} stays within {limit} of its path")
@@ -123,7 +129,3 @@ def _runs(context: CheckContext, parameters: declared.BodyParameters) -> Sequenc
 
 def last_window(run: Run, window_s: float) -> slice:
     return slice(max(run.plan.steps - steps_in(window_s, run.plan.timestep_s), 0), None)
-
-
-def _stated(measure: Measure, qualifier: str) -> str:
-    return f"{quantity(measure.observed, 'm')}{qualifier} at {quantity(measure.at_s or 0, 's')}"

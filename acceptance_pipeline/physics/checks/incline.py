@@ -13,8 +13,11 @@ from acceptance_pipeline.physics.checks.bodies import judge_displacement, needs
 from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.parameters import Displacement, Incline
 from acceptance_pipeline.physics.runs import shared_runs
+from acceptance_pipeline.physics.world.bodies import BodyDynamics
+from acceptance_pipeline.physics.world.contact_surfaces import ContactSurface
+from acceptance_pipeline.physics.world.gravity import read_gravity
 from acceptance_pipeline.physics.world.notes import WorldNotes
-from acceptance_pipeline.physics.world.world import World, read_gravity, world_of
+from acceptance_pipeline.physics.world.world import World, world_of
 
 _BLOCK, _RAMP, _MATERIAL = "/World/Block", "/World/Ramp", "/World/Contact"
 _TYPES = {
@@ -72,10 +75,12 @@ def _differences(context: CheckContext) -> Iterator[str]:
 
 
 def _physical_differences(world: World) -> Iterator[str]:
-    notes = WorldNotes()
-    find_untranslated(world.source, notes)
-    for obstacle in (*world.obstacles, *notes.obstacles):
+    unsupported = find_untranslated(world.source)
+    for obstacle in (*world.obstacles, *unsupported.obstacles):
         yield f"{obstacle.prim} {obstacle.problem.rstrip('.')}"
+    is_plain = all(collider.surface == ContactSurface() for collider in world.colliders)
+    if not is_plain or any(body.dynamics != BodyDynamics() for body in world.bodies.values()):
+        yield "this one has restitution, or settings for other engines"
     is_si = world.source.meters == world.source.kilograms == 1 and world.source.up_axis == 2
     if not is_si or not np.allclose(read_gravity(world, WorldNotes()), (0, 0, -9.81), atol=1e-5):
         yield "its units, up axis or gravity differ"

@@ -1,38 +1,44 @@
 """Whether a prop comes to rest on the owner's floor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.outcome import Action, Outcome, Status
+from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.outcome import Outcome, Status
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.physics.agreement import RunReading, judge_runs
+from acceptance_pipeline.physics.agreement import RunReading, judge_runs, withheld
 from acceptance_pipeline.physics.checks.balance import impossible_mass, is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
-from acceptance_pipeline.physics.distances import largest
+from acceptance_pipeline.physics.checks.mounting import require_riding, require_untied
+from acceptance_pipeline.physics.distances import largest, stated
+from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.engine.plan import Watch
-from acceptance_pipeline.physics.engine.rig import ENVIRONMENT, FLOOR, PhysicsRig
+from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.parameters import Rests
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
-from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
+from acceptance_pipeline.physics.settings import Environment
+from acceptance_pipeline.physics.world.extents import (
+    collider_bounds,
+    drawn_points,
+)
+from acceptance_pipeline.physics.world.world import world_of
 from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.pose import Pose
 from acceptance_pipeline.scene.solids import BOX_CORNERS
 from acceptance_pipeline.scene.transforms import rotate
 
 
 def needs(context: CheckContext, parameters: Rests) -> list[RunNeed]:
-    body = parameters.body
+    body, environment = parameters.body, parameters.environment or Environment()
+    context.scene.prim(body)
+    require_untied(context, world_of(context), [body], environment)
     rig = rig_for(context, parameters, body)
     rig.require_moving_body(body)
     assembly = rig.mechanism.assembly_of(body)
-    _require_standing_alone(rig, assembly)
-    if not enclosing(visible_bounds(rig.world, member, Pose()) for member in assembly):
-        reason = f"{body} has no visible geometry, so nothing shows whether it is on the floor."
-        raise MissingEvidenceError("geometry_absent", reason)
+    _require_no_kinematic_support(rig, assembly)
+    require_riding(rig.world, assembly)
     anchored = (
         path for path, found in rig.colliders.items() if rig.mechanism.is_anchored(found.body)
     )
@@ -43,56 +49,70 @@ def needs(context: CheckContext, parameters: Rests) -> list[RunNeed]:
 def rests(context: CheckContext, parameters: Rests) -> Outcome:
     [need] = needs(context, parameters)
     body, assembly = parameters.body, need.rig.mechanism.assembly_of(parameters.body)
+    seen = {member: drawn_points(need.rig.world, member) for member in assembly}
+    seen = {member: points_m for member, points_m in seen.items() if len(points_m)}
+    if not seen:
+        finding = f"{body} has no visible geometry, so nothing shows whether it is on the floor."
+        raise order_error("geometry_absent", body, finding, "Supply its visible geometry.")
     runs = shared_runs(context, need)
 
-    def read(run: Run) -> RunReading:
-        aspects = {"drift_m": _drift(run, parameters), "sink_m": _sink(run, parameters, assembly)}
+    def aspects(run: Run) -> dict[str, RunReading]:
+        found = {"drift_m": _drift(run, parameters), "sink_m": _sink(run, parameters, seen)}
         if parameters.max_tilt_deg is not None:
-            aspects["tilt_deg"] = _tilt(run, parameters, parameters.max_tilt_deg)
-        deciding = max(aspects.values(), key=lambda reading: reading.measure.excess)
-        details = {name: reading.measure.observed for name, reading in aspects.items()}
+            found["tilt_deg"] = _tilt(run, parameters, parameters.max_tilt_deg)
+        return found
+
+    def read(run: Run) -> RunReading:
+        found = aspects(run)
+        deciding = max(found.values(), key=lambda reading: reading.measure.excess)
+        details = {name: reading.measure.observed for name, reading in found.items()}
         return replace(deciding, details=details)
 
-    window = quantity(parameters.window_s, "s")
-    outcome = judge_runs(context, runs, read, f"{body} rests on the floor in the last {window}")
+    def explain(run: Run, _: RunReading) -> list[Fault]:
+        ranked = sorted(aspects(run).values(), key=lambda reading: -reading.measure.excess)
+        return [
+            each.fault(observed=each.measure.observed * (-1 if each.code == "sunk" else 1))
+            for each in ranked
+            if each.status is Status.FAIL
+        ]
+
+    claim = f"{body} rests on the floor in the last {quantity(parameters.window_s, 's')}"
+    outcome = judge_runs(context, runs, read, claim, explain)
     if outcome.status is Status.PASS and (doubt := _doubt(runs, assembly, parameters)):
-        code, reason = doubt
-        return replace(
-            outcome, status=Status.UNKNOWN, reason=reason, code=code, action=Action.SUPPLY
-        )
+        return withheld(outcome, *doubt)
     return outcome
 
 
-def _doubt(runs: Sequence[Run], assembly: list[str], parameters: Rests) -> tuple[str, str] | None:
-    """A code and a reason, where standing still in the runs shows nothing."""
+def _doubt(runs: Sequence[Run], assembly: list[str], parameters: Rests) -> tuple[str, Fault] | None:
+    """A code and a fault, where standing still in the runs shows nothing."""
     rig, body = runs[0].plan.rig, parameters.body
     for path in sorted(frozenset().union(*(run.trace.touched for run in runs))):
         owner = rig.colliders[path].body
-        if rig.mechanism.is_anchored(owner) and owner not in assembly:
-            reason = f"The delivered {path} cannot move and is touched, so it may hold {body} up."
-            return "body_supported", reason
+        if rig.mechanism.is_anchored(owner) and owner not in assembly and path != FLOOR:
+            finding = f"The delivered {path} cannot move and is touched, so it may hold {body} up."
+            return "body_supported", Fault(body, finding, f"Remove {path}.", other=path)
+    for member in assembly:
+        if rig.world.bodies[member].dynamics.buoyancy and not rig.mechanism.is_anchored(member):
+            finding = (
+                f"Gravity is turned off or down for {member}, which may be all that keeps it still."
+            )
+            return "body_supported", Fault(member, finding, "Give it its whole weight.")
     if parameters.max_tilt_deg is None or any(map(rig.mechanism.is_anchored, assembly)):
         return None
     if fault := impossible_mass(rig.world, assembly):
-        return "mass_invalid", f"{fault}, which may be all that keeps it upright. Correct it."
+        finding = f"{fault}, which may be all that keeps it upright."
+        return "mass_invalid", Fault(body, finding, "Correct it, or leave it to be computed.")
     if is_poised(runs[0], assembly, parameters.max_tilt_deg):
-        reason = f"{body} is balanced on a point or an edge, and the least touch would tip it."
-        return "balance_unstable", f"{reason} Give its collider a flat base."
+        finding = f"{body} is balanced on a point or an edge, and the least touch would tip it."
+        return "balance_unstable", Fault(body, finding, "Give its collider a flat base.")
     return None
 
 
-def _require_standing_alone(rig: PhysicsRig, assembly: list[str]) -> None:
-    """Only the owner may tie it to the world."""
-    mounts = [rig.mechanism.links[member].joint for member in assembly]
-    if any(joint and joint.path == ENVIRONMENT for joint in mounts):
-        return
-    for joint in rig.world.joints.values():
-        ends = (joint.body0, joint.body1)
-        if any(end in assembly for end in ends) and any(map(rig.mechanism.is_anchored, ends)):
-            reason = (
-                f"{joint.path} ties {assembly[0]} to the world, so the floor does not carry it."
-            )
-            raise MissingEvidenceError("body_supported", reason)
+def _require_no_kinematic_support(rig: PhysicsRig, assembly: list[str]) -> None:
+    for member in assembly:
+        if rig.world.bodies[member].is_kinematic:
+            finding = f"{member} is kinematic, so the floor does not carry what is jointed to it."
+            raise order_error("body_supported", member, finding, "Make it a dynamic body.")
 
 
 def _drift(run: Run, parameters: Rests) -> RunReading:
@@ -105,39 +125,36 @@ def _drift(run: Run, parameters: Rests) -> RunReading:
     places_m = poses[:, None, :3] + rotate(poses[:, None, 3:], corners_m)
     drifts_m = np.linalg.norm(places_m - places_m[0], axis=2).max(axis=1)
     measure = largest(body, times_s, drifts_m, parameters.max_drift_m)
-    sentence = (
-        f"{body} moves {quantity(measure.observed, 'm')} in the last "
-        f"{quantity(parameters.window_s, 's')}; "
-        f"the limit is {quantity(parameters.max_drift_m, 'm')}."
-    )
-    return RunReading(measure, "not_settled", sentence, times_s, drifts_m)
+    clause = f"{body} moves {{}} in the last {quantity(parameters.window_s, 's')}"
+    sentence = stated(clause, measure, is_timed=False)
+    fix = f"Give {body} a flat base beneath its centre of mass, and a material with friction."
+    return RunReading(measure, "not_settled", sentence, fix, times_s, drifts_m)
 
 
-def _sink(run: Run, parameters: Rests, assembly: list[str]) -> RunReading:
+def _sink(run: Run, parameters: Rests, seen: Mapping[str, Array]) -> RunReading:
     """The lowest visible point of all that is jointed to it: a drawer need not reach the floor."""
     rig, body = run.plan.rig, parameters.body
     first = last_window(run, parameters.window_s).start
     heights_m = run.trace.poses[body][first:, :3] @ rig.world.up
     # The drift limit bounds what happens between these.
     rows = first + np.unique([heights_m.argmin(), heights_m.argmax(), len(heights_m) - 1])
-    gaps_m = np.array([_lowest_m(run, assembly, row) - rig.floor_height_m for row in rows])
+    lowest_m = np.array([_lowest_point_m(run, seen, row) for row in rows])
+    gaps_m = lowest_m @ rig.world.up - rig.floor_height_m
     times_s, sizes_m = run.trace.times_s[rows], np.abs(gaps_m)
     measure = largest(body, times_s, sizes_m, parameters.max_sink_m)
-    is_below = gaps_m[sizes_m.argmax()] < 0
-    sentence = (
-        f"The lowest visible point of {body} is {quantity(measure.observed, 'm')} "
-        f"{'below' if is_below else 'above'} the floor; "
-        f"the limit is {quantity(parameters.max_sink_m, 'm')}."
-    )
-    return RunReading(measure, "sunk" if is_below else "hovering", sentence, times_s, sizes_m)
+    measure = replace(measure, actual_m=tuple(lowest_m[sizes_m.argmax()].tolist()))
+    code, side = ("sunk", "below") if gaps_m[sizes_m.argmax()] < 0 else ("hovering", "above")
+    clause = f"The lowest visible point of {body} is {{}} {side} the floor"
+    fix = f"Make the underside of the colliders of {body} meet that of its visible geometry."
+    return RunReading(measure, code, stated(clause, measure, is_timed=False), fix, times_s, sizes_m)
 
 
-def _lowest_m(run: Run, assembly: list[str], row: int) -> float:
-    world, heights_m = run.plan.rig.world, []
-    for member in assembly:
-        if box := visible_bounds(world, member, motion_at(run, member, row)):
-            heights_m.append(float(box.low[world.source.up_axis]))
-    return min(heights_m)
+def _lowest_point_m(run: Run, seen: Mapping[str, Array], row: int) -> Array:
+    up, lowest_m = run.plan.rig.world.up, []
+    for member, points_m in seen.items():
+        motion = motion_at(run, member, row)
+        lowest_m.append(motion.apply(points_m[(points_m @ (up @ motion.rotation)).argmin()]))
+    return min(lowest_m, key=lambda point_m: float(point_m @ up))
 
 
 def _tilt(run: Run, parameters: Rests, limit_deg: float) -> RunReading:
@@ -148,6 +165,7 @@ def _tilt(run: Run, parameters: Rests, limit_deg: float) -> RunReading:
     tilts_deg: Array = np.degrees(np.arctan2(sines, ups @ world.up))
     rows = last_window(run, parameters.window_s)
     worst = largest(body, run.trace.times_s[rows], tilts_deg[rows], limit_deg)
-    tilt, limit = quantity(worst.observed, "deg"), quantity(limit_deg, "deg")
-    sentence = f"{body} tips by {tilt}; the limit is {limit}."
-    return RunReading(replace(worst, unit="deg"), "tipped", sentence, run.trace.times_s, tilts_deg)
+    measure = replace(worst, unit="deg")
+    sentence = stated(body + " tips by {}", measure, is_timed=False)
+    fix = f"Bring the centre of mass of {body} over its base, or widen the base."
+    return RunReading(measure, "tipped", sentence, fix, run.trace.times_s, tilts_deg)

@@ -1,23 +1,27 @@
-"""Colliders in an `MjSpec`, with UsdPhysics' filtering and averaged friction."""
+"""Colliders in an `MjSpec`, with UsdPhysics' filtering, and explicit pairs where needed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations, combinations_with_replacement, product
 from typing import Any
 
 import mujoco
 
 from acceptance_pipeline.contract.errors import ToolError
-from acceptance_pipeline.physics.engine.linkage import HARD_SOLIMP, HARD_SOLREF, Linkage
+from acceptance_pipeline.physics.engine.contact_laws import (
+    ContactSide,
+    bouncing,
+    law_between,
+    mujocos_mix,
+)
+from acceptance_pipeline.physics.engine.linkage import Linkage
 from acceptance_pipeline.physics.engine.plan import RunPlan
 from acceptance_pipeline.physics.engine.rig import PhysicsRig
 from acceptance_pipeline.physics.world.groups import Node
 from acceptance_pipeline.physics.world.shapes import ColliderShape
 from acceptance_pipeline.scene.pose import Pose
 
-_DEFAULT_SOLREF = (0.02, 1.0)
-_DEFAULT_SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
 _GEOM_TYPES = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
     "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
@@ -32,15 +36,6 @@ class _Geom:
     name: str
     body: Node
     holder: str
-    friction: float
-
-
-def softness(plan: RunPlan) -> dict[str, tuple[float, ...]]:
-    """Contacts are hard in a sweep, or a strong servo would push a drawer through its stop."""
-    solver = plan.settings.solver
-    solref = solver.solref or (HARD_SOLREF if plan.command else _DEFAULT_SOLREF)
-    solimp = solver.solimp or (HARD_SOLIMP if plan.command else _DEFAULT_SOLIMP)
-    return {"solref": solref, "solimp": (*solimp, *_DEFAULT_SOLIMP[len(solimp) :])}
 
 
 def geom_names(rig: PhysicsRig, collider: str) -> list[str]:
@@ -53,29 +48,37 @@ def add_colliders(spec: Any, linkage: Linkage, plan: RunPlan, max_pairs: int) ->
     rig = plan.rig
     holders = _add_holders(linkage, rig)
     excluded = _add_excludes(spec, rig, holders)
-    frictions = {path: plan.friction.of(collider) for path, collider in rig.colliders.items()}
-    anchored = {
-        path for path, found in rig.colliders.items() if rig.mechanism.is_anchored(found.body)
+    sides = {
+        path: ContactSide(plan.friction.of(collider), collider.surface)
+        for path, collider in rig.colliders.items()
     }
-    moving_frictions = {frictions[path] for path in frictions.keys() - anchored}
-    geoms = []
+    moving = {
+        sides[path]
+        for path, found in rig.colliders.items()
+        if not rig.mechanism.is_anchored(found.body)
+    }
+    # Where all that moves is alike, what is anchored can carry the law between the two itself.
+    partner = next(iter(moving)) if len(moving) == 1 and not plan.approximates else None
+    geoms: dict[ContactSide, list[_Geom]] = defaultdict(list)
     for path, collider in rig.colliders.items():
-        options: dict[str, Any] = {"conaffinity": int(path not in anchored), **softness(plan)}
-        friction = frictions[path]
-        if path in anchored and len(moving_frictions) == 1:
-            # All that can touch it has one friction, so it can carry the average itself.
-            friction, options["priority"] = (friction + min(moving_frictions)) / 2, 1
-        options.update(friction=(friction, 0, 0), condim=_dimensions(friction))
+        side, is_anchored = sides[path], rig.mechanism.is_anchored(collider.body)
+        other = partner if partner and is_anchored else side
+        law = law_between(side, other, plan)
+        options = {
+            "conaffinity": int(not is_anchored),
+            "priority": other.surface.priority + bool(partner and is_anchored),
+            "margin": side.surface.margin_m,
+            "friction": law.frictions,
+            "condim": law.condim,
+            "solref": law.softness.solref,
+            "solimp": law.softness.solimp,
+        }
         to_body = linkage.pose(collider.body).inverse()
         for name, shape in zip(geom_names(rig, path), rig.solids[path], strict=True):
-            holders[path].add_geom(name=name, **_geometry(spec, name, shape, to_body), **options)
-            geoms.append(_Geom(name, collider.body, holders[path].name, frictions[path]))
-    if len(moving_frictions) > 1:
-        _add_pairs(spec, _unequal_pairs(rig, geoms, excluded), plan, max_pairs)
-
-
-def _dimensions(friction: float) -> int:
-    return 3 if friction > 0 else 1
+            holders[path].add_geom(name=name, **geom_shape(spec, name, shape, to_body), **options)
+            geoms[side].append(_Geom(name, collider.body, holders[path].name))
+    if partner is None:
+        _add_pairs(spec, plan, geoms, excluded, max_pairs)
 
 
 def _add_holders(linkage: Linkage, rig: PhysicsRig) -> dict[str, Any]:
@@ -106,7 +109,7 @@ def _add_excludes(spec: Any, rig: PhysicsRig, holders: dict[str, Any]) -> set[tu
     return excluded
 
 
-def _geometry(spec: Any, name: str, shape: ColliderShape, to_body: Pose) -> dict[str, Any]:
+def geom_shape(spec: Any, name: str, shape: ColliderShape, to_body: Pose) -> dict[str, Any]:
     if shape.mesh is not None:
         points_m = to_body.apply(shape.mesh.points)
         centre_m = points_m.mean(axis=0)  # MuJoCo keeps vertices in single precision.
@@ -118,32 +121,45 @@ def _geometry(spec: Any, name: str, shape: ColliderShape, to_body: Pose) -> dict
     return {"type": _GEOM_TYPES[shape.kind], "size": size, **placed}
 
 
-def _unequal_pairs(
-    rig: PhysicsRig, geoms: Sequence[_Geom], excluded: set[tuple[str, str]]
+def _add_pairs(
+    spec: Any,
+    plan: RunPlan,
+    geoms: Mapping[ContactSide, Sequence[_Geom]],
+    excluded: set[tuple[str, str]],
+    most: int,
+) -> None:
+    """Where MuJoCo's own mix of two geoms, which takes the larger friction, is not their law."""
+    count, own = 0, {side: law_between(side, side, plan) for side in geoms}
+    for one, other in combinations_with_replacement(geoms, 2):
+        law = law_between(one, other, plan)
+        if law == mujocos_mix(own[one], own[other], one.surface, other.surface):
+            continue
+        sliding, twisting, rolling = law.frictions
+        softness = bouncing(law.restitution, plan.timestep_s) if law.restitution else law.softness
+        pairs = combinations(geoms[one], 2) if one == other else product(geoms[one], geoms[other])
+        for first, second in _that_can_touch(plan.rig, pairs, excluded):
+            if (count := count + 1) > most:
+                reason = (
+                    f"Over {most:,} pairs of colliders differ in friction (max_friction_pairs)."
+                )
+                raise ToolError("limit_exceeded", reason)
+            spec.add_pair(
+                geomname1=first.name,
+                geomname2=second.name,
+                condim=law.condim,
+                friction=(sliding, sliding, twisting, rolling, rolling),
+                margin=one.surface.margin_m + other.surface.margin_m,
+                solref=softness.solref,
+                solimp=softness.solimp,
+                solreffriction=law.softness.solref if law.restitution else (0, 0),
+            )
+
+
+def _that_can_touch(
+    rig: PhysicsRig, pairs: Iterable[tuple[_Geom, _Geom]], excluded: set[tuple[str, str]]
 ) -> Iterator[tuple[_Geom, _Geom]]:
     """An explicit pair overrides every filter, so those that cannot touch are left out here."""
-    classes: dict[tuple[float, Node], list[_Geom]] = defaultdict(list)
-    for geom in geoms:
-        classes[geom.friction, rig.mechanism.rigid.find(geom.body)].append(geom)
-    for first_key, second_key in combinations(classes, 2):
-        if first_key[0] != second_key[0] and first_key[1] != second_key[1]:
-            for first, second in product(classes[first_key], classes[second_key]):
-                holders = (first.holder, second.holder)
-                if (min(holders), max(holders)) not in excluded:
-                    yield first, second
-
-
-def _add_pairs(spec: Any, pairs: Iterator[tuple[_Geom, _Geom]], plan: RunPlan, most: int) -> None:
-    """Left alone, MuJoCo takes the larger of two frictions."""
-    for count, (first, second) in enumerate(pairs, start=1):
-        if count > most:
-            reason = f"Over {most:,} pairs of colliders differ in friction (max_friction_pairs)."
-            raise ToolError("limit_exceeded", reason)
-        mean = (first.friction + second.friction) / 2
-        spec.add_pair(
-            geomname1=first.name,
-            geomname2=second.name,
-            condim=3,
-            friction=(mean, mean, 0, 0, 0),
-            **softness(plan),
-        )
+    for first, second in pairs:
+        holders = (min(first.holder, second.holder), max(first.holder, second.holder))
+        if not (rig.mechanism.rigid.together(first.body, second.body) or holders in excluded):
+            yield first, second

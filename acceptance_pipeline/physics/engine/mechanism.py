@@ -4,8 +4,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pxr import UsdPhysics
-
 from acceptance_pipeline.physics.world.groups import Groups, Node
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.world import World
@@ -26,6 +24,8 @@ class Mechanism:
 
     `rigid` groups the bodies that cannot move relative to each other; kinematic bodies count as
     part of the world. `assemblies` groups those that are jointed, other than through the world.
+    One joint of each of the `stacks` stands for it in `links` or `loops`. `tethers` are the
+    distance joints, which are in neither.
     """
 
     links: Mapping[str, TreeLink]
@@ -33,6 +33,12 @@ class Mechanism:
     movable: frozenset[str]
     rigid: Groups
     assemblies: Groups
+    stacks: Mapping[str, tuple[Joint, ...]]
+    tethers: tuple[Joint, ...]
+
+    def freedoms(self, joint: Joint) -> tuple[Joint, ...]:
+        """The joints that a link's or a loop's joint stands for, from `body0` outwards."""
+        return () if joint.is_rigid else self.stacks.get(joint.stack or "", (joint,))
 
     def is_anchored(self, body: Node) -> bool:
         return self.rigid.together(body, None)
@@ -42,14 +48,14 @@ class Mechanism:
 
     def loop_members(self, closing: Joint) -> set[str]:
         """The joints around the loop that this one closes."""
-        unshared = set(self._above(closing.body0)) ^ set(self._above(closing.body1))
-        return {closing.path, *unshared}
+        unshared = set(self.joints_above(closing.body0)) ^ set(self.joints_above(closing.body1))
+        return {*(joint.path for joint in self.freedoms(closing)), *unshared}
 
-    def _above(self, body: Node) -> Iterator[str]:
+    def joints_above(self, body: Node) -> Iterator[str]:
         while body is not None:
             link = self.links[body]
             if link.joint:
-                yield link.joint.path
+                yield from (joint.path for joint in self.freedoms(link.joint))
             body = link.parent
 
 
@@ -61,8 +67,7 @@ def floating_roots(world: World, joints: Sequence[Joint]) -> list[str]:
     children = {joint.body1 for joint in joints}
 
     def rank(path: str) -> tuple[bool, bool, str]:
-        is_root = world.source.prim(path).HasAPI(UsdPhysics.ArticulationRootAPI)
-        return not is_root, path in children, path
+        return not world.bodies[path].is_articulation_root, path in children, path
 
     roots: dict[Node, str] = {}
     for path in sorted(world.bodies, key=rank):
@@ -71,14 +76,27 @@ def floating_roots(world: World, joints: Sequence[Joint]) -> list[str]:
     return list(roots.values())
 
 
-def mechanism_of(world: World, joints: Sequence[Joint]) -> Mechanism:
+def mechanism_of(world: World, every_joint: Sequence[Joint]) -> Mechanism:
+    stacks: dict[str, tuple[Joint, ...]] = defaultdict(tuple)
+    for joint in every_joint:
+        if joint.stack and not joint.is_rigid:
+            stacks[joint.stack] += (joint,)
+    tethers = tuple(joint for joint in every_joint if joint.kind == "distance")
+    joints = [joint for joint in every_joint if joint.kind != "distance"]
+    joints = [
+        joint for joint in joints if joint.stack not in stacks or joint is stacks[joint.stack][0]
+    ]
     rigid, assemblies = _with_kinematic_bodies_in_the_world(world), Groups()
-    for joint in joints:
+    for joint in (*joints, *tethers):
         if joint.is_rigid:
             rigid.merge(joint.body0, joint.body1)
         if joint.body0 and joint.body1:
             assemblies.merge(joint.body0, joint.body1)
-    movable = {joint.path for joint in joints if not rigid.together(joint.body0, joint.body1)}
+    movable = {
+        joint.path
+        for joint in every_joint
+        if not (joint.is_rigid or rigid.together(joint.body0, joint.body1))
+    }
 
     connected = _with_kinematic_bodies_in_the_world(world)
     branches: dict[Node, list[Joint]] = defaultdict(list)
@@ -92,7 +110,20 @@ def mechanism_of(world: World, joints: Sequence[Joint]) -> Mechanism:
             loops.append(joint)
     roots = [path for path, body in world.bodies.items() if body.is_kinematic]
     links = _grow([*roots, *floating_roots(world, joints)], branches)
-    return Mechanism(links, tuple(loops), frozenset(movable), rigid, assemblies)
+    return Mechanism(
+        links, tuple(loops), frozenset(movable), rigid, assemblies, dict(stacks), tethers
+    )
+
+
+def coupled_to(world: World, mechanism: Mechanism, path: str) -> set[str]:
+    """The joint, and the joints and actuators that loops, mimics and tendons tie to it."""
+    ties = [mechanism.loop_members(closing) for closing in mechanism.loops]
+    ties += [{mimic.follower, mimic.leader} for mimic in world.mimics]
+    ties += [{actuator.path, *actuator.gears} for actuator in world.actuators]
+    coupled = {path}
+    while wider := set[str]().union(*(tie for tie in ties if tie & coupled)) - coupled:
+        coupled |= wider
+    return coupled
 
 
 def _with_kinematic_bodies_in_the_world(world: World) -> Groups:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.physics.engine.rig import PhysicsRig
 from acceptance_pipeline.physics.settings import RunSettings, steps_in
+from acceptance_pipeline.physics.world.attributes import Softness
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.scene.geometry import Array
 
@@ -46,23 +48,43 @@ class Watch:
 class Command:
     """Takes one joint along a path, in place of its authored target.
 
-    `max_effort` limits the servo that moves a passive joint; None sizes it from the load.
+    `max_effort` limits the servo that moves a passive joint; None sizes it from the load. A drive
+    that is not told the path's speed, as in a step, has `leads` off.
     """
 
     joint: str
     span: float
     max_effort: float | None
     position: Callable[[Array], Array] = field(repr=False)
+    leads: bool = True
 
 
 @dataclass(frozen=True, eq=False)
 class RunPlan:
+    """`approximates` adds what MuJoCo can only come near to, such as restitution.
+
+    `is_refined` stiffens every constraint as far as the timestep allows. `is_governed` enforces
+    the joints' velocity limits, which is too slow to do before one is known to be reached.
+    """
+
     rig: PhysicsRig
     settings: RunSettings
     timestep_s: float
     friction: FrictionChoice
     watch: Watch
     command: Command | None = None
+    approximates: bool = False
+    is_refined: bool = False
+    is_governed: bool = False
+
+    @property
+    def hard(self) -> Softness:
+        """UsdPhysics' constraints are hard. A drive would push far through MuJoCo's own."""
+        time_constant_s = 2 * self.timestep_s if self.is_refined else 0.002
+        return Softness((time_constant_s, 1.0), (0.999, 0.9999, 0.001, 0.5, 2.0))
+
+    def ignores(self, *names: str) -> bool:
+        return any(matches(name, self.settings.ignore_schemas) for name in names)
 
     @property
     def steps(self) -> int:

@@ -1,7 +1,6 @@
 """A scene made ready to run: in the owner's environment, and with nothing left untranslated."""
 
 import math
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,34 +8,41 @@ from functools import cached_property
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
-from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
+from acceptance_pipeline.contract.quantities import listed, number, quantity
+from acceptance_pipeline.physics.engine.apparatus import Apparatus
+from acceptance_pipeline.physics.engine.blockers import (
+    note_unusable_bodies,
+    require_clear,
+    severed_bodies,
+)
 from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
+from acceptance_pipeline.physics.engine.orders import Orders, order_error, orders_of
+from acceptance_pipeline.physics.engine.solids import solids_of
+from acceptance_pipeline.physics.engine.start import StartPose, start_pose
 from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import Environment, Ground
 from acceptance_pipeline.physics.world.colliders import Collider
-from acceptance_pipeline.physics.world.convex_parts import approximate_parts, exact_parts
-from acceptance_pipeline.physics.world.hulls import (
-    SHEET_THICKNESS_M,
-    front_normal,
-)
+from acceptance_pipeline.physics.world.gravity import read_gravity
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes
-from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
-from acceptance_pipeline.physics.world.world import World, read_gravity, world_of
+from acceptance_pipeline.physics.world.notes import WorldNotes
+from acceptance_pipeline.physics.world.shapes import ColliderShape
+from acceptance_pipeline.physics.world.world import World, world_of
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pose import Pose, rotation_onto
 
 FLOOR = "floor"
 ENVIRONMENT = "environment"
-_GROUND_DEPTH_M = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class PhysicsRig:
-    """`colliders` includes the owner's floor, and `solids` holds each one's convex parts."""
+    """`colliders` includes the owner's floor, and `solids` holds each one's convex parts.
+
+    `world` includes the `apparatus`. `pinned` are the bodies that `fix_base` fixes, and `severed`
+    names the ignored joint that leaves a body's mechanism in pieces.
+    """
 
     world: World
     mechanism: Mechanism
@@ -45,34 +51,87 @@ class PhysicsRig:
     solids: Mapping[str, Sequence[ColliderShape]]
     values: tuple[ReadbackValue, ...]
     assumptions: tuple[Assumption, ...]
+    start: StartPose
+    orders: Orders
+    apparatus: Apparatus
+    pinned: tuple[str, ...]
+    severed: Mapping[str, str]
 
     @cached_property
     def floor_height_m(self) -> float:
         return float(self.solids[FLOOR][0].pose.position_m @ self.world.up)
+
+    @cached_property
+    def moving_bodies(self) -> list[str]:
+        return [path for path in self.world.bodies if not self.mechanism.is_anchored(path)]
+
+    @cached_property
+    def moving_joints(self) -> list[Joint]:
+        joints = self.world.joints
+        return [joint for path, joint in joints.items() if path in self.mechanism.movable]
+
+    def require_whole(self, *bodies: str | None) -> None:
+        for body in filter(self.severed.__contains__, bodies):
+            joint = self.severed[body or ""]
+            finding = f"The ignored {joint} holds the mechanism of {body} together."
+            fix = "Supply it as a joint of UsdPhysics."
+            raise order_error("mechanism_severed", joint, finding, fix)
 
     def require_moving_body(self, path: str, role: str = "judged") -> None:
         source = self.world.source
         if path not in self.world.bodies:
             disabled = source.prim(path).GetAttribute("physics:rigidBodyEnabled").Get() is False
             state = "a disabled rigid body" if disabled else "not a rigid body"
-            reason = (
+            finding = (
                 f"{path} is {state}. The rigid bodies are {listed(list(self.world.bodies), 3)}."
             )
-            raise MissingEvidenceError("body_not_simulated", reason)
+            raise order_error("body_not_simulated", path, finding, "Make it an enabled rigid body.")
+        self.require_whole(path)
         if self.mechanism.is_anchored(path):
-            is_kinematic = self.world.bodies[path].is_kinematic
-            state = "kinematic" if is_kinematic else "fixed to the world or to a kinematic body"
-            reason = f"{path} is {state}, so no force moves it. A {role} body must be dynamic."
-            raise MissingEvidenceError("body_not_simulated", reason)
+            state, fix = self.anchorage(path)
+            finding = f"{path} is {state}, so no force moves it. A {role} body must be dynamic."
+            raise order_error("body_not_simulated", path, finding, fix)
+
+    def anchorage(self, body: str) -> tuple[str, str]:
+        """What holds an anchored body, to follow "is", and how to undo that."""
+        link = self.mechanism.links[body]
+        while link.parent and self.mechanism.links[link.parent].joint:
+            link = self.mechanism.links[link.parent]
+        if link.joint is None:
+            return "kinematic", "Turn its physics:kinematicEnabled off."
+        if link.joint.path == ENVIRONMENT:
+            return "fixed to the world by the contract's fix_base", "Judge a body that can move."
+        if link.parent:
+            return (
+                f"fixed to the kinematic {link.parent} by {link.joint.path}",
+                "Remove that joint.",
+            )
+        fix = "Remove that joint, or set the contract's environment.free_base."
+        return f"fixed to the world by {link.joint.path}", fix
+
+    def axes_of(self, path: str) -> list[Joint]:
+        """The revolute and prismatic freedoms of a joint prim: several only of a D6."""
+        axes = [
+            each for each in self.world.joints.values() if each.prim == path and each.has_one_axis
+        ]
+        if not axes:
+            finding = (
+                f"{path} is not an enabled revolute or prismatic joint, so it has no position."
+            )
+            raise order_error("joint_not_simulated", path, finding, "Supply it as one.")
+        self.require_whole(axes[0].body0, axes[0].body1)
+        if axes := [axis for axis in axes if axis.path in self.mechanism.movable]:
+            return axes
+        finding = f"{path} cannot move: it is locked or left out, or its bodies are fixed."
+        raise order_error("joint_not_simulated", path, finding, "Give it room to move.")
 
     def movable_joint(self, path: str) -> Joint:
-        joint = self.world.joints.get(path)
-        if joint is None or joint.kind not in ("revolute", "prismatic"):
-            reason = f"{path} is not an enabled revolute or prismatic joint, so it has no position."
-            raise MissingEvidenceError("joint_not_simulated", reason)
-        if path not in self.mechanism.movable:
-            reason = f"{path} cannot move: it is locked, or its bodies are fixed or kinematic."
-            raise MissingEvidenceError("joint_not_simulated", reason)
+        joint, *others = self.axes_of(path)
+        if others:
+            finding = f"{path} has {1 + len(others)} free axes, so it has no one position."
+            raise order_error(
+                "joint_not_simulated", path, finding, "Judge the body that it carries."
+            )
         return joint
 
 
@@ -80,46 +139,69 @@ def rig_of(
     context: CheckContext, environment: Environment | None, ignore_schemas: tuple[str, ...]
 ) -> PhysicsRig:
     key = (PhysicsRig, environment, ignore_schemas)
-    return context.shared(key, lambda: _rig(context, environment, ignore_schemas))
+    return context.shared(
+        key, lambda: build_rig(context, world_of(context), environment, ignore_schemas)
+    )
 
 
-def _rig(
-    context: CheckContext, environment: Environment | None, ignore: tuple[str, ...]
+def build_rig(
+    context: CheckContext,
+    scene: World,
+    environment: Environment | None,
+    ignore: tuple[str, ...],
+    apparatus: Apparatus | None = None,
 ) -> PhysicsRig:
-    world, notes = world_of(context), WorldNotes()
-    world.require_bodies()
-    joints = list(world.joints.values())
+    scene.require_bodies()
+    notes, owners, apparatus = WorldNotes(), environment or Environment(), apparatus or Apparatus()
+    gravity = _owners_gravity(scene, owners, notes) if environment else read_gravity(scene, notes)
+    joints, pinned = _mounted(scene, owners, notes)
+    world = apparatus.added_to(scene)
+    mechanism = mechanism_of(world, [*joints, *apparatus.joints])
+    note_unusable_bodies(world, mechanism, notes)
+    unsupported = context.shared(WorldNotes, lambda: find_untranslated(scene.source))
+    obstacles = [*scene.obstacles, *notes.obstacles, *unsupported.obstacles]
+    require_clear(obstacles, ignore, notes)
+
+    orders = orders_of(scene, mechanism, owners)
+    start = start_pose(world, mechanism, orders.pose)
     colliders = {collider.path: collider for collider in world.colliders if collider.shape}
-    if environment is None:
-        gravity = read_gravity(world, notes)
-    else:
-        gravity = _owners_gravity(world, environment, notes)
-        if environment.ground:
-            colliders[FLOOR] = _floor(world, environment.ground, environment.drop_height_m, notes)
-        if environment.fix_base and (roots := floating_roots(world, joints)):
-            joints += [Joint(ENVIRONMENT, "fixed", None, root) for root in roots]
-            notes.assume(f"The check fixes {listed(roots)} to the world.")
-    mechanism = mechanism_of(world, joints)
-    _note_unusable_bodies(world, mechanism, notes)
-    find_untranslated(world.source, notes)
-    _clear([*world.obstacles, *notes.obstacles], ignore, notes)
-    solids = {
-        path: convex_parts(context, path, collider.shape, notes)
-        for path, collider in colliders.items()
-        if collider.shape
-    }
-    for path, collider in colliders.items():
-        if collider.body is None and (ground := _as_ground(world, collider)):
-            solids[path] = [ground]
-            notes.assume(f"Nothing lies beneath the flat {path}, so it is solid ground.")
+    if owners.ground:
+        colliders[FLOOR] = _floor(scene, start, owners.ground, owners.drop_height_m, notes)
+    solids = solids_of(context, world, mechanism, colliders, notes)
     computed = (
         value for value in world.values if value.quantity == "inertia" and not value.authored
     )
     if moving := [value.prim for value in computed if not mechanism.is_anchored(value.prim)]:
         notes.assume(f"No inertia is authored for {listed(moving, 3)}, so it is computed.")
-    values = (*world.values, *notes.values)
-    assumptions = (*notes.assumptions, *world.assumptions)
-    return PhysicsRig(world, mechanism, gravity, colliders, solids, values, assumptions)
+    return PhysicsRig(
+        world,
+        mechanism,
+        gravity,
+        colliders,
+        solids,
+        (*world.values, *notes.values),
+        (*notes.assumptions, *unsupported.assumptions, *world.assumptions),
+        start,
+        orders,
+        apparatus,
+        tuple(pinned),
+        severed_bodies(scene, obstacles),
+    )
+
+
+def _mounted(
+    world: World, environment: Environment, notes: WorldNotes
+) -> tuple[list[Joint], list[str]]:
+    """The joints once the owner has freed or fixed the base, and the bodies that were fixed."""
+    joints = list(world.joints.values())
+    ties = [joint for joint in joints if joint.body0 is None or joint.body1 is None]
+    if environment.free_base and ties:
+        joints = [joint for joint in joints if joint not in ties]
+        notes.assume(f"The contract's free_base leaves out {listed([tie.path for tie in ties])}.")
+    roots = floating_roots(world, joints) if environment.fix_base else []
+    if roots:
+        notes.assume(f"The check fixes {listed(roots)} to the world.")
+    return joints + [Joint(ENVIRONMENT, "fixed", None, root) for root in roots], roots
 
 
 def _owners_gravity(world: World, environment: Environment, notes: WorldNotes) -> Array:
@@ -132,10 +214,15 @@ def _owners_gravity(world: World, environment: Environment, notes: WorldNotes) -
     return gravity
 
 
-def _floor(world: World, ground: Ground, drop_height_m: float, notes: WorldNotes) -> Collider:
+def _floor(
+    world: World, start: StartPose, ground: Ground, drop_height_m: float, notes: WorldNotes
+) -> Collider:
     axis = world.source.up_axis
-    shapes = [collider.shape for collider in world.colliders if collider.shape]
-    heights_m = [shape.bounds(Pose()).low[axis] for shape in shapes]
+    heights_m = [
+        collider.shape.bounds(start.motion(collider.body).inverse()).low[axis]
+        for collider in world.colliders
+        if collider.shape
+    ]
     heights_m = heights_m or [body.pose.position_m[axis] for body in world.bodies.values()]
     height_m = min(heights_m) - drop_height_m
     notes.value(ENVIRONMENT, "floor_height", height_m, "m")
@@ -146,66 +233,3 @@ def _floor(world: World, ground: Ground, drop_height_m: float, notes: WorldNotes
     )
     plane = ColliderShape("plane", Pose(height_m * world.up, rotation_onto(axis)))
     return Collider(FLOOR, None, plane, ground.friction, ground.friction)
-
-
-def _as_ground(world: World, collider: Collider) -> ColliderShape | None:
-    """Contacts are soft, so a small object would fall through a ground that is one thin sheet."""
-    sheet = collider.shape.sheet if collider.shape else None
-    if sheet is None or abs(front_normal(sheet) @ world.up) < 0.5:
-        return None
-    normal = front_normal(sheet) * np.sign(front_normal(sheet) @ world.up)
-    along = np.cross(normal, np.eye(3)[np.abs(normal).argmin()])
-    along /= np.linalg.norm(along)
-    frame = Pose(sheet.points[0], np.column_stack([along, np.cross(normal, along), normal]))
-    others = (other.shape for other in world.colliders if other is not collider)
-    if any(shape.bounds(frame).high[2] < -SHEET_THICKNESS_M for shape in others if shape):
-        return None
-    return hull_of(np.vstack([sheet.points, sheet.points - _GROUND_DEPTH_M * normal]))
-
-
-def _note_unusable_bodies(world: World, mechanism: Mechanism, notes: WorldNotes) -> None:
-    """A link may be massless, so long as it is fixed to one that is not."""
-    heavy = Counter(
-        mechanism.rigid.find(path) for path, body in world.bodies.items() if body.mass.kg
-    )
-    for path in world.bodies:
-        if not mechanism.is_anchored(path) and not heavy[mechanism.rigid.find(path)]:
-            notes.refuse("mass_invalid", path, "has no mass, and no collider to give it one.")
-    for path, body in world.bodies.items():
-        if body.is_played or not mechanism.is_anchored(path):
-            for collider in world.colliders_of.get(path, ()):
-                if collider.shape and collider.shape.kind == "plane":
-                    notes.refuse("collider_invalid", collider.path, "is a plane that can move.")
-
-
-def _clear(obstacles: Sequence[Obstacle], ignore: Sequence[str], notes: WorldNotes) -> None:
-    """Raises the first obstacle that the contract does not ignore, and lists those that it does."""
-    ignored: dict[str, list[str]] = {}
-    for obstacle in sorted(obstacles, key=lambda obstacle: bool(obstacle.names)):
-        if not obstacle.is_ignored(ignore):
-            raise obstacle.error()
-        ignored.setdefault(obstacle.names[0], []).append(obstacle.prim)
-    for name, prims in ignored.items():
-        where = listed(list(dict.fromkeys(prims)), 2)
-        notes.assume(f"The contract ignores what is not simulated of {name}, on {where}.")
-
-
-def convex_parts(
-    context: CheckContext, path: str, shape: ColliderShape, notes: WorldNotes
-) -> list[ColliderShape]:
-    mesh = shape.mesh
-    if shape.kind != "concave" or mesh is None:
-        return [shape]
-    if exact := exact_parts(mesh):
-        notes.assume(f"{path} is concave, and collides as its {len(exact)} solids or walls.")
-        return [ColliderShape("convex", mesh=part) for part in exact]
-    parts = context.shared(("convex parts", path), lambda: approximate_parts(mesh))
-    if not parts:
-        raise MissingEvidenceError(
-            "collider_concave",
-            f"{path} is a concave collider, and CoACD finds no solid in it. Supply it as convex "
-            "parts, or set its physics:approximation to convexHull if the hull will do.",
-        )
-    found = counted(len(parts), "convex part")
-    notes.assume(f"{path} is concave, and is decomposed by CoACD into {found}.")
-    return [ColliderShape("convex", mesh=part) for part in parts]

@@ -1,21 +1,38 @@
-"""The actuators, fixed tendons and mimic joints that `mujoco-usd-converter` writes."""
+"""MuJoCo's actuators and fixed tendons."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 from pxr import Usd
 
-from acceptance_pipeline.physics.world.drives import JointUnits
+from acceptance_pipeline.physics.world.attributes import (
+    PrimValues,
+    Softness,
+    Span,
+    targets_of,
+    value_of,
+)
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
+from acceptance_pipeline.scene.geometry import Array
+
+_NOTHING = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Activation:
+    """A state between the control and the force: MuJoCo's integrator, or one of its filters."""
+
+    kind: str
+    time_constant_s: float
+    span: Span | None
+    acts_early: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Actuator:
-    """force = gain × control + bias · (1, length, velocity).
+    """force = (gain + gain_slopes · (length, velocity)) × control + bias · (1, length, velocity).
 
     The length is the sum of the joints' positions, each times its entry in `gears`.
     """
@@ -24,18 +41,39 @@ class Actuator:
     gears: Mapping[str, float]
     gain: float
     bias: tuple[float, ...]
-    control_range: tuple[float, float] | None
-    force_range: tuple[float, float] | None
+    control_range: Span | None
+    force_range: Span | None
+    gain_slopes: tuple[float, ...] = (0.0, 0.0)
+    activation: Activation | None = None
+
+    @property
+    def integrates(self) -> bool:
+        return self.activation is not None and self.activation.kind == "integrator"
+
+    @property
+    def is_positioning(self) -> bool:
+        """Whether its control sets a length that it then holds."""
+        return self.bias[1] < 0 and self.gain != 0 and not self.integrates
+
+    def control_for(self, lengths: Array) -> Array:
+        return -(self.bias[0] + self.bias[1] * lengths) / self.gain
 
 
-@dataclass(frozen=True)
-class Mimic:
-    """follower = offset + ratio × leader."""
+@dataclass(frozen=True, eq=False)
+class Tendon:
+    """A sum of joints' positions that has a spring, a damper or limits of its own."""
 
-    follower: str
-    leader: str
-    offset: float
-    ratio: float
+    path: str
+    gears: Mapping[str, float]
+    stiffness: float
+    damping: float
+    friction: float
+    armature: float
+    rest_lengths: tuple[float, ...]
+    limits: Span | None
+    margin: float
+    limit_softness: Softness
+    friction_softness: Softness
 
 
 def read_actuators(
@@ -45,91 +83,100 @@ def read_actuators(
     for prim in source.prims:
         if prim.GetTypeName() != "MjcActuator":
             continue
-        path, gears = str(prim.GetPath()), _gears(source, prim)
-        if not gears or not all(_has_one_axis(joints.get(joint)) for joint in gears):
+        actuator = _actuator(source, PrimValues(prim, notes), joints)
+        low, high = actuator.control_range or (0, 0)
+        if actuator.gears:
+            actuators.append(actuator)
+        elif any(actuator.bias) or not low <= 0 <= high:
             what = "acts on something other than revolute or prismatic joints"
-            notes.untranslated(path, what, "MjcActuator")
-            continue
-        is_affine = _get(prim, "mjc:biasType", "none") == "affine"
-        actuator = Actuator(
-            path,
-            gears,
-            gain=_get(prim, "mjc:gainPrm", [1.0])[0],
-            bias=(*_get(prim, "mjc:biasPrm", ()), 0.0, 0.0, 0.0)[:3] if is_affine else (0.0,) * 3,
-            control_range=_range(prim, "ctrl"),
-            force_range=_range(prim, "force"),
-        )
-        actuators.append(actuator)
-        if not np.isfinite([actuator.gain, *actuator.bias, *gears.values()]).all():
-            notes.refuse("value_invalid", path, "has a gain, bias or gear that is not finite.")
-        for listed_as, value, names in (
-            ("actuator_gain", actuator.gain, ["mjc:gainPrm"]),
-            ("actuator_bias", actuator.bias, ["mjc:biasPrm"]),
-            ("actuator_gear", list(gears.values()), ["mjc:gear"]),
-            ("actuator_control_range", actuator.control_range, _range_names("ctrl")),
-            ("actuator_force_range", actuator.force_range, _range_names("force")),
-        ):
-            notes.value(path, listed_as, value, "", authored_paths(prim, *names))
-    if actuators:
-        notes.assume("Each MjcActuator has the control 0, or the nearest that its range allows.")
+            notes.untranslated(actuator.path, what, "MjcActuator")
+        else:
+            notes.assume(f"{actuator.path} is left out: at the control 0 it gives no force.")
     return actuators
 
 
-def read_mimics(source: ParsedStage, joints: Mapping[str, Joint], notes: WorldNotes) -> list[Mimic]:
-    mimics = []
-    for path, joint in joints.items():
-        prim = source.prim(path)
-        targets = _targets(prim, "newton:mimicJoint")
-        if not targets or not _get(prim, "newton:mimicEnabled", True):
-            continue
-        leader = joints.get(targets[0])
-        if leader is None or not _has_one_axis(leader) or leader.kind != joint.kind:
-            notes.untranslated(path, "mimics a joint of another kind", "NewtonMimicAPI")
-            continue
-        scale = JointUnits.of(source, is_linear=joint.kind == "prismatic").position
-        offset = _get(prim, "newton:mimicCoef0", 0.0) * scale
-        mimics.append(Mimic(path, leader.path, offset, _get(prim, "newton:mimicCoef1", 1.0)))
-        attributes = authored_paths(prim, "newton:mimicCoef0", "newton:mimicCoef1")
-        notes.value(path, "mimic", (offset, mimics[-1].ratio), "", attributes)
-    return mimics
-
-
-def _has_one_axis(joint: Joint | None) -> bool:
-    return joint is not None and joint.kind in ("revolute", "prismatic")
-
-
-def _get(prim: Usd.Prim, name: str, fallback: Any) -> Any:
-    """These schemas are not registered, so OpenUSD knows none of their fallbacks."""
-    value = prim.GetAttribute(name).Get()
-    return fallback if value is None or (hasattr(value, "__len__") and not len(value)) else value
-
-
-def _targets(prim: Usd.Prim, name: str) -> list[str]:
-    relationship = prim.GetRelationship(name)
-    return [str(path) for path in relationship.GetTargets()] if relationship else []
-
-
-def _gears(source: ParsedStage, actuator: Usd.Prim) -> dict[str, float]:
-    targets = _targets(actuator, "mjc:target")
+def _actuator(source: ParsedStage, values: PrimValues, joints: Mapping[str, Joint]) -> Actuator:
+    prim = values.prim
+    targets = targets_of(prim, "mjc:target")
     target = source.prim(targets[0]) if len(targets) == 1 else None
-    if not target:
-        return {}
-    gear = _get(actuator, "mjc:gear", [1.0])[0]
-    if target.GetTypeName() != "MjcTendon":
-        return {targets[0]: gear}
-    joints = _targets(target, "mjc:path")
-    indices = list(_get(target, "mjc:path:indices", range(len(joints))))
-    coefficients = _get(target, "mjc:path:coef", ())
-    if sorted(indices) != list(range(len(joints))) or len(coefficients) != len(joints):
-        return {}
-    return {joints[index]: gear * share for index, share in zip(indices, coefficients, strict=True)}
+    gear = values.number("actuator_gear", "mjc:gear", 1.0)
+    shares = _shares(target, joints) if target else {}
+    gains = values.numbers("actuator_gain", "mjc:gainPrm", (1.0, 0.0, 0.0))
+    has_bias, has_slopes = (value_of(prim, f"mjc:{k}Type") == "affine" for k in ("bias", "gain"))
+    controls = values.span("actuator_control_range", "mjc:ctrlRange", "mjc:ctrlLimited")
+    states = values.span("actuator_state_range", "mjc:actRange", "mjc:actLimited")
+    kind = value_of(prim, "mjc:dynType", "none")
+    if target and (inherited := _inherited_range(values, target, joints)):
+        controls, states = (controls, inherited) if kind == "integrator" else (inherited, states)
+    activation = None
+    if kind in ("integrator", "filter", "filterexact"):
+        time_constant_s = values.number("actuator_time_constant", "mjc:dynPrm", 1.0)
+        activation = Activation(kind, time_constant_s, states, bool(value_of(prim, "mjc:actEarly")))
+    return Actuator(
+        values.owner,
+        {joint: gear * share for joint, share in shares.items()},
+        gain=gains[0],
+        bias=values.numbers("actuator_bias", "mjc:biasPrm", _NOTHING) if has_bias else _NOTHING,
+        control_range=controls,
+        force_range=values.span("actuator_force_range", "mjc:forceRange", "mjc:forceLimited"),
+        gain_slopes=gains[1:] if has_slopes else (0.0, 0.0),
+        activation=activation,
+    )
 
 
-def _range_names(kind: str) -> list[str]:
-    return [f"mjc:{kind}Range:min", f"mjc:{kind}Range:max"]
+def _inherited_range(
+    values: PrimValues, target: Usd.Prim, joints: Mapping[str, Joint]
+) -> Span | None:
+    share = values.number("actuator_inherited_range", "mjc:inheritRange")
+    joint = joints.get(str(target.GetPath()))
+    span = PrimValues(target, WorldNotes()).span("", "mjc:range", "mjc:limited")
+    span = joint.limits if joint and joint.is_limited else span
+    if share <= 0 or span is None:
+        return None
+    middle, half = sum(span) / 2, share * (span[1] - span[0]) / 2
+    return middle - half, middle + half
 
 
-def _range(prim: Usd.Prim, kind: str) -> tuple[float, float] | None:
-    low, high = (_get(prim, name, 0.0) for name in _range_names(kind))
-    is_limited = _get(prim, f"mjc:{kind}Limited", "auto") != "false"
-    return (low, high) if is_limited and low < high else None
+def _shares(target: Usd.Prim, joints: Mapping[str, Joint]) -> dict[str, float]:
+    """Each joint's part in the length of a joint or a fixed tendon. Empty for anything else."""
+    shares = {str(target.GetPath()): 1.0}
+    if target.GetTypeName() == "MjcTendon":
+        paths = targets_of(target, "mjc:path")
+        indices = list(value_of(target, "mjc:path:indices", range(len(paths))))
+        factors = value_of(target, "mjc:path:coef", ())
+        if sorted(indices) != list(range(len(paths))) or len(factors) != len(paths):
+            return {}
+        shares = {paths[index]: factor for index, factor in zip(indices, factors, strict=True)}
+    return shares if all(path in joints and joints[path].has_one_axis for path in shares) else {}
+
+
+def read_tendons(
+    source: ParsedStage, joints: Mapping[str, Joint], notes: WorldNotes
+) -> Iterator[Tendon]:
+    for prim in source.prims:
+        if prim.GetTypeName() != "MjcTendon":
+            continue
+        values = PrimValues(prim, notes)
+        stiffness, damping, friction, armature = (
+            values.amount(f"tendon_{name}", "", {f"mjc:{name}": 1})
+            for name in ("stiffness", "damping", "frictionloss", "armature")
+        )
+        limits = values.span("tendon_range", "mjc:range", "mjc:limited")
+        if not (stiffness or damping or friction or armature or limits):
+            continue
+        if not (gears := _shares(prim, joints)):
+            notes.untranslated(values.owner, "is a tendon that runs through space", "MjcTendon")
+            continue
+        yield Tendon(
+            values.owner,
+            gears,
+            stiffness,
+            damping,
+            friction,
+            armature,
+            values.numbers("tendon_rest", "mjc:springlength", (-1.0, -1.0)),
+            limits,
+            values.number("tendon_margin", "mjc:margin"),
+            values.softness("limit", "limit"),
+            values.softness("friction", "friction"),
+        )

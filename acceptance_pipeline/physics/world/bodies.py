@@ -1,20 +1,33 @@
 """Rigid bodies."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.physics.world.attributes import PrimValues
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.mass import MassProperties, read_mass
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pose import Placement, Pose
+
+
+@dataclass(frozen=True)
+class BodyDynamics:
+    """`buoyancy` is the share of its weight that is taken off. Dampings are rates of decay."""
+
+    buoyancy: float = 0.0
+    linear_damping_per_s: float = 0.0
+    angular_damping_per_s: float = 0.0
+    max_speed_m_s: float = math.inf
+    max_spin_rad_s: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +45,8 @@ class Body:
     spin_rad_s: Array
     is_kinematic: bool
     is_played: bool
+    dynamics: BodyDynamics = field(default_factory=BodyDynamics)
+    is_articulation_root: bool = False
 
 
 def read_bodies(
@@ -63,8 +78,6 @@ def _body(
     if not placement.is_usable:
         reason = f"{path} has a transform that is singular or not finite."
         raise MissingEvidenceError("body_invalid", reason)
-    if parsed.startsAsleep and not parsed.kinematicBody:
-        notes.untranslated(path, "starts asleep", "physics:startsAsleep")
     if not parsed.kinematicBody and source.is_animated(prim):
         notes.untranslated(path, "has an animated transform but is not kinematic", "xformOp")
 
@@ -94,5 +107,31 @@ def _body(
     notes.value(path, "kinematic", parsed.kinematicBody, "", kinematic)
     mass = read_mass(source, prim, colliders, notes)
     return Body(
-        path, placement, pose, mass, velocity_m_s, spin_rad_s, parsed.kinematicBody, is_played
+        path,
+        placement,
+        pose,
+        mass,
+        velocity_m_s,
+        spin_rad_s,
+        parsed.kinematicBody,
+        is_played,
+        _dynamics(source, PrimValues(prim, notes)),
+        prim.HasAPI(UsdPhysics.ArticulationRootAPI),
+    )
+
+
+def _dynamics(source: ParsedStage, values: PrimValues) -> BodyDynamics:
+    def physx(listed_as: str, unit: str, name: str, scale: float, fallback: float) -> float:
+        return values.amount(listed_as, unit, {f"physxRigidBody:{name}": scale}, fallback)
+
+    lifts = {"mjc:body:gravcomp": 1, "physxRigidBody:disableGravity": 1}
+    if buoyancy := values.amount("buoyancy", "", lifts):
+        text = f"{values.owner} has {buoyancy:.0%} of its weight taken off, except under a servo."
+        values.notes.assume(text)
+    return BodyDynamics(
+        buoyancy,
+        physx("linear_damping", "1/s", "linearDamping", 1, 0.0),
+        physx("angular_damping", "1/s", "angularDamping", 1, 0.0),
+        physx("max_speed", "m/s", "maxLinearVelocity", source.meters, math.inf),
+        physx("max_spin", "rad/s", "maxAngularVelocity", math.pi / 180, math.inf),
     )

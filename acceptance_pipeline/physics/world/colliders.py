@@ -1,16 +1,19 @@
 """Colliders and their surfaces."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from acceptance_pipeline.contract.quantities import number
+from acceptance_pipeline.physics.world.attributes import PrimValues, schemas_of
+from acceptance_pipeline.physics.world.contact_surfaces import ContactSurface, read_surface
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.prim_shapes import read_shape
 from acceptance_pipeline.physics.world.shapes import ColliderShape
+from acceptance_pipeline.scene.geometry import geometry_beneath
 from acceptance_pipeline.scene.transforms import varies
 
 _SIZE_ATTRIBUTES = ("size", "radius", "height", "radiusTop", "radiusBottom", "points")
@@ -26,7 +29,7 @@ class Collider:
     static_friction: float | None = None
     dynamic_friction: float | None = None
     material: str | None = None
-    enabled: bool = True
+    surface: ContactSurface = field(default_factory=ContactSurface)
 
     @property
     def has_friction(self) -> bool:
@@ -39,30 +42,66 @@ class Collider:
 
 
 def read_colliders(source: ParsedStage, notes: WorldNotes) -> list[Collider]:
-    """Disabled colliders are listed too, as they still have mass."""
+    """Those that are enabled. UsdPhysics gives the others no mass either."""
     descriptors = source.described(UsdPhysics.ShapeDesc)
     colliders = []
-    for prim in source.prims:
-        if not prim.HasAPI(UsdPhysics.CollisionAPI):
-            continue
-        path = str(prim.GetPath())
-        materials = bound_materials(descriptors.get(path))
-        material = materials[0] if materials else None
-        body = source.owner(prim)
-        if not UsdPhysics.CollisionAPI(prim).GetCollisionEnabledAttr().Get():
-            shape = read_shape(source, prim, WorldNotes())
-            colliders.append(Collider(path, body, shape, material=material, enabled=False))
-            continue
-        if materials and _differs_by_face(prim, materials):
-            notes.untranslated(path, "has several physics materials", "GeomSubset")
-        shape = read_shape(source, prim, notes)
-        if shape:
-            _note_shape(source, prim, shape, notes)
-        surface = source.prim(material) if material else None
-        static, dynamic = (_friction(path, surface, kind, notes) for kind in ("static", "dynamic"))
-        _note_restitution(path, surface, notes)
-        colliders.append(Collider(path, body, shape, static, dynamic, material))
+    for marked in filter(_collides, source.prims):
+        for prim in _shapes_of(source, marked, notes):
+            path = str(prim.GetPath())
+            materials = bound_materials(descriptors.get(path)) if prim == marked else _bound(prim)
+            if materials and _differs_by_face(prim, materials):
+                notes.untranslated(path, "has several physics materials", "GeomSubset")
+            shape = read_shape(source, prim, marked, notes)
+            if shape:
+                _note_shape(source, prim, shape, notes)
+            name = materials[0] if materials else None
+            material = source.prim(name) if name else None
+            static, dynamic = (
+                _friction(path, material, kind, notes) for kind in ("static", "dynamic")
+            )
+            surface = read_surface(source, PrimValues(marked, notes, path), material)
+            body = source.owner(prim)
+            colliders.append(Collider(path, body, shape, static, dynamic, name, surface))
     return colliders
+
+
+def _collides(prim: Usd.Prim) -> bool:
+    """PhysX's trigger only reports what enters it."""
+    return (
+        prim.HasAPI(UsdPhysics.CollisionAPI)
+        and UsdPhysics.CollisionAPI(prim).GetCollisionEnabledAttr().Get()
+        and "PhysxTriggerAPI" not in schemas_of(prim)
+    )
+
+
+def _shapes_of(source: ParsedStage, marked: Usd.Prim, notes: WorldNotes) -> list[Usd.Prim]:
+    """Isaac Sim's importers mark the Xform above a mesh, and PhysX makes the mesh collide."""
+    if marked.IsA(UsdGeom.Gprim):
+        return [marked]
+    beneath = geometry_beneath(marked)
+    shapes = [
+        prim
+        for prim in beneath
+        if _nearest_marked(prim) == marked and source.owner(prim) == source.owner(marked)
+    ]
+    path = str(marked.GetPath())
+    if len(shapes) > 1 and "PhysxMeshMergeCollisionAPI" in schemas_of(marked):
+        notes.untranslated(path, "merges several meshes", "PhysxMeshMergeCollisionAPI")
+    if shapes:
+        notes.assume(f"{path} is no shape, so the shapes beneath it collide, as they do in PhysX.")
+    return shapes if beneath else [marked]
+
+
+def _nearest_marked(prim: Usd.Prim) -> Usd.Prim:
+    while not prim.HasAPI(UsdPhysics.CollisionAPI):
+        prim = prim.GetParent()
+    return prim
+
+
+def _bound(prim: Usd.Prim) -> list[str]:
+    material, _ = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")
+    is_physical = material and material.GetPrim().HasAPI(UsdPhysics.MaterialAPI)
+    return [str(material.GetPath())] if is_physical else []
 
 
 def bound_materials(descriptor: Any) -> list[str]:
@@ -106,13 +145,3 @@ def _friction(path: str, material: Usd.Prim | None, kind: str, notes: WorldNotes
         notes.refuse("value_invalid", owner, f"has a {kind} friction of {number(friction)}.")
     notes.assume(f"The {kind} friction of {owner} is {number(friction)}.", attributes[0])
     return friction
-
-
-def _note_restitution(path: str, material: Usd.Prim | None, notes: WorldNotes) -> None:
-    name = "physics:restitution"
-    attributes = authored_paths(material, name) if material else ()
-    restitution = material.GetAttribute(name).Get() if material and attributes else 0.0
-    notes.value(path, "restitution", restitution, "", attributes)
-    if material and restitution != 0:
-        what = f"gives {path} a restitution of {number(restitution)}"
-        notes.untranslated(str(material.GetPath()), what, name, "PhysicsMaterialAPI", "restitution")

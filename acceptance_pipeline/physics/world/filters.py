@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations_with_replacement
 
 from pxr import Sdf, Usd, UsdPhysics
 
@@ -32,7 +31,7 @@ def read_filters(
             filters.append((members.of_articulation(path),) * 2)
     for joint in joints.values():
         if not joint.bodies_collide:
-            prim = source.prim(joint.path)
+            prim = source.prim(joint.prim)
             first = members.at_end(joint.body0, prim.GetRelationship("physics:body0"))
             second = members.at_end(joint.body1, prim.GetRelationship("physics:body1"))
             filters.append((first, second))
@@ -52,8 +51,7 @@ def _converted_joint_filters(
     for body in source.body_paths:
         carried[welded.find(body)] |= members.named_by(body)
     for joint in joints.values():
-        schemas = source.prim(joint.path).GetPrimTypeInfo().GetAppliedAPISchemas()
-        if "MjcJointAPI" in schemas and not joint.bodies_collide:
+        if joint.mujoco and not joint.bodies_collide:
             yield carried[welded.find(joint.body0)], carried[welded.find(joint.body1)]
 
 
@@ -95,25 +93,23 @@ class _Members:
 
 
 def _group_filters(source: ParsedStage, colliders: frozenset[str]) -> Iterator[Filter]:
-    groups = {
-        prim.GetPath(): UsdPhysics.CollisionGroup(prim)
-        for prim in source.prims
-        if prim.IsA(UsdPhysics.CollisionGroup)
-    }
-    if not groups:
-        return
-    members = {}
-    for path, group in groups.items():
-        query = group.GetCollidersCollectionAPI().ComputeMembershipQuery()
-        members[path] = frozenset(
-            found for found in colliders if query.IsPathIncluded(Sdf.Path(found))
+    """Groups with one `mergeGroup` are one. OpenUSD's own table loses their inversion."""
+    merged: dict[str, list[UsdPhysics.CollisionGroup]] = defaultdict(list)
+    for prim in source.prims:
+        if prim.IsA(UsdPhysics.CollisionGroup):
+            group = UsdPhysics.CollisionGroup(prim)
+            merged[group.GetMergeGroupNameAttr().Get() or str(prim.GetPath())].append(group)
+    members: dict[Sdf.Path, frozenset[str]] = {}
+    for groups in merged.values():
+        queries = [group.GetCollidersCollectionAPI().ComputeMembershipQuery() for group in groups]
+        found = frozenset(
+            path
+            for path in colliders
+            if any(query.IsPathIncluded(Sdf.Path(path)) for query in queries)
         )
-    # The descriptors' invertFilteredGroups is uninitialised when it is not authored.
-    table = UsdPhysics.CollisionGroup.ComputeCollisionGroupTable(source.stage)
-    for first, second in combinations_with_replacement(groups, 2):
-        if not table.IsCollisionEnabled(first, second):
-            yield members[first], members[second]
-    ungrouped = colliders.difference(*members.values())
-    for path, group in groups.items():
-        if group.GetInvertFilteredGroupsAttr().Get():
-            yield members[path], ungrouped
+        members.update({group.GetPath(): found for group in groups})
+    for groups in merged.values():
+        targets = (path for group in groups for path in group.GetFilteredGroupsRel().GetTargets())
+        named = frozenset[str]().union(*(members.get(path, ()) for path in targets))
+        is_inverted = any(group.GetInvertFilteredGroupsAttr().Get() for group in groups)
+        yield members[groups[0].GetPath()], colliders - named if is_inverted else named

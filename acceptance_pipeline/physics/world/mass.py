@@ -14,7 +14,9 @@ from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import number, quantity
+from acceptance_pipeline.physics.world.attributes import PrimValues, schemas_of, value_of
 from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.mass_models import mass_model, moments_by
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.scene.geometry import Array
@@ -35,6 +37,7 @@ class MassProperties:
     centre_m: Array
     inertia_kg_m2: Array
     basis: tuple[Assumption, ...] = ()
+    has_authored_inertia: bool = False
 
     @property
     def is_authored(self) -> bool:
@@ -51,18 +54,19 @@ def read_mass(
 ) -> MassProperties:
     path = str(body.GetPath())
     stated = _stated(source, body, "mass", notes)
-    parts = [_collider_mass(source, body, part, not stated, notes) for part in colliders]
-    mass = _combined(parts, source.placement(body).origin_m)
+    weighed = [part for part in colliders if _has_weight(source, source.prim(part.path))]
+    parts = [_collider_mass(source, body, part, not stated, notes) for part in weighed]
+    mass = combined(parts, source.placement(body).origin_m)
     if stated:
         kg, assumption = stated
         if mass.kg > 0:
             inertia = mass.inertia_kg_m2 * kg / mass.kg
         else:
             inertia = 0.4 * kg * _BARE_RADIUS_M**2 * np.eye(3)
-            if not authored_paths(body, "physics:diagonalInertia"):
+            if not authored_paths(body, "physics:diagonalInertia", "newton:inertia"):
                 notes.assume(f"{path} has no shape, and gets the inertia of a 100 mm sphere.")
-        mass = MassProperties(kg, mass.centre_m, inertia, (assumption,))
-    mass = _with_stated_distribution(source, body, mass, notes)
+        mass = MassProperties(kg, mass.centre_m, inertia, (assumption,), mass.has_authored_inertia)
+    mass = _within_bounds(source, _with_stated_distribution(source, body, mass, notes))
 
     notes.assumptions += mass.basis
     attributes = [basis.attribute for basis in mass.basis if basis.attribute]
@@ -71,9 +75,33 @@ def read_mass(
     centre = authored_paths(body, "physics:centerOfMass")
     notes.value(path, "center_of_mass", local.apply(mass.centre_m), "m", centre)
     inertia = local.rotation @ mass.inertia_kg_m2 @ local.rotation.T
-    stated_inertia = authored_paths(body, "physics:diagonalInertia", "physics:principalAxes")
+    stated_inertia = authored_paths(
+        body, "newton:inertia", "physics:diagonalInertia", "physics:principalAxes"
+    )
     notes.value(path, "inertia", inertia, "kg·m²", stated_inertia)
     return mass
+
+
+def _has_weight(source: ParsedStage, collider: Usd.Prim) -> bool:
+    """In a MuJoCo model a mass of 0 is meant, and only some groups of shapes may count."""
+    if "MjcCollisionAPI" not in schemas_of(collider):
+        return True
+    if authored_paths(collider, "physics:mass") and value_of(collider, "physics:mass") == 0:
+        return False
+    low = source.option("mjc:compiler:inertiaGroupRange:min", 0)
+    high = source.option("mjc:compiler:inertiaGroupRange:max", 5)
+    return bool(low <= value_of(collider, "mjc:group", 0) <= high)
+
+
+def _within_bounds(source: ParsedStage, mass: MassProperties) -> MassProperties:
+    """A MuJoCo model may set a least mass and inertia for all its bodies."""
+    least_kg = source.option("mjc:compiler:boundMass", 0.0)
+    least_kg_m2 = source.option("mjc:compiler:boundInertia", 0.0)
+    if not (least_kg or least_kg_m2):
+        return mass
+    moments, axes = np.linalg.eigh(mass.inertia_kg_m2)
+    inertia = axes * np.maximum(moments, least_kg_m2) @ axes.T
+    return replace(mass, kg=max(mass.kg, least_kg), inertia_kg_m2=inertia)
 
 
 def _stated(
@@ -110,12 +138,14 @@ def _collider_mass(
             notes.refuse("mass_invalid", collider.path, problem)
         volume, centre_m, inertia = 0.0, source.placement(prim).origin_m, np.zeros((3, 3))
     else:
-        volume, centre_m, inertia = collider.shape.moments()
+        volume, centre_m, inertia = moments_by(mass_model(prim), collider.shape)
     if stated:
         kg, basis = stated
     else:
         density, basis = _density(source, body, collider, notes)
         kg = density * volume
+        if doubt := _doubt(prim, collider) if decides else None:
+            notes.untranslated(collider.path, doubt, "physics:density", "newton:massModel")
         if decides:
             attributes = [basis.attribute] if basis.attribute else []
             notes.value(collider.path, "density", density, "kg/m³", attributes)
@@ -123,6 +153,18 @@ def _collider_mass(
                 notes.assume(f"{collider.path} is not closed, and is weighed as its hull.")
     mass = MassProperties(kg, centre_m, inertia * (kg / volume if volume else 0.0), (basis,))
     return mass if prim == body else _with_stated_distribution(source, prim, mass, notes)
+
+
+def _doubt(prim: Usd.Prim, collider: Collider) -> str | None:
+    """Why a density does not give this collider's mass."""
+    model, mesh = mass_model(prim), collider.shape.authored if collider.shape else None
+    # MuJoCo takes a shell's density as per area. Newton takes it over a wall of its own choosing.
+    has_wall = value_of(prim, "newton:shellThickness", 0) > 0
+    if model == "shell" and (has_wall or not collider.surface.is_mujoco):
+        return "is a shell with a density and no mass"
+    if model == "exact" and mesh and not mesh.is_closed:
+        return "is weighed by the exact volume of a mesh that is not closed"
+    return None
 
 
 def _density(
@@ -135,14 +177,15 @@ def _density(
     return DEFAULT_DENSITY_KG_M3, Assumption(text)
 
 
-def _combined(parts: Sequence[MassProperties], origin_m: Array) -> MassProperties:
+def combined(parts: Sequence[MassProperties], origin_m: Array) -> MassProperties:
     kg = sum(part.kg for part in parts)
     if kg == 0:
         return MassProperties(0.0, origin_m, np.zeros((3, 3)))
     centre_m = np.sum([part.kg * part.centre_m for part in parts], axis=0) / kg
     inertia = np.sum([part.inertia_about(centre_m) for part in parts], axis=0)
     basis = dict.fromkeys(assumption for part in parts for assumption in part.basis)
-    return MassProperties(kg, centre_m, inertia, tuple(basis))
+    is_stated = any(part.has_authored_inertia for part in parts)
+    return MassProperties(kg, centre_m, inertia, tuple(basis), is_stated)
 
 
 def _with_stated_distribution(
@@ -160,16 +203,26 @@ def _with_stated_distribution(
         notes.refuse("inertia_invalid", str(prim.GetPath()), "has a non-finite centerOfMass.")
 
     frame = placement.pose().rotation
-    moments = np.array(stated.GetDiagonalInertiaAttr().Get(), dtype=float)
     local = frame.T @ mass.inertia_kg_m2 @ frame
-    if moments.any():
+    name, tensor = (
+        "diagonalInertia",
+        np.diag(np.array(stated.GetDiagonalInertiaAttr().Get(), float)),
+    )
+    axes = authored_rotation(stated.GetPrincipalAxesAttr().Get())
+    entries = PrimValues(prim, WorldNotes(obstacles=notes.obstacles))
+    xx, yy, zz, xy, xz, yz = entries.numbers("", "newton:inertia", (0.0,) * 6)
+    if xx or yy or zz:
+        name, axes = "newton:inertia", None
+        tensor = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+    if tensor.any():
+        moments = np.linalg.eigvalsh(tensor) if name == "newton:inertia" else tensor.diagonal()
+        mass = replace(mass, has_authored_inertia=True)
         if moments.min() > 0 and 2 * moments.max() <= moments.sum() * (1 + 1e-4) < np.inf:
-            local = np.diag(moments * source.kilograms * source.meters**2)
+            local = tensor * source.kilograms * source.meters**2
         else:
             shown = ", ".join(map(number, moments))
-            problem = f"has a diagonalInertia of ({shown}), which no solid can have."
+            problem = f"has a {name} of ({shown}), which no solid can have."
             notes.refuse("inertia_invalid", str(prim.GetPath()), problem)
-    axes = authored_rotation(stated.GetPrincipalAxesAttr().Get())
     if axes is not None:
         frame = frame @ axes
     return replace(mass, inertia_kg_m2=frame @ local @ frame.T)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pxr import Usd
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.physics.readback import ReadbackValue
@@ -27,11 +28,16 @@ class Obstacle:
     def is_ignored(self, globs: Sequence[str]) -> bool:
         return any(matches(name, globs) for name in self.names)
 
-    def error(self) -> MissingEvidenceError:
-        reason = f"{self.prim} {self.problem}"
+    def fault(self) -> Fault:
+        """A problem's second sentence, if it has one, says what to do."""
+        finding, _, fix = self.problem.removesuffix(".").partition(". ")
         if self.names:
-            reason += f" Remove it, or list {self.names[0]} in the contract's ignore_schemas."
-        return MissingEvidenceError(self.code, reason)
+            fix = f"Remove it, or list {self.names[0]} in the contract's ignore_schemas"
+        return Fault(self.prim, f"{self.prim} {finding}.", f"{fix or 'Correct it in the scene'}.")
+
+    def error(self) -> MissingEvidenceError:
+        fault = self.fault()
+        return MissingEvidenceError(self.code, f"{fault.finding} {fault.fix}", [fault])
 
 
 @dataclass

@@ -36,8 +36,9 @@ class ParsedStage:
             raise MissingEvidenceError("units_invalid", reason)
         self.up_axis = "XYZ".index(UsdGeom.GetStageUpAxis(self.stage))
         layer = self.stage.GetRootLayer()
-        has_start = layer.HasStartTimeCode()
-        self.time = Usd.TimeCode(layer.startTimeCode) if has_start else Usd.TimeCode.EarliestTime()
+        self.has_start: bool = layer.HasStartTimeCode()
+        start = layer.startTimeCode
+        self.time = Usd.TimeCode(start) if self.has_start else Usd.TimeCode.EarliestTime()
         self.prims = list(scene.prims())
         self.descriptors = parse(self.stage)
         self._transforms = UsdGeom.XformCache(self.time)
@@ -48,6 +49,15 @@ class ParsedStage:
 
     def prim(self, path: str) -> Usd.Prim:
         return self.stage.GetPrimAtPath(path)
+
+    @cached_property
+    def physics_scenes(self) -> list[Usd.Prim]:
+        return [self.prim(path) for path in self.described(UsdPhysics.SceneDesc)]
+
+    def option(self, name: str, fallback: Any = None) -> Any:
+        """A vendor's attribute on the first `PhysicsScene` that has it."""
+        found = (scene.GetAttribute(name).Get() for scene in self.physics_scenes)
+        return next((value for value in found if value is not None), fallback)
 
     @cached_property
     def body_paths(self) -> frozenset[str]:

@@ -8,6 +8,7 @@ from pxr import Usd, UsdPhysics
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.physics.world.attributes import schemas_of
 from acceptance_pipeline.physics.world.hulls import (
     SHEET_THICKNESS_M,
     dimensions,
@@ -17,14 +18,13 @@ from acceptance_pipeline.physics.world.hulls import (
 )
 from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
-from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
+from acceptance_pipeline.physics.world.shapes import SIDES, ColliderShape, hull_of, lathe
 from acceptance_pipeline.scene.geometry import Array, is_skinned
 from acceptance_pipeline.scene.meshes import triangulate
 from acceptance_pipeline.scene.pose import Placement, Pose, rotation_onto
 from acceptance_pipeline.scene.solids import BOX_CORNERS, SOLID_KINDS
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
-_SIDES = 48
 # Transforms are often single precision.
 _SAME = 1e-4
 
@@ -33,8 +33,13 @@ class _UnusableError(Exception):
     """The prim encloses nothing."""
 
 
-def read_shape(source: ParsedStage, prim: Usd.Prim, notes: WorldNotes) -> ColliderShape | None:
-    """None, with an obstacle in the findings, if there is no solid to be had."""
+def read_shape(
+    source: ParsedStage, prim: Usd.Prim, marked: Usd.Prim, notes: WorldNotes
+) -> ColliderShape | None:
+    """None, with an obstacle in the notes, if there is no solid to be had.
+
+    `marked` has the collision schemas: the prim itself, or an Xform above it.
+    """
     path, kind = str(prim.GetPath()), prim.GetTypeName()
     if kind not in (*SOLID_KINDS, "Mesh") or is_skinned(prim):
         what = "a skinned mesh" if kind == "Mesh" else f"a prim of type {kind or 'none'}"
@@ -45,7 +50,7 @@ def read_shape(source: ParsedStage, prim: Usd.Prim, notes: WorldNotes) -> Collid
         if not placement.is_usable:
             raise _UnusableError("its transform is singular or not finite")
         if kind == "Mesh":
-            return _mesh_shape(prim, _mesh(prim, placement, source.time), placement, notes)
+            return _mesh_shape(prim, marked, _mesh(prim, placement, source.time), placement, notes)
         if kind == "Cube":
             return _box(placement, np.full(3, _length(prim, "size", source.time) / 2))
         if kind == "Plane":
@@ -110,31 +115,21 @@ def _round(
     scales = _scales(placement)
     radial = slice(3 if kind == "Sphere" else 2)
     if scales is None or np.ptp(scales[radial]) > _SAME * scales[radial].max():
-        # Other engines quietly take the largest scale, so no one answer holds.
-        notes.untranslated(path, f"is a {kind} that is scaled out of round", "xformOp:scale")
+        # MuJoCo's converter so writes an ellipsoid. Other engines quietly take the largest scale.
+        if "MjcCollisionAPI" not in schemas_of(prim):
+            notes.untranslated(path, f"is a {kind} that is scaled out of round", "xformOp:scale")
     elif top == bottom:
         size_m = (bottom * scales[0], half * scales[2])
         if half == 0:
             return ColliderShape("sphere", placement.pose(), size_m[:1])
         return ColliderShape("capsule" if capped else "cylinder", placement.pose(), size_m)
-    notes.assume(f"{path} collides as a solid with {_SIDES} sides.")
-    shape = hull_of(placement.apply(_lathe(bottom, top, half, capped)))
+    notes.assume(f"{path} collides as a solid with {SIDES} sides.")
+    shape = hull_of(placement.apply(lathe(bottom, top, half, capped)))
     if capped and top != bottom:
         return shape
     volume = 2 * half * math.pi * (bottom**2 + bottom * top + top**2) / 3
     volume += 4 / 3 * math.pi * bottom**3 if capped else 0.0
     return replace(shape, volume_m3=volume * abs(float(np.linalg.det(placement.linear))))
-
-
-def _lathe(bottom: float, top: float, half: float, capped: bool) -> Array:
-    turns = np.linspace(0, 2 * np.pi, _SIDES, endpoint=False)
-    circle = np.column_stack([np.cos(turns), np.sin(turns), np.zeros(_SIDES)])
-    rings = [
-        radius * math.cos(latitude) * circle + (0, 0, height + radius * math.sin(latitude))
-        for radius, height in ((bottom, -half), (top, half))
-        for latitude in (np.linspace(-np.pi / 2, np.pi / 2, 17) if capped else [0])
-    ]
-    return np.vstack(rings)
 
 
 def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> TriangleMesh:
@@ -149,12 +144,12 @@ def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> TriangleM
 
 
 def _mesh_shape(
-    prim: Usd.Prim, mesh: TriangleMesh, placement: Placement, notes: WorldNotes
+    prim: Usd.Prim, marked: Usd.Prim, mesh: TriangleMesh, placement: Placement, notes: WorldNotes
 ) -> ColliderShape:
     path = str(prim.GetPath())
     approximation = "none"
-    if prim.HasAPI(UsdPhysics.MeshCollisionAPI):
-        approximation = UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get()
+    if marked.HasAPI(UsdPhysics.MeshCollisionAPI):
+        approximation = UsdPhysics.MeshCollisionAPI(marked).GetApproximationAttr().Get()
     sheet = mesh if dimensions(mesh) == 2 else None
     if sheet:
         notes.assume(f"{path} is flat, and is made {quantity(SHEET_THICKNESS_M, 'm')} thick.")
@@ -172,4 +167,4 @@ def _mesh_shape(
         if approximation != "convexHull":
             return ColliderShape("concave", mesh=mesh)
         notes.assume(f"{path} is concave, and collides as its convex hull, as authored.")
-    return ColliderShape("convex", mesh=hull(mesh), sheet=sheet)
+    return ColliderShape("convex", mesh=hull(mesh), sheet=sheet, authored=mesh)

@@ -12,8 +12,10 @@ from acceptance_pipeline.physics.world.hulls import (
 )
 from acceptance_pipeline.scene.geometry import Array, Box
 from acceptance_pipeline.scene.pose import Pose
+from acceptance_pipeline.scene.solids import BOX_CORNERS
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
+SIDES = 48
 Kind = Literal["box", "sphere", "capsule", "cylinder", "plane", "convex", "concave"]
 
 
@@ -23,6 +25,7 @@ class ColliderShape:
 
     A mesh's points are in world coordinates, and its `pose` is the identity. `sheet` is the flat
     mesh that it was thickened from, and `volume_m3` that of the round solid that it stands for.
+    `authored` is the mesh that it is the hull of.
     """
 
     kind: Kind
@@ -31,6 +34,22 @@ class ColliderShape:
     mesh: TriangleMesh | None = None
     sheet: TriangleMesh | None = None
     volume_m3: float | None = None
+    authored: TriangleMesh | None = None
+
+    def points_m(self) -> Array:
+        """Points whose hull is the shape's, to within the faceting of a round one."""
+        if self.mesh is not None:
+            return self.mesh.points
+        if self.kind == "plane":
+            return np.zeros((0, 3))
+        if self.kind == "box":
+            return self.pose.apply(BOX_CORNERS * self.size_m)
+        radius, half = (*self.size_m, 0.0)[:2]
+        return self.pose.apply(lathe(radius, radius, half, capped=self.kind != "cylinder"))
+
+    def surface(self) -> TriangleMesh:
+        """Of any shape but a plane."""
+        return self.mesh or hull_around(self.points_m())
 
     def bounds(self, frame: Pose) -> Box:
         """The tight box along the axes of `frame`. A plane has none, and gives its origin."""
@@ -81,3 +100,15 @@ class ColliderShape:
 
 def hull_of(points_m: Array) -> ColliderShape:
     return ColliderShape("convex", mesh=hull_around(points_m))
+
+
+def lathe(bottom: float, top: float, half: float, capped: bool) -> Array:
+    """Points on a round solid along Z, from its radii at the two ends and its half height."""
+    turns = np.linspace(0, 2 * np.pi, SIDES, endpoint=False)
+    circle = np.column_stack([np.cos(turns), np.sin(turns), np.zeros(SIDES)])
+    rings = [
+        radius * math.cos(latitude) * circle + (0, 0, height + radius * math.sin(latitude))
+        for radius, height in ((bottom, -half), (top, half))
+        for latitude in (np.linspace(-np.pi / 2, np.pi / 2, 17) if capped else [0])
+    ]
+    return np.vstack(rings)

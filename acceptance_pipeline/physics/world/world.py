@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,19 +11,36 @@ from pxr import Usd, UsdPhysics
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
-from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.physics.readback import ReadbackValue
-from acceptance_pipeline.physics.settings import STANDARD_GRAVITY_M_S2
-from acceptance_pipeline.physics.world.actuators import Actuator, Mimic, read_actuators, read_mimics
+from acceptance_pipeline.physics.world.actuators import (
+    Actuator,
+    Tendon,
+    read_actuators,
+    read_tendons,
+)
+from acceptance_pipeline.physics.world.attributes import PrimValues
 from acceptance_pipeline.physics.world.bodies import Body, read_bodies
 from acceptance_pipeline.physics.world.colliders import Collider, read_colliders
 from acceptance_pipeline.physics.world.filters import Filter, read_filters
-from acceptance_pipeline.physics.world.joints import Joint, read_joints
-from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes, authored_paths
+from acceptance_pipeline.physics.world.joint_prims import read_joints
+from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.mimics import Mimic, read_mimics
+from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.undescribed import note_undescribed
+from acceptance_pipeline.scene.drawn import DrawnScene
 from acceptance_pipeline.scene.geometry import Array, geometry_beneath, is_visible
 from acceptance_pipeline.scene.stage import Scene
+from acceptance_pipeline.scene.surface import Surface
+
+
+@dataclass(frozen=True)
+class Medium:
+    """The air or water of a MuJoCo model."""
+
+    density_kg_m3: float = 0.0
+    viscosity_pa_s: float = 0.0
+    wind_m_s: tuple[float, ...] = (0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +57,8 @@ class World:
     values: tuple[ReadbackValue, ...]
     assumptions: tuple[Assumption, ...]
     obstacles: tuple[Obstacle, ...]
+    tendons: tuple[Tendon, ...] = ()
+    medium: Medium = field(default_factory=Medium)
 
     @property
     def up(self) -> Array:
@@ -62,6 +81,23 @@ class World:
                 carried[self.source.owner(prim)].append(prim)
         return dict(carried)
 
+    @cached_property
+    def drawn(self) -> Mapping[str | None, list[Surface]]:
+        """The surfaces that a render ever shows, by the body beneath which they lie."""
+        carried = defaultdict(list)
+        for surface in DrawnScene(self.source.scene).beneath():
+            top = surface.instancing[0].instancer.prim if surface.instancing else surface.prim
+            carried[self.source.owner(top)].append(surface)
+        return dict(carried)
+
+    def can_collide(self, first: Collider, second: Collider) -> bool:
+        """Whether they lie on different bodies, and no filter parts them."""
+        return first.body != second.body and not any(
+            (first.path in one and second.path in other)
+            or (first.path in other and second.path in one)
+            for one, other in self.filters
+        )
+
     def require_bodies(self) -> None:
         if self.bodies:
             return
@@ -83,10 +119,11 @@ def read_world(scene: Scene) -> World:
     source, notes = ParsedStage(scene), WorldNotes()
     colliders = read_colliders(source, notes)
     bodies = read_bodies(source, colliders, notes)
-    colliders = [collider for collider in colliders if collider.enabled]
     joints = read_joints(source, notes)
     actuators = read_actuators(source, joints, notes)
     mimics = read_mimics(source, joints, notes)
+    tendons = tuple(read_tendons(source, joints, notes))
+    medium = _medium(source, notes)
     note_undescribed(source, notes)
     return World(
         source,
@@ -99,32 +136,17 @@ def read_world(scene: Scene) -> World:
         tuple(notes.values),
         tuple(dict.fromkeys(notes.assumptions)),
         tuple(dict.fromkeys(notes.obstacles)),
+        tendons,
+        medium,
     )
 
 
-def read_gravity(world: World, notes: WorldNotes) -> Array:
-    """The scene's own gravity in m/s², for runs in which the owner does not replace it."""
-    standard = -STANDARD_GRAVITY_M_S2 * world.up
-    source = world.source
-    scenes = source.described(UsdPhysics.SceneDesc)
-    path, gravity = next(iter(scenes), "/"), standard
-    attributes: tuple[str, ...] = ()
-    gravities = [
-        np.array(scene.gravityDirection, dtype=float) * scene.gravityMagnitude * source.meters
-        for scene in scenes.values()
-    ]
-    if gravities:
-        gravity = gravities[0]
-        names = ("physics:gravityMagnitude", "physics:gravityDirection")
-        attributes = authored_paths(source.prim(path), *names)
-    if not np.isfinite(gravity).all():
-        notes.refuse("value_invalid", path, "has a gravity that is not finite.")
-    elif not all(np.allclose(gravity, other) for other in gravities):
-        notes.untranslated(path, "is one of several scenes with unequal gravity", "PhysicsScene")
-    notes.value(path, "gravity", gravity, "m/s²", attributes)
-    shown = f"({', '.join(map(number, gravity))}) m/s²"
-    if not attributes:
-        notes.assume(f"No gravity is authored, so it is {shown}.")
-    elif not np.allclose(gravity, standard, atol=0.05):
-        notes.assume(f"Gravity is {shown}, which is not Earth's.", attributes[0])
-    return gravity
+def _medium(source: ParsedStage, notes: WorldNotes) -> Medium:
+    if not source.physics_scenes:
+        return Medium()
+    values = PrimValues(source.physics_scenes[0], notes)
+    return Medium(
+        values.amount("medium_density", "kg/m³", {"mjc:option:density": 1}),
+        values.amount("medium_viscosity", "Pa·s", {"mjc:option:viscosity": 1}),
+        values.numbers("wind", "mjc:option:wind", Medium.wind_m_s),
+    )

@@ -1,0 +1,81 @@
+"""Whether the delivered gripper keeps hold of the owner's box."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.outcome import Assumption, Outcome, Status
+from acceptance_pipeline.contract.quantities import listed, quantity
+from acceptance_pipeline.physics.agreement import RunReading, first_excess_s, judge_runs, withheld
+from acceptance_pipeline.physics.checks.mounting import mounted
+from acceptance_pipeline.physics.distances import largest, stated
+from acceptance_pipeline.physics.engine.apparatus import Apparatus, box_body
+from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.rig import build_rig
+from acceptance_pipeline.physics.parameters import Grips
+from acceptance_pipeline.physics.runs import Run, simulate
+from acceptance_pipeline.physics.world.contact_surfaces import ContactSurface
+from acceptance_pipeline.scene.pose import Pose
+
+OBJECT = "object"
+
+
+def grips(context: CheckContext, parameters: Grips) -> Outcome:
+    parameters, bare = mounted(context, parameters)
+    bare.require_whole(*bare.world.bodies)
+    box, release_s = parameters.object, parameters.duration_s / 2
+    place, size_m = Pose(np.array(box.world_m)), np.array(box.size_m)
+    body, collider = box_body(OBJECT, place, size_m, box.mass_kg, box.friction, ContactSurface())
+    apparatus = Apparatus(repr(box), (body,), (collider,), released_s={OBJECT: release_s})
+    rig = build_rig(
+        context, bare.world, parameters.environment, parameters.ignore_schemas, apparatus
+    )
+    runs = simulate(context, rig, parameters.settings(), Watch(frozenset([OBJECT])))
+    gripper = next((joint.prim for joint in rig.moving_joints), next(iter(bare.world.bodies)))
+
+    def read(run: Run) -> RunReading:
+        times_s, centres_m = run.trace.times_s, run.trace.poses[OBJECT][:, :3]
+        slips_m = np.linalg.norm(centres_m - box.world_m, axis=1) * (times_s >= release_s)
+        measure = largest(OBJECT, times_s, slips_m, parameters.max_slip_m)
+        measure = replace(
+            measure, expected_m=box.world_m, actual_m=tuple(centres_m[slips_m.argmax()].tolist())
+        )
+        sentence = stated("Once it is let go, the owner's box slips {}", measure, is_timed=False)
+        fix = "Raise the gripping force, or the friction of the pads."
+        failed_s = first_excess_s(times_s, slips_m, parameters.max_slip_m)
+        return RunReading(measure, "grip_lost", sentence, fix, times_s, slips_m, {}, failed_s)
+
+    def explain(run: Run, reading: RunReading) -> list[Fault]:
+        pads = _fingers_on_it(run, run.plan.steps // 2)
+        if pads:
+            finding = f"{reading.sentence} It was held by {listed(pads, 3)}."
+            return [reading.fault(subject=pads[0], finding=finding, world_m=box.world_m)]
+        finding = f"{reading.sentence} No finger was touching it."
+        fix = "Make the fingers close on it under the contract's commands, in half of the run."
+        return [reading.fault(subject=gripper, finding=finding, fix=fix, world_m=box.world_m)]
+
+    limit = quantity(parameters.max_slip_m, "m")
+    claim = f"The owner's box of {quantity(box.mass_kg, 'kg')} slips no more than {limit}"
+    outcome = judge_runs(context, runs, read, claim, explain)
+    held = Assumption(f"The owner's box is held in place until {quantity(release_s, 's')}.")
+    outcome = replace(
+        outcome, prims=tuple(bare.moving_bodies), assumptions=(held, *outcome.assumptions)
+    )
+    if outcome.status is Status.PASS and not all(
+        _fingers_on_it(run, run.plan.steps) for run in runs
+    ):
+        finding = "The owner's box stays put, but no finger touches it: something else carries it."
+        fault = Fault(
+            gripper, finding, "Make the fingers close on it, or place it clear of supports."
+        )
+        return withheld(outcome, "object_supported", fault)
+    return outcome
+
+
+def _fingers_on_it(run: Run, row: int) -> list[str]:
+    """The colliders that touch the box, and that a joint moves."""
+    rig = run.plan.rig
+    touching = sorted(run.moment(row).touching(OBJECT))
+    return [path for path in touching if any(rig.mechanism.joints_above(rig.colliders[path].body))]
