@@ -2,7 +2,6 @@
 
 import json
 import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -109,7 +108,6 @@ class Session:
             outcome = in_producers_terms(outcome, context.admission, context.scene.stage)
         outcome = replace(outcome, observations=_as_json(outcome.observations))
         duration_ms = (time.perf_counter() - started) * 1000
-        _add_outlines(context, outcome)
         answer = Answer(outcome, duration_ms, context.rows, context.attachments)
         context.rows, context.attachments = [], {}
         return answer
@@ -153,15 +151,6 @@ def _attempt(context: CheckContext, call: Call) -> Outcome:
     except AcceptanceError as error:
         return error.outcome()
     return _within_the_rules(outcome, call)
-
-
-def _add_outlines(context: CheckContext, outcome: Outcome) -> None:
-    if outcome.prims:
-        # They only decorate the replay, so no fault of theirs may cost the result.
-        with suppress(Exception):
-            from acceptance_pipeline.evaluation.outlines import record_outlines
-
-            record_outlines(context, outcome)
 
 
 def _within_the_rules(outcome: Outcome, call: Call) -> Outcome:
