@@ -13,7 +13,7 @@ from pxr import Gf, Usd, UsdGeom
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.fixtures.mechanisms import CrankSlider
-from acceptance_pipeline.motion.all_time import connection
+from acceptance_pipeline.motion.gaps import connection
 from acceptance_pipeline.motion.parameters import Anchor, ConnectionParameters
 from acceptance_pipeline.motion.pose_table import record_poses
 from acceptance_pipeline.scene.stage import Scene

@@ -22,14 +22,15 @@ _TIME_CODE_POSITIONS = _check(
     parameters.TimeCodePositions,
     "sampled:positions_by_time_code",
     "The prim's origin is in place at each listed time code.",
-    "Where it is between those time codes, how it is turned, or how many seconds they take.",
+    "It does not show where it is between those time codes, how it is turned, or how many "
+    "seconds they take.",
 )
 _CLOCK = _check(
     "clock",
     parameters.ClockParameters,
     "sampled:clock",
     "The authored time range lasts that long at the authored rate.",
-    "That anything moves, or that the movement fills the range.",
+    "It does not show that anything moves, or that the movement fills the range.",
     reads=(),
 )
 _TIMED_POSITIONS = _check(
@@ -37,70 +38,86 @@ _TIMED_POSITIONS = _check(
     parameters.TimedPositions,
     "sampled:positions_by_second",
     "The prim's origin is in place at each listed moment.",
-    "Where it is between those moments, or how it is turned.",
+    "It does not show where it is between those moments, or how it is turned.",
 )
 _SAMPLED_GAP = _check(
     "distance",
     parameters.SampledGapParameters,
     "sampled:gap",
     "Two points are together at each sampled moment.",
-    "That they stay together between the samples.",
+    "It does not show that they stay together between the samples.",
 )
 _ACTIVE = _check(
     "active",
     parameters.ActiveParameters,
-    "ends:active",
-    "The time from the point's first movement to its last is as required.",
-    "That it keeps moving in between, or where it goes.",
+    "active:active",
+    "The time from the first movement of the point, or of any drawn vertex, to the last is right.",
+    "It does not show that it keeps moving in between, or where it goes.",
 )
 _CONNECTION = _check(
     "connection",
     parameters.ConnectionParameters,
-    "all_time:connection",
+    "gaps:connection",
     "Two points stay together at every moment of the interval, rotation included.",
-    "That either of them moves, or that a real joint would hold.",
+    "It does not show that either of them moves, or that a real joint would hold.",
 )
 _FOLLOWS = _check(
     "follows",
     parameters.FollowsParameters,
-    "all_time:follows",
+    "gaps:follows",
     "The point is on the required path at every moment from the first waypoint to the last.",
-    "How the prim is turned about that point, or that real forces would move it so.",
+    "It does not show how the prim is turned about that point, or that forces would move it so.",
 )
 _SPEED = _check(
     "speed",
     parameters.SpeedParameters,
-    "all_time:speed",
+    "speed:speed",
     "The point is never faster than the limit, and never jumps.",
-    "That it moves at all, how hard it accelerates, or how fast other points of the prim go.",
+    "It does not show that it moves at all, how hard it accelerates, or how fast other points "
+    "of the prim go.",
 )
 _LOOPS = _check(
     "loops",
     parameters.LoopParameters,
-    "ends:loops",
+    "loops:loops",
     "The point ends the range with the position and velocity that it started with.",
-    "That it moves at all, or that the prim's rotation about that point loops too.",
+    "It does not show that it moves at all, or that its rotation about that point loops too.",
 )
 _ORIENTATIONS = _check(
     "orientations",
     parameters.OrientationParameters,
     "rotation:orientations",
     "The prim is turned as required at each listed moment.",
-    "How it turns between those moments, whole turns included, or where it is.",
+    "It does not show how it turns between those moments, whole turns included, or where it is.",
 )
 _TURNS = _check(
     "turns",
     parameters.TurnsParameters,
     "rotation:turns",
     "The rotation about the axis adds up to the required turns, counted between keys too.",
-    "That the rate is steady, or that it never turns back on the way.",
+    "It does not show that the rate is steady, or that it never turns back on the way.",
+)
+_RANGE = _check(
+    "range",
+    parameters.RangeParameters,
+    "rotation:rotation_range",
+    "The rotation about the axis, counted from the start, stays in the range at every moment.",
+    "It does not show that it turns at all, or how it turns about any other axis.",
+)
+_WRAPS = _check(
+    "wraps",
+    parameters.WrapParameters,
+    "wraps:wraps",
+    "No prim goes the long way round between two nearby keys whose poses are close.",
+    "It does not show that any rotation is the one that was meant.",
+    reads=(),
 )
 _DISTANCE = _check(
     "distance",
     parameters.DistanceParameters,
     "clearance.checks:distance",
     "The two bodies are at least that far apart at one moment.",
-    "That they are apart at any other moment.",
+    "It does not show that they are apart at any other moment.",
     reads=(),
 )
 _SWEEP = _check(
@@ -108,14 +125,15 @@ _SWEEP = _check(
     parameters.SweepParameters,
     "clearance.checks:sweep",
     "The two bodies keep their distance at every moment of the interval, rotation included.",
-    "That either is clear of anything else, or that real parts would not flex.",
+    "It does not show that either is clear of anything else, or that real parts would not flex.",
 )
 _ALL_PAIRS = _check(
     "all_pairs",
     parameters.AllPairsParameters,
     "clearance.checks:all_pairs",
     "Parts that move relative to each other keep their distance at every moment.",
-    "That parts which move as one, or ignored pairs, are apart. An open mesh has no inside.",
+    "It does not show that parts which move as one, or ignored pairs, are apart, or that a part "
+    "is clear of itself. An open mesh has no inside.",
 )
 
 PACKS: tuple[Pack, ...] = (
@@ -124,6 +142,7 @@ PACKS: tuple[Pack, ...] = (
     Pack("motion.connection", ("0.1.0",), (_SAMPLED_GAP,)),
     Pack("motion.continuous", ("1.0.0", "1.0.1"), (_CONNECTION,)),
     Pack("motion.path", ("1.0.0",), (_FOLLOWS, _SPEED, _LOOPS)),
-    Pack("motion.pose", ("1.0.0",), (_ORIENTATIONS, _TURNS)),
+    Pack("motion.pose", ("1.0.0",), (_ORIENTATIONS, _TURNS, _RANGE)),
+    Pack("motion.keys", ("1.0.0",), (_WRAPS,)),
     Pack("geometry.clearance", ("1.0.0", "1.0.1", "1.1.0"), (_DISTANCE, _SWEEP, _ALL_PAIRS)),
 )

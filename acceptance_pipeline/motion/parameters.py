@@ -1,8 +1,8 @@
 """The parameters of the motion and clearance checks."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from acceptance_pipeline.contract.parameters import (
     Direction,
@@ -10,13 +10,20 @@ from acceptance_pipeline.contract.parameters import (
     NonNegative,
     Parameters,
     Positive,
+    PrimOrStage,
     PrimPath,
     Vec3,
 )
 from acceptance_pipeline.contract.waypoints import PathParameters
 
-Watched = Annotated[PrimPath, Field(description="The prim to watch.")]
+Watched = Annotated[PrimPath, Field(description="The prim or bone to watch.")]
 LocalPoint = Annotated[Vec3, Field(description="A point in the prim's own axes and stage units.")]
+LocalPointInMetres = Annotated[
+    Vec3 | None,
+    Field(description="Or along those axes in metres, whatever the units and the prim's scale."),
+]
+Drawn = Annotated[bool, Field(description="UNKNOWN unless something is drawn beneath the prim.")]
+TurnAxis = Annotated[Direction, Field(description="The axis; right-handed turns are positive.")]
 OptionalWindow = Annotated[
     Interval | None, Field(description="From and to, in elapsed seconds; else the whole range.")
 ]
@@ -59,32 +66,50 @@ class TimedSample(Parameters):
     world_origin_m: Vec3
 
 
-class TimeCodePositions(Parameters):
+class PrimParameters(Parameters):
     path: Watched
+    drawn: Drawn = False
+
+
+class TimeCodePositions(PrimParameters):
     tolerance_m: AxisTolerance
     samples: tuple[TimeCodeSample, ...] = Field(
         min_length=1, max_length=1000, description="Rows of `{time_code, world_origin_m}`."
     )
 
 
-class TimedPositions(Parameters):
-    path: Watched
+class TimedPositions(PrimParameters):
     tolerance_m: AxisTolerance
     samples: tuple[TimedSample, ...] = Field(
         min_length=1, max_length=1000, description="Rows of `{elapsed_s, world_origin_m}`."
     )
 
 
-class Anchor(Parameters):
-    path: PrimPath
+class Anchor(PrimParameters):
     local_point: LocalPoint = ORIGIN
+    local_point_m: LocalPointInMetres = None
+
+    @model_validator(mode="after")
+    def _one_point(self) -> Self:
+        if self.local_point_m is not None and any(self.local_point):
+            raise ValueError("give local_point or local_point_m, not both")
+        return self
+
+    @property
+    def names_a_point(self) -> bool:
+        return self.local_point_m is not None or "local_point" in self.model_fields_set
+
+    @property
+    def is_off_origin(self) -> bool:
+        return any(self.local_point_m or self.local_point)
 
 
 class GapParameters(Parameters):
-    a: Anchor = Field(description="One point: `{path, local_point}`, in stage units.")
+    a: Anchor = Field(description="One point: `{path, local_point}` or `{path, local_point_m}`.")
     b: Anchor = Field(description="The point that it must stay with.")
     interval_s: OptionalWindow = None
     max_gap_m: NonNegative = Field(description="The straight-line gap allowed.")
+    drawn: Drawn = False
 
 
 class SampledGapParameters(GapParameters):
@@ -98,29 +123,24 @@ class ConnectionParameters(GapParameters):
     numeric_margin_m: Margin = MARGIN_M
 
 
-class PointParameters(Parameters):
-    path: Watched
-    local_point: LocalPoint = ORIGIN
-
-
-class FollowsParameters(PathParameters, PointParameters):
+class FollowsParameters(PathParameters, Anchor):
     tolerance_m: NonNegative = Field(description="The error allowed at any moment.")
     metric: Literal["distance", "per_axis"] = Field(
         default="distance", description="Straight-line distance, or the worst single axis."
     )
 
 
-class SpeedParameters(PointParameters):
+class SpeedParameters(Anchor):
     interval_s: OptionalWindow = None
     max_m_s: NonNegative = Field(description="The top speed allowed.")
 
 
-class LoopParameters(PointParameters):
+class LoopParameters(Anchor):
     tolerance_m: NonNegative = Field(description="The gap allowed between end and start.")
     tolerance_m_s: NonNegative = Field(description="The difference allowed in velocity.")
 
 
-class ActiveParameters(PointParameters):
+class ActiveParameters(Anchor):
     duration_s: NonNegative = Field(description="The time from first to last movement.")
     tolerance_s: NonNegative = Field(description="The error allowed either way.")
 
@@ -131,20 +151,38 @@ class OrientationSample(Parameters):
     angle_deg: float
 
 
-class OrientationParameters(Parameters):
-    path: Watched
+class OrientationParameters(PrimParameters):
     samples: tuple[OrientationSample, ...] = Field(
         min_length=1, description="Rows of `{elapsed_s, axis_world, angle_deg}`, right-handed."
     )
     tolerance_deg: AngleTolerance
 
 
-class TurnsParameters(Parameters):
-    path: Watched
-    axis_world: Direction = Field(description="The axis; right-handed turns are positive.")
+class TurnsParameters(PrimParameters):
+    axis_world: TurnAxis
     interval_s: OptionalWindow = None
     turns: float = Field(description="The signed number of turns.")
     tolerance_deg: AngleTolerance
+
+
+class RangeParameters(PrimParameters):
+    axis_world: TurnAxis
+    range_deg: tuple[float, float] = Field(
+        description="The least and the most that it may have turned since the interval began."
+    )
+    interval_s: OptionalWindow = None
+
+    @model_validator(mode="after")
+    def _holds_the_start(self) -> Self:
+        if not self.range_deg[0] <= 0 <= self.range_deg[1]:
+            raise ValueError("range_deg is counted from the start, so it must run through 0")
+        return self
+
+
+class WrapParameters(Parameters):
+    path: PrimOrStage | None = Field(
+        default=None, description="The prim to look at and beneath; else the whole stage."
+    )
 
 
 class ClearanceParameters(Parameters):
@@ -174,7 +212,7 @@ class SweepParameters(ClearanceParameters):
 
 
 class AllPairsParameters(Parameters):
-    root: PrimPath = Field(description="Every piece of geometry beneath it is a part.")
+    root: PrimOrStage = Field(description="Every piece of geometry beneath it is a part.")
     minimum_m: Minimum
     interval_s: OptionalWindow = None
     ignore_pairs: tuple[tuple[str, str], ...] = Field(

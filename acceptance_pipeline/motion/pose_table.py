@@ -10,6 +10,7 @@ from pxr import Usd
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
+from acceptance_pipeline.motion.proof.chains import Mover
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import (
@@ -36,10 +37,7 @@ def record_poses(
     context: CheckContext, clock: Clock, prims: Sequence[Usd.Prim], codes: Iterable[float] = ()
 ) -> None:
     """Add each prim to `motion_samples` at its keys, at the frames and at `codes`."""
-    try:
-        context.scene.meters_per_unit()
-    except MissingEvidenceError:
-        # A check of rotation alone needs no units, but the table is in metres.
+    if not has_units(context):
         return
     common = np.union1d(frame_codes(clock), list(codes))
     groups: dict[bytes, list[Usd.Prim]] = defaultdict(list)
@@ -60,19 +58,42 @@ def record_poses(
             _record_group(context, clock, members[first : first + size], times)
 
 
+def record_bone_poses(
+    context: CheckContext, clock: Clock, bone: Mover, codes: Iterable[float] = ()
+) -> None:
+    keys = bone.chain.keys
+    keys = keys[(keys >= clock.start_code) & (keys <= clock.end_code)]
+    times = np.unique(np.concatenate([frame_codes(clock), keys, list(codes)]))
+    if has_units(context):
+        _record_rows(context, clock, bone.path, times, bone.matrices(times))
+
+
+def has_units(context: CheckContext) -> bool:
+    """A check of rotation alone needs no units, but the table is in metres."""
+    try:
+        return context.scene.meters_per_unit() > 0
+    except MissingEvidenceError:
+        return False
+
+
 def _record_group(
     context: CheckContext, clock: Clock, prims: Sequence[Usd.Prim], codes: Array
 ) -> None:
     matrices = world_matrices(prims, codes)
-    meters = context.scene.meters_per_unit()
-    elapsed_s = clock.elapsed_s(codes)
     for index, prim in enumerate(prims):
         own = np.ascontiguousarray(matrices[:, index])
-        poses = (*(own[:, 3, :3].T * meters), *quaternions(rotations(own)).T)
-        context.record(
-            "motion_samples",
-            prim=str(prim.GetPath()),
-            elapsed_s=elapsed_s,
-            time_code=codes,
-            **dict(zip(POSE_COLUMNS, poses, strict=True)),
-        )
+        _record_rows(context, clock, str(prim.GetPath()), codes, own)
+
+
+def _record_rows(
+    context: CheckContext, clock: Clock, path: str, codes: Array, matrices: Array
+) -> None:
+    positions_m = matrices[:, 3, :3].T * context.scene.meters_per_unit()
+    poses = (*positions_m, *quaternions(rotations(matrices)).T)
+    context.record(
+        "motion_samples",
+        prim=path,
+        elapsed_s=clock.elapsed_s(codes),
+        time_code=codes,
+        **dict(zip(POSE_COLUMNS, poses, strict=True)),
+    )

@@ -2,28 +2,27 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.outcome import Action, Outcome, Status, unknown
-from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.motion.proof.chains import Chain, Kinematics, unexplained_op
-from acceptance_pipeline.motion.proof.points import WatchedPoint
+from acceptance_pipeline.contract.outcome import Action, Outcome, unknown
+from acceptance_pipeline.contract.quantities import number, quantity
+from acceptance_pipeline.motion.proof.chains import Keyed
+from acceptance_pipeline.motion.proof.kinematics import Kinematics
 from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, SearchResult
 from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans
 from acceptance_pipeline.scene.authored_time import describe_key_span
 from acceptance_pipeline.scene.clock import Clock
-from acceptance_pipeline.scene.geometry import is_skinned
-from acceptance_pipeline.scene.meshes import shape_attributes
-from acceptance_pipeline.scene.transforms import transformable, varies
 
 # Limits are inclusive. A value that meets one exactly passes, despite a nanometre of rounding.
 RESOLUTION_M = 1e-9
+# However coarse the keys, a shake of this size is a movement.
+MOST_SCATTER_M = 1e-4
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,7 @@ class Setting:
 
     context: CheckContext
     clock: Clock
-    meters: float
-    kinematics: Kinematics
+    window: CodeWindow
 
     @classmethod
     def over(cls, context: CheckContext, interval_s: Sequence[float] | None) -> "Setting":
@@ -41,42 +39,59 @@ class Setting:
         scene = context.scene
         is_start = interval_s is not None and not any(interval_s)
         clock = scene.clock_or_still() if is_start else scene.clock()
-        meters = scene.meters_per_unit()
-        if interval_s is not None:
-            window = CodeWindow(*clock.codes_of(interval_s))
-        elif clock.start_code < clock.end_code:
-            window = CodeWindow(clock.start_code, clock.end_code)
-        else:
+        scene.meters_per_unit()
+        window = CodeWindow(*clock.codes_of(interval_s))
+        is_moment = interval_s is not None and interval_s[0] == interval_s[-1]
+        if clock.start_code == clock.end_code and not is_moment:
             raise MissingEvidenceError(
                 "range_collapsed",
                 "The time range has no length. Author an endTimeCode after startTimeCode."
-                + describe_key_span(context.scene.stage),
+                + describe_key_span(scene.stage),
             )
-        return cls(context, clock, meters, context.shared(window, lambda: Kinematics(window)))
+        if interval_s is not None and window.start == window.end and not is_moment:
+            # An interval that begins at the end of the range lies outside it.
+            clock.time_code(interval_s[-1])
+        return cls(context, clock, window)
+
+    @cached_property
+    def meters(self) -> float:
+        return self.context.scene.meters_per_unit()
+
+    @cached_property
+    def kinematics(self) -> Kinematics:
+        return self.context.shared(self.window, lambda: Kinematics(self.window))
 
     @property
-    def window(self) -> CodeWindow:
-        return self.kinematics.window
+    def whole_range(self) -> "Setting":
+        return replace(self, window=CodeWindow(self.clock.start_code, self.clock.end_code))
 
     @property
     def during(self) -> str:
         return f"from {self.moment(self.window.start)} to {self.moment(self.window.end)}"
 
     def moment(self, code: float) -> str:
-        return quantity(round(self.clock.elapsed_s(code), 9), "s")
+        return quantity(round(self.clock.elapsed_s(code), 3), "s", digits=9)
 
-    def point(self, path: str, local_point: Sequence[float] = (0, 0, 0)) -> WatchedPoint:
-        prim = transformable(self.context.scene, path)
-        return WatchedPoint(prim, np.array(local_point, dtype=float), self.kinematics.chain(prim))
+    def frames(self, start: float, end: float) -> str:
+        """A stretch of time, in the producer's own numbers."""
+        first, last = (number(round(self.clock.frame(code), 1), 9) for code in (start, end))
+        return f"at frame {first}" if first == last else f"from frame {first} to {last}"
 
-    def claim(self, spans: Spans, holds_to: float, fails_above: float) -> Claim:
-        budget = self.context.limits.max_proof_samples
+    def seconds(self, start: float, end: float) -> tuple[float, float]:
+        return float(self.clock.elapsed_s(start)), float(self.clock.elapsed_s(end))
+
+    def claim(
+        self, spans: Spans, holds_to: float, fails_above: float, most_samples: float = math.inf
+    ) -> Claim:
+        """Samples that are costly, and so limited to `most_samples`, tighten a figure less."""
+        budget = int(min(self.context.limits.max_proof_samples, most_samples))
+        most_polish = budget if math.isinf(most_samples) else min(budget, 500)
         return Claim(
             holds_to,
             fails_above,
             budget,
-            polish_pass=min(budget, 500 + 4 * len(spans)),
-            polish_fail=min(budget, 20_000 + 20 * len(spans)),
+            polish_pass=min(most_polish, 500 + 4 * len(spans)),
+            polish_fail=min(most_polish, 20_000 + 20 * len(spans)),
             shortest_span=4 * self.window.nudge,
             of_interest=holds_to / 100,
         )
@@ -85,8 +100,9 @@ class Setting:
         self,
         finding: SearchResult,
         subject: str,
-        chains: Iterable[Chain],
+        things: Iterable[Keyed],
         detail: str,
+        unbounded_cause: str | None = None,
         **fields: Any,
     ) -> Outcome:
         """UNKNOWN, with its cause. `detail` says what was seen, and what was proved."""
@@ -96,21 +112,21 @@ class Setting:
             reason = f"{subject} has a transform that is not finite at {moment}."
             return unknown("transform_not_finite", f"{reason} Author finite values.", **fields)
         if math.isinf(finding.bound):
+            unbounded = f"No bound is known for {subject} after {self.moment(finding.bound_at)}"
+            if unbounded_cause:
+                reason = f"{unbounded}: {unbounded_cause}. No fault was found; supply it as a "
+                return unknown("geometry_deforms", f"{reason}point cache.", **fields)
+            untrusted = (op for each in things for op in each.animated if not op.trusted.all())
             cause = (
-                f"{op} is not interpolated in a way that we can bound"
-                if (op := unexplained_op(chains))
+                f"{op.name} is not interpolated in a way that we can bound"
+                if (op := next(untrusted, None))
                 else "a transform there is projective or nearly singular, a spline is vertical, "
                 "or quaternion keys are blended at the identity"
             )
-            return unknown(
-                "motion_unbounded",
-                f"No bound is known for {subject} after {self.moment(finding.bound_at)}: {cause}. "
-                "No fault was found; supply plain translate and rotate keys.",
-                **fields,
-            )
+            reason = f"{unbounded}: {cause}. No fault was found; supply plain translate and rotate"
+            return unknown("motion_unbounded", f"{reason} keys.", **fields)
         if finding.samples[:, AT_MOST].max() > finding.claim.holds_to:
-            reason = f"{detail} That is too near to the limit to decide."
-            return unknown("within_margin", reason, action=Action.FIX_CONTRACT, **fields)
+            return too_near(detail, **fields)
         return unknown(
             "proof_incomplete",
             f"{detail} Rounding in the keys, or the budget of {finding.claim.budget:,} samples, "
@@ -119,23 +135,6 @@ class Setting:
         )
 
 
-def deformation(prim: Usd.Prim) -> str | None:
-    """Why a prim's surface does not simply follow its transform, if it does not."""
-    if is_skinned(prim) and prim.IsA(UsdGeom.Gprim):
-        return f"{prim.GetPath()} is skinned"
-    for attribute in shape_attributes(prim):
-        if varies(attribute):
-            return f"{attribute.GetPath()} is animated"
-    return None
-
-
-def unless_deforming(outcome: Outcome, prims: Iterable[Usd.Prim]) -> Outcome:
-    """A proof about a transform says nothing of points that leave it behind."""
-    cause = next(filter(None, map(deformation, prims)), None)
-    if cause is None or outcome.status is not Status.PASS:
-        return outcome
-    return unknown(
-        "geometry_deforms",
-        f"{cause}, so its transform does not say where it is. No fault was found; supply it as a "
-        "rigid part, or watch the Xform that carries it.",
-    )
+def too_near(detail: str, **fields: Any) -> Outcome:
+    reason = f"{detail} That is too near to the limit to decide."
+    return unknown("within_margin", reason, action=Action.FIX_CONTRACT, **fields)

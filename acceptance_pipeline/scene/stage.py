@@ -1,5 +1,6 @@
 """The composed scene, and the things that most checks need from it."""
 
+import copy
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -25,6 +26,23 @@ class Scene:
         self.folder = folder
         self.root_layer = root_layer
         self.stage = Usd.Stage.Open(str(folder / root_layer))
+        self._supposed_clock: Clock | None = None
+        self._supposed_meters: float | None = None
+
+    def supposing(self, clock: Clock | None = None, meters: float | None = None) -> "Scene":
+        """The same stage, as if it stated another clock or other units."""
+        scene = copy.copy(self)
+        scene._supposed_clock, scene._supposed_meters = clock, meters
+        return scene
+
+    def scratch_copy(self) -> "Scene":
+        """A second stage, on which to try a repair. Its edits stay in a session layer of its own."""
+        session = Sdf.Layer.CreateAnonymous()
+        session.TransferContent(self.stage.GetSessionLayer())
+        scene = copy.copy(self)
+        scene.stage = Usd.Stage.Open(self.stage.GetRootLayer(), session)
+        scene.stage.SetEditTarget(session)
+        return scene
 
     def relative(self, text: str) -> str:
         """Text with the snapshot's place on this machine taken out."""
@@ -41,6 +59,8 @@ class Scene:
         return Authored(self.relative(spec.layer.identifier), str(spec.path))
 
     def meters_per_unit(self) -> float:
+        if self._supposed_meters:
+            return self._supposed_meters
         if not UsdGeom.StageHasAuthoredMetersPerUnit(self.stage):
             raise MissingEvidenceError(
                 "units_absent",
@@ -64,6 +84,8 @@ class Scene:
         return authored_range(self.stage)
 
     def clock(self) -> Clock:
+        if self._supposed_clock:
+            return self._supposed_clock
         self.require_usable_rates()
         layer = self.stage.GetRootLayer()
         rate = authored_rate(layer)
@@ -75,6 +97,17 @@ class Scene:
         start_code, end_code = self.time_range()
         has_frames = layer.HasFramesPerSecond() and 0 < layer.framesPerSecond < math.inf
         return Clock(start_code, end_code, rate[1], layer.framesPerSecond if has_frames else None)
+
+    def playback_clock(self) -> Clock:
+        """For checks that need no clock: what is not stated is as OpenUSD would play it."""
+        try:
+            return self.clock()
+        except MissingEvidenceError:
+            self.require_usable_rates()
+        start, end = self.stage.GetStartTimeCode(), self.stage.GetEndTimeCode()
+        if not (math.isfinite(start) and math.isfinite(end) and start <= end):
+            start = end = 0.0
+        return Clock(start, end, self.stage.GetTimeCodesPerSecond())
 
     def clock_or_still(self) -> Clock:
         """A scene in which nothing changes needs no clock: its one moment is 0 s."""

@@ -3,15 +3,24 @@
 Matrices are in OpenUSD's layout: a point is a row vector, and row 3 is the translation.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from pxr import Usd, UsdGeom
+from pxr import Sdf, Tf, Usd, UsdGeom
 
-from acceptance_pipeline.contract.errors import DefectError
+from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
+
+_TYPES = Sdf.ValueTypeNames
+_OP_TYPES = (
+    ("(translate|scale|rotate)[XYZ]", (_TYPES.Double, _TYPES.Float, _TYPES.Half)),
+    ("translate|scale|rotate(XYZ|XZY|YXZ|YZX|ZXY|ZYX)", (_TYPES.Double3, _TYPES.Float3, _TYPES.Half3)),
+    ("orient", (_TYPES.Quatd, _TYPES.Quatf, _TYPES.Quath)),
+    ("transform", (_TYPES.Matrix4d,)),
+)
 
 
 def transformable(scene: Scene, path: str) -> Usd.Prim:
@@ -33,6 +42,24 @@ def transform_chain(prim: Usd.Prim) -> list[UsdGeom.Xformable]:
                 break
         prim = prim.GetParent()
     return chain
+
+
+def require_valid_ops(xformable: UsdGeom.Xformable) -> None:
+    """Name an op whose type OpenUSD cannot evaluate, such as a scalar translate."""
+    prim = xformable.GetPrim()
+    for name in xformable.GetXformOpOrderAttr().Get() or ():
+        attribute = prim.GetAttribute(name.removeprefix("!invert!"))
+        if not attribute:
+            continue
+        kind = [*attribute.GetName().split(":"), ""][1]
+        allowed = next((types for ops, types in _OP_TYPES if re.fullmatch(ops, kind)), None)
+        if allowed is None:
+            finding, fix = "is no kind of transform op", "Take it out of xformOpOrder."
+        elif (held := attribute.GetTypeName()).type not in [each.type for each in allowed]:
+            finding, fix = f"has the type {held}, which a {kind} op cannot", f"Author it as {allowed[0]}."
+        else:
+            continue
+        raise MissingEvidenceError("transform_invalid", f"{attribute.GetPath()} {finding}. {fix}")
 
 
 def varies(attribute: Usd.Attribute) -> bool:
@@ -72,9 +99,15 @@ def world_matrices(
     set_time, to_world = cache.SetTime, cache.GetLocalToWorldTransform
     # A Gf matrix is a buffer of 16 doubles, and joining buffers is the quickest way out of Python.
     moments = []
-    for code in codes.tolist() if isinstance(codes, np.ndarray) else codes:
-        set_time(code)
-        moments.append(b"".join(map(to_world, prims)))
+    try:
+        for code in codes.tolist() if isinstance(codes, np.ndarray) else codes:
+            set_time(code)
+            moments.append(b"".join(map(to_world, prims)))
+    except Tf.ErrorException:
+        for prim in prims:
+            for xformable in transform_chain(prim):
+                require_valid_ops(xformable)
+        raise
     return np.frombuffer(bytearray().join(moments)).reshape(len(moments), len(prims), 4, 4)
 
 
@@ -123,6 +156,14 @@ def quaternions(rotation_rows: Array) -> Array:
     chosen: Array = np.take_along_axis(multiples, largest[None, None], axis=0)[0]
     chosen /= np.where(chosen[0] < 0, -1, 1) * np.sqrt(np.sum(chosen**2, axis=0))
     return np.moveaxis(chosen, 0, -1)
+
+
+def rotation_vectors_deg(before: Array, after: Array) -> Array:
+    """The axis, times the angle, of the shortest rotation between each pair of `rotations`."""
+    steps = quaternions(np.swapaxes(before, -1, -2) @ after)
+    half_angles = np.arctan2(np.linalg.norm(steps[:, 1:], axis=1), steps[:, 0])
+    vectors: Array = np.degrees(2 * steps[:, 1:] / np.sinc(half_angles / np.pi)[:, None])
+    return vectors
 
 
 def rotate(quaternions: Array, vector: Array) -> Array:

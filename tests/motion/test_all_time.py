@@ -3,7 +3,7 @@ import math
 import polars as pl
 import pytest
 
-from tests.motion.scenes import BOX_FACES, BOX_POINTS, at, keyed, mesh, moves, prim, scene
+from tests.motion.scenes import at, keyed, moves, prim, scene
 
 RUN = moves({0: (0, 0, 0), 2: (1, 0, 0)})
 LINE = [{"elapsed_s": 0, "world_m": [0, 0, 0]}, {"elapsed_s": 2, "world_m": [1, 0, 0]}]
@@ -102,7 +102,6 @@ def test_value_clips(follows, run_check, times, status):
     assert run_check(delivery, "motion.path/speed", path="/World/P", max_m_s=9).status == status
 
 
-DEFORMS = f"point3f[] points.timeSamples = {{0: {BOX_POINTS}, 2: {BOX_POINTS[::-1]}}}"
 PROJECTIVE = (
     "matrix4d xformOp:transform = ((1, 0, 0, 0), (0, 1, 0, 0.1), (0, 0, 1, 0), (0, 0, 0, 1))"
 )
@@ -115,7 +114,6 @@ PROJECTIVE = (
         (scene(prim("P", RUN), meters=None), "units_absent"),
         (scene(prim("P", RUN, keyed("rotateX", {0: 0, 1: "nan", 2: 0}))), None),
         (scene(prim("P", RUN, PROJECTIVE)), "motion_unbounded"),
-        (scene(mesh("P", BOX_POINTS, BOX_FACES, RUN, DEFORMS)), "geometry_deforms"),
     ],
 )
 def test_what_cannot_be_proved_is_unknown(follows, text, code):

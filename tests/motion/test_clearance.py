@@ -7,6 +7,8 @@ from scipy.optimize import lsq_linear
 
 from tests.motion.scenes import BOX_FACES, BOX_POINTS, at, cube, keyed, mesh, moves, prim, scene
 
+HAIR = prim("Hair", "point3f[] points = [(0, 0, 0), (1, 0, 0)]", kind="BasisCurves")
+SWELL = "double size.spline = { bezier, 0: 1; post linear, 2: 2; post linear, }"
 SPIN = keyed("rotateZ", {0: 0, 2: 360})
 # A unit cube's upright edge, as it spins, against the face of another 1.5 m away.
 CORNER_GAP_M = 1 - math.sqrt(0.5)
@@ -109,10 +111,9 @@ def test_a_part_spins_inside_a_hollow_one(sweep):
     [
         (prim("A"), "geometry_absent"),
         (mesh("A", BOX_POINTS, BOX_FACES[1:]), "geometry_open"),
-        (mesh("A", BOX_POINTS, BOX_FACES, scheme="catmullClark"), "geometry_unsupported"),
-        (prim("A", cube("Fine"), prim("Hair", kind="BasisCurves")), "geometry_unsupported"),
+        (prim("A", cube("Fine"), HAIR), "geometry_unsupported"),
         (cube("A", keyed("rotateZ", {0: 0, 1: "nan", 2: 0})), "transform_not_finite"),
-        (cube("A", "double size.timeSamples = {0: 1, 2: 2}"), "geometry_deforms"),
+        (cube("A", SWELL), "geometry_deforms"),
         (cube("A", at(1.99)), "within_margin"),
     ],
 )
@@ -132,8 +133,8 @@ def test_deforming_points_can_still_give_a_witness(sweep):
     assert sweep(mesh("A", BOX_POINTS, BOX_FACES, keys), cube("B", at(3))).status == "FAIL"
 
 
-@pytest.mark.parametrize(("reach_m", "status"), [(3, "FAIL"), (1, "UNKNOWN")])
-def test_a_skinned_mesh_is_never_passed(sweep, reach_m, status):
+@pytest.mark.parametrize(("reach_m", "status"), [(3, "FAIL"), (1, "PASS")])
+def test_a_skinned_mesh_is_where_its_joint_takes_it(sweep, reach_m, status):
     identity = "((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))"
     bound = '(prepend apiSchemas = ["SkelBindingAPI"]) {'
     animation = prim(

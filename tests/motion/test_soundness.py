@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from pxr import Gf, Tf, UsdGeom
 
-from acceptance_pipeline.motion.proof.chains import Kinematics
+from acceptance_pipeline.motion.proof.kinematics import Kinematics
 from acceptance_pipeline.motion.proof.points import Gap, OtherPoint, Speed, WatchedPoint
 from acceptance_pipeline.motion.proof.search import Claim, search
 from acceptance_pipeline.motion.proof.timeline import CodeWindow
@@ -26,7 +26,7 @@ def scan(point, codes):
     cache, local, positions = UsdGeom.XformCache(), Gf.Vec3d(*point.local), []
     for code in codes:
         cache.SetTime(code)
-        positions.append(tuple(cache.GetLocalToWorldTransform(point.prim).Transform(local)))
+        positions.append(tuple(cache.GetLocalToWorldTransform(point.mover.prim).Transform(local)))
     return np.array(positions)
 
 
@@ -69,7 +69,7 @@ def test_no_scan_passes_a_proved_bound_and_every_witness_reproduces():
     def compare(hierarchy):
         _stage, prims, random = build(hierarchy)
         rig = Kinematics(WINDOW)
-        a, b = (WatchedPoint(prim, random.uniform(-1, 1, 3), rig.chain(prim)) for prim in prims)
+        a, b = (WatchedPoint(rig.of_prim(prim), random.uniform(-1, 1, 3)) for prim in prims)
         codes = scan_codes(prims, random)
         here = scan(a, codes)
         gaps = np.linalg.norm(here - scan(b, codes), axis=1)

@@ -17,11 +17,15 @@ _RAY = np.array([0.5377, 0.3188, 0.7806])
 
 @dataclass(frozen=True)
 class Separation:
-    """The true surfaces are `distance` apart, give or take `error`, along about `direction`."""
+    """The true surfaces are `distance` apart, give or take `error`, along about `direction`.
+
+    `on_b` is the nearest point of the second. Neither means anything where the surfaces cross.
+    """
 
     distance: float
     error: float
     direction: Array
+    on_b: Array
 
 
 class DistanceModel:
@@ -29,7 +33,8 @@ class DistanceModel:
 
     def __init__(self, mesh: TriangleMesh) -> None:
         self.mesh = mesh
-        self._low, self._high = mesh.points.min(axis=0), mesh.points.max(axis=0)
+        columns = mesh.points.T.copy()
+        self._low, self._high = columns.min(axis=1), columns.max(axis=1)
         self._unbake: Array | None = None
         self._model: fcl.CollisionObject = None
         self._centre = (self._low + self._high) / 2
@@ -53,35 +58,23 @@ class DistanceModel:
         self._model.setTransform(fcl.Transform(np.eye(3), position))
         return self._model, 0.0
 
+    def box(self, matrix: Array) -> tuple[Array, Array]:
+        """Low and high corners around its triangles, as `matrix` places them."""
+        centre = self._centre @ matrix[:3, :3] + matrix[3, :3]
+        half = (self._high - self._low) / 2 @ np.abs(matrix[:3, :3])
+        return centre - half, centre + half
+
     def highest(self, directions: Array) -> Array:
         """The greatest product of any point of the true surface with each local direction."""
-        points = self.mesh.points
-        batches = np.array_split(
-            directions, 1 + len(directions) * len(points) // _PRODUCTS_PER_BATCH
-        )
-        heights: Array = np.concatenate([(batch @ points.T).max(axis=1) for batch in batches])
-        return heights + self.mesh.error * length(directions)
+        return highest(self.mesh.points, directions) + self.mesh.error * length(directions)
 
-    @cached_property
-    def seeds(self) -> Array:
-        """One point of each connected shell. A shell that meets no surface is all on one side."""
-        shells = np.arange(len(self.mesh.points))
-        triangles = self.mesh.triangles
-        while True:
-            corners = shells[triangles]
-            if (corners == corners[:, :1]).all():
-                return self.mesh.points[np.unique(shells)]
-            np.minimum.at(shells, corners, corners.min(axis=1, keepdims=True))
-            while (shells[shells] != shells).any():
-                shells = shells[shells]
-
-    def holds_any(self, points: Array, matrix: Array) -> bool:
+    def holds_any(self, points: Array, matrix: Array, is_closed: bool) -> bool:
         """Whether the watertight surface, placed by `matrix`, encloses one of the points."""
         if np.linalg.det(matrix[:3, :3]) == 0:
             return False
         local = (points - matrix[3, :3]) @ np.linalg.inv(matrix[:3, :3])
         boxed = local[((local >= self._low) & (local <= self._high)).all(axis=1)]
-        if len(boxed) and not self.mesh.is_closed:
+        if not is_closed:
             return any(self._crossings(point) % 2 for point in boxed)
         return any(abs(self._winding(point)) > 0.5 for point in boxed)
 
@@ -115,6 +108,11 @@ class DistanceModel:
         )
 
 
+def highest(points: Array, directions: Array) -> Array:
+    batches = np.array_split(directions, 1 + len(directions) * len(points) // _PRODUCTS_PER_BATCH)
+    return np.concatenate([np.fmax.reduce(batch @ points.T, axis=1) for batch in batches])
+
+
 def separation(
     a: DistanceModel, at_a: Array, b: DistanceModel, at_b: Array, most_misfit: float
 ) -> Separation:
@@ -130,4 +128,5 @@ def separation(
             error += surface.mesh.error * float(gain(matrix[:3, :3]))
     between = result.nearest_points[1] - result.nearest_points[0]
     size = float(length(between))
-    return Separation(distance, error, between / size if size > 0 else np.array([1.0, 0.0, 0.0]))
+    direction = between / size if size > 0 else np.array([1.0, 0.0, 0.0])
+    return Separation(distance, error, direction, result.nearest_points[1])

@@ -1,36 +1,40 @@
 """The least distance over many pairs of parts, nearest pair first."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from acceptance_pipeline.contract.fault import MOST_FAULTS
+from acceptance_pipeline.motion.clearance.gauge import Gauge
 from acceptance_pipeline.motion.clearance.nearness import DISTANCE_M, Nearness
-from acceptance_pipeline.motion.clearance.parts import SweptPart
-from acceptance_pipeline.motion.clearance.shortlist import Mask, Shortlist, stretch_of
-from acceptance_pipeline.motion.proof.search import PRECISION, Claim, SearchResult, search
+from acceptance_pipeline.motion.clearance.pairing import Mask, move_as_one
+from acceptance_pipeline.motion.clearance.shortlist import NearPair, Shortlist, stretch_of
+from acceptance_pipeline.motion.parts import MovingPart
+from acceptance_pipeline.motion.proof.search import AT_MOST, PRECISION, Claim, SearchResult, search
 from acceptance_pipeline.motion.setting import Setting
-from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.transforms import placed, world_matrices
 
 # Distance queries spent on tightening a figure, in all, once the answer is known.
 _POLISH_PASS = 1_500
 _POLISH_FAIL = 5_000
-# A part that deforms is rebuilt for each query, so its search is counted in triangles.
-_DEFORMING_TRIANGLES = 500_000
-_TOGETHER_M = 1e-6
-# Single-precision keys scatter each part by about this share of its coordinates.
-_FLOAT_SCATTER = 4e-7
+# A part that deforms is posed anew for each query, so its search is also counted in triangles.
+_POSED_TRIANGLES = 500_000_000
+_POLISHED_TRIANGLES = 5_000_000
+_POLISH_DEFORMING = 300
+# Parts that keep one pose at every key may slip by this share of the minimum between keys.
+_SLIP_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Requirement:
+class DistanceRule:
+    """With `exempts_as_one`, parts that move as one need not be apart."""
+
     minimum_m: float
     margin_m: float
     solid: bool
     budget: int
-    shortest_s: float
+    shortest_s: float = 0.0
+    exempts_as_one: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Approach:
     finding: SearchResult
 
     @property
-    def parts(self) -> tuple[SweptPart, SweptPart]:
+    def parts(self) -> tuple[MovingPart, MovingPart]:
         return self.nearness.a, self.nearness.b
 
     @property
@@ -52,12 +56,18 @@ class Approach:
 
 @dataclass
 class Clearance:
-    """No pair is ever nearer than `least_m`. `undecided` is the first pair left unproved."""
+    """No pair is ever nearer than `least_m`. `undecided` is the first pair left unproved.
+
+    `too_near` holds each pair with a witness. `maybe_as_one` is a pair that is too near, but that
+    could not be shown either to move as one or not to.
+    """
 
     least_m: float
     pairs: int
     nearest: Approach | None = None
     undecided: Approach | None = None
+    too_near: list[Approach] = field(default_factory=list)
+    maybe_as_one: NearPair | None = None
     queries: int = 0
     queries_since_witness: int = 0
     spent: int = 0
@@ -70,12 +80,14 @@ class Clearance:
         self.least_m = min(self.least_m, max(-finding.bound, 0))
         if -finding.worst < self.seen_m and (finding.is_refuted or not self.is_refuted):
             self.nearest = approach
-        if not finding.is_proved and self.undecided is None:
+        if finding.is_refuted:
+            self.too_near.append(approach)
+        elif not finding.is_proved and self.undecided is None:
             self.undecided = approach
 
     @property
     def is_refuted(self) -> bool:
-        return self.nearest is not None and self.nearest.finding.is_refuted
+        return bool(self.too_near)
 
     @property
     def seen_m(self) -> float:
@@ -84,81 +96,78 @@ class Clearance:
 
 
 def least_distance(
-    setting: Setting,
-    pairs: Shortlist,
-    requirement: Requirement,
-    is_exempt: Callable[[SweptPart, SweptPart], bool] | None = None,
+    setting: Setting, pairs: Shortlist, rule: DistanceRule, gauge: Gauge
 ) -> Clearance:
     clearance = Clearance(pairs.others_m, pairs.pairs)
-    for candidate in pairs.candidates:
-        claim = _claim(setting, requirement, clearance)
+    for pair in pairs.candidates:
+        claim = _claim(setting, rule, clearance)
         worth_m = -claim.holds_to
         if claim.polish_pass:
             worth_m = max(worth_m, -claim.of_interest)
-        close = candidate.gaps_m < worth_m
-        if close.any() and is_exempt and is_exempt(candidate.a, candidate.b):
-            clearance.pairs -= 1
-            continue
-        clearance.least_m = min(clearance.least_m, candidate.gaps_m[~close].min(initial=math.inf))
+        close = pair.gaps_m < worth_m
         if close.any():
-            nearness = Nearness(
-                candidate.a, candidate.b, setting.meters, requirement.minimum_m, requirement.solid
-            )
-            clearance.add(_examine(setting, nearness, pairs.edges, close, claim))
+            nearness = Nearness(pair.a, pair.b, gauge, rule.minimum_m)
+            is_exempt = rule.exempts_as_one and _is_exempt(setting, nearness, rule)
+            if is_exempt is None:
+                clearance.maybe_as_one = clearance.maybe_as_one or pair
+                continue
+            if is_exempt:
+                clearance.pairs -= 1
+                continue
+            if approach := _examine(setting, nearness, close, claim):
+                clearance.add(approach)
+        clearance.least_m = min(clearance.least_m, pair.gaps_m[~close].min(initial=math.inf))
     return clearance
 
 
-def _claim(setting: Setting, requirement: Requirement, so_far: Clearance) -> Claim:
-    """After a witness, the only question left is whether another pair comes nearer still."""
+def _is_exempt(setting: Setting, nearness: Nearness, rule: DistanceRule) -> bool | None:
+    """A pair that starts clear is exempt only if it cannot slip to within the minimum."""
+    a, b, start = nearness.a, nearness.b, np.array([setting.window.start])
+    slip_m, spare_m = _SLIP_SHARE * rule.minimum_m, 0.0
+    if a.is_present(start) and b.is_present(start):
+        spare_m = -nearness.sample(start)[0, AT_MOST] - rule.minimum_m
+    if spare_m > 0:
+        return bool(move_as_one(setting, a, b, min(slip_m, spare_m)))
+    return move_as_one(setting, a, b, slip_m)
+
+
+def _claim(setting: Setting, rule: DistanceRule, so_far: Clearance) -> Claim:
+    """Once there are faults enough, all that is left to ask is whether a pair comes nearer."""
     nearer_m = so_far.seen_m * (1 - PRECISION)
-    shortest = max(requirement.shortest_s * setting.clock.codes_per_s, 4 * setting.window.nudge)
-    if so_far.nearest and so_far.is_refuted:
-        left = max(_POLISH_FAIL - so_far.queries_since_witness, 0)
+    shortest = max(rule.shortest_s * setting.clock.codes_per_s, 4 * setting.window.nudge)
+    left = max(_POLISH_FAIL - so_far.queries_since_witness, 0)
+    if so_far.nearest and len(so_far.too_near) >= MOST_FAULTS:
         if not left or so_far.nearest.distance_m == 0:
             nearer_m = 0.0
         return Claim(-nearer_m, -nearer_m, left, 0, left, shortest)
     return Claim(
-        holds_to=-(requirement.minimum_m + requirement.margin_m),
-        fails_above=-(requirement.minimum_m - requirement.margin_m),
-        budget=max(requirement.budget - so_far.spent, 0),
-        polish_pass=max(_POLISH_PASS - so_far.queries, 0),
-        polish_fail=_POLISH_FAIL,
+        holds_to=-(rule.minimum_m + rule.margin_m),
+        fails_above=-(rule.minimum_m - rule.margin_m),
+        budget=max(rule.budget - so_far.spent, 0),
+        polish_pass=0 if so_far.is_refuted else max(_POLISH_PASS - so_far.queries, 0),
+        polish_fail=left,
         shortest_span=shortest,
         of_interest=-nearer_m,
     )
 
 
-def _examine(
-    setting: Setting, nearness: Nearness, edges: Array, close: Mask, claim: Claim
-) -> Approach:
-    a, b = nearness.a, nearness.b
-    cuts = edges[1:-1][close[1:] != close[:-1]]
-    spans = setting.kinematics.spans([a.chain, b.chain], [cuts, a.shape_keys, b.shape_keys])
-    if a.deformation or b.deformation:
-        rebuilt = sum(part.triangle_count for part in (a, b) if part.deformation)
-        queries = min(_DEFORMING_TRIANGLES // rebuilt, 500)
-        claim = replace(claim, budget=min(claim.budget, queries), polish_fail=queries)
-    return Approach(nearness, search(nearness, spans.only(close[stretch_of(edges, spans)]), claim))
-
-
-def move_as_one(setting: Setting, a: SweptPart, b: SweptPart) -> bool:
-    """Whether two parts with keys of their own, as in a flattened export, keep one relative pose.
-
-    It is compared at every key, and twice between each pair of keys at uneven shares of the way.
-    """
-    if a.deformation or b.deformation:
-        return False
-    spans = setting.kinematics.spans([a.chain, b.chain])
-    widths = spans.ends - spans.starts
-    between = [spans.starts + share * widths for share in (math.sqrt(2) - 1, math.pi / 4)]
-    # Most pairs give themselves away at once.
-    for codes in (between[0][:: 1 + len(spans) // 4], spans.ends, *between):
-        matrices = world_matrices([a.prim, b.prim], np.append(spans.starts[0], codes))
-        if not (np.isfinite(matrices).all() and np.linalg.det(matrices[0, 1])):
-            return False
-        carried = matrices[0, 0] @ np.linalg.inv(matrices[0, 1]) @ matrices[:, 1]
-        slips = [placed(matrices[:, 0], at) - placed(carried, at) for at in a.corners]
-        scatter = _FLOAT_SCATTER * np.abs(matrices[..., 3, :3]).max()
-        if not (np.abs(slips).max() - scatter) * setting.meters <= _TOGETHER_M:
-            return False
-    return True
+def _examine(setting: Setting, nearness: Nearness, close: Mask, claim: Claim) -> Approach | None:
+    """None if the two never exist together while they are close."""
+    a, b, edges = nearness.a, nearness.b, setting.window.stretches
+    spans = setting.kinematics.spans([a, b], [edges[1:-1][close[1:] != close[:-1]]])
+    spans = a.while_present(b.while_present(spans.only(close[stretch_of(edges, spans)])))
+    if not len(spans):
+        return None
+    code = float(spans.starts[0])
+    if posed := sum(
+        nearness.gauge.triangle_count(part, code) for part in (a, b) if part.deformation
+    ):
+        polish = min(_POLISHED_TRIANGLES // posed, _POLISH_DEFORMING)
+        is_unbounded = a.unbounded_cause or b.unbounded_cause
+        claim = replace(
+            claim,
+            budget=min(claim.budget, polish if is_unbounded else _POSED_TRIANGLES // posed),
+            polish_pass=min(claim.polish_pass, polish),
+            polish_fail=min(claim.polish_fail, polish),
+        )
+    return Approach(nearness, search(nearness, spans, claim))

@@ -1,24 +1,42 @@
 """The ops that place a prim, and the bounds that they give for its points."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol, TypeGuard
 
 import numpy as np
 from pxr import Usd, UsdGeom
 
-from acceptance_pipeline.motion.proof.envelope import Envelope
+from acceptance_pipeline.motion.proof.envelope import DOUBLE_ROUNDING, Envelope, length
 from acceptance_pipeline.motion.proof.ops import Animated, Fixed, Op, is_affine, read_op
 from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans, cut
 from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.transforms import transform_chain
+from acceptance_pipeline.scene.transforms import require_valid_ops
+
+
+# An exporter's float32 arithmetic scatters a point by about this share of its coordinates.
+FLOAT_SCATTER = 1e-6
+
+
+class Keyed(Protocol):
+    """Something that is smooth between its `keys`, and continuous except at its `jumps`."""
+
+    @property
+    def keys(self) -> Array: ...
+
+    @property
+    def jumps(self) -> Array: ...
+
+    @property
+    def animated(self) -> tuple[Animated, ...]: ...
 
 
 @dataclass(frozen=True, eq=False)
 class ChainLink:
-    """One prim's own ops, innermost first."""
+    """The ops of one prim, joint or point instance, innermost first. Only the first has `prim`."""
 
-    prim: Usd.Prim
+    prim: Usd.Prim | None
     ops: tuple[Op, ...]
 
 
@@ -40,13 +58,32 @@ class Chain:
     def moves(self) -> bool:
         return any(op.moves for op in self.animated)
 
+    @property
+    def keys(self) -> Array:
+        return np.concatenate([np.empty(0), *(op.keys for op in self.animated)])
+
+    @property
+    def jumps(self) -> Array:
+        return np.concatenate([np.empty(0), *(op.jumps for op in self.animated)])
+
+    def scatter(self, points: Array, inner: float = 0.0) -> float:
+        """How far keys of single precision may shake the points. `inner` is their own shake."""
+        scatter = inner
+        for op in self.ops:
+            fixed = op if isinstance(op, Fixed) else op.at_start
+            points = points @ fixed.matrix[:3, :3] + fixed.matrix[3, :3]
+            scatter *= fixed.stretch[1]
+            if isinstance(op, Animated) and op.moves and op.is_single:
+                scatter += FLOAT_SCATTER * float(length(points).max())
+        return scatter
+
     def carry(self, inner: Envelope, starts: Array, ends: Array) -> Envelope:
         return carry(self.ops, inner, starts, ends)
 
     def envelope(self, points: Array, starts: Array, ends: Array) -> Envelope:
         """Bounds for everything between some local points."""
         ops = self.ops
-        if len(points) > 1 and ops and isinstance(ops[0], Fixed) and is_affine(ops[0].matrix):
+        if len(points) > 1 and ops and _is_exact(ops[0]) and is_affine(ops[0].matrix):
             # A ball drawn after a leaf's uneven scale is far smaller than one drawn before it.
             points = points @ ops[0].matrix[:3, :3] + ops[0].matrix[3, :3]
             ops = ops[1:]
@@ -54,35 +91,33 @@ class Chain:
 
     def apart_from(self, other: "Chain") -> tuple["Chain", "Chain", "Chain"]:
         """Our own links, the other's own, and those of the common ancestors."""
-        common = set(self.links) & set(other.links)
-        return (
-            Chain(tuple(link for link in self.links if link not in common)),
-            Chain(tuple(link for link in other.links if link not in common)),
-            Chain(tuple(link for link in self.links if link in common)),
-        )
+        common = 0
+        for ours, theirs in zip(reversed(self.links), reversed(other.links), strict=False):
+            if ours is not theirs:
+                break
+            common += 1
+        own, others = len(self.links) - common, len(other.links) - common
+        return Chain(self.links[:own]), Chain(other.links[:others]), Chain(self.links[own:])
 
 
-class Kinematics:
-    """The transforms of one scene over one window. Each prim's ops are read once."""
+@dataclass(frozen=True, eq=False)
+class Mover:
+    """A prim, a bone or a point instance. `matrices` asks OpenUSD for its place in the world.
 
-    def __init__(self, window: CodeWindow) -> None:
-        self.window = window
-        self._links: dict[Usd.Prim, ChainLink] = {}
+    `prim` is the nearest prim that has a place in the world of its own.
+    """
 
-    def chain(self, prim: Usd.Prim) -> Chain:
-        return Chain(tuple(map(self._link, transform_chain(prim))))
+    path: str
+    prim: Usd.Prim
+    chain: Chain
+    matrices: Callable[[Array], Array]
 
-    def spans(self, chains: Iterable[Chain], more_keys: Iterable[Array] = ()) -> Spans:
-        ops = [op for chain in chains for op in chain.animated]
-        return cut(self.window, [*(op.keys for op in ops), *more_keys], [op.jumps for op in ops])
 
-    def _link(self, xformable: UsdGeom.Xformable) -> ChainLink:
-        prim = xformable.GetPrim()
-        if prim not in self._links:
-            with np.errstate(all="ignore"):
-                ops = [read_op(op, self.window) for op in _effective_ops(xformable)]
-            self._links[prim] = ChainLink(prim, _merged(ops))
-        return self._links[prim]
+def read_link(xformable: UsdGeom.Xformable, window: CodeWindow) -> ChainLink:
+    require_valid_ops(xformable)
+    with np.errstate(all="ignore"):
+        ops = [read_op(op, window) for op in _effective_ops(xformable)]
+    return ChainLink(xformable.GetPrim(), _merged(ops))
 
 
 def carry(ops: Sequence[Op], inner: Envelope, starts: Array, ends: Array) -> Envelope:
@@ -90,12 +125,6 @@ def carry(ops: Sequence[Op], inner: Envelope, starts: Array, ends: Array) -> Env
         for op in ops:
             inner = op.carry(inner, starts, ends)
     return inner
-
-
-def unexplained_op(chains: Iterable[Chain]) -> str | None:
-    """The first op that does not follow the rules of interpolation that the bounds rest on."""
-    untrusted = (op.name for chain in chains for op in chain.animated if not op.trusted.all())
-    return next(untrusted, None)
 
 
 def _effective_ops(xformable: UsdGeom.Xformable) -> list[UsdGeom.XformOp]:
@@ -111,12 +140,16 @@ def _effective_ops(xformable: UsdGeom.Xformable) -> list[UsdGeom.XformOp]:
     return kept
 
 
+def _is_exact(op: Op) -> TypeGuard[Fixed]:
+    return isinstance(op, Fixed) and op.roundoff == DOUBLE_ROUNDING
+
+
 def _merged(ops: Iterable[Op]) -> tuple[Op, ...]:
     merged: list[Op] = []
     for op in ops:
-        if isinstance(op, Fixed) and merged and isinstance(merged[-1], Fixed):
+        if merged and _is_exact(op) and _is_exact(inner := merged[-1]):
             with np.errstate(all="ignore"):
-                merged[-1] = Fixed(merged[-1].matrix @ op.matrix)
+                merged[-1] = Fixed(inner.matrix @ op.matrix)
         else:
             merged.append(op)
     return tuple(merged)

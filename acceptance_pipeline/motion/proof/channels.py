@@ -1,62 +1,50 @@
 """An animated attribute, read from OpenUSD as pieces between its keys."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Sdf, Usd
+from pxr import Usd
 
 from acceptance_pipeline.motion.proof.envelope import Range
 from acceptance_pipeline.motion.proof.timeline import CodeWindow
 from acceptance_pipeline.scene.geometry import Array
 
-_UNIT_ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11}
+UNIT_ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24, "float16": 2.0**-11}
+FLOAT_ROUNDOFF = UNIT_ROUNDOFF["float32"]
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads an attribute as rows of numbers. A blocked value reads as the op's `identity`."""
+    """`read` gives a row of numbers for each time code, each rounded by at most `roundoff`."""
 
-    attribute: Usd.Attribute
-    identity: Array
+    read: Callable[[Array], Array]
+    roundoff: float
     window: CodeWindow
 
-    @property
-    def roundoff(self) -> float:
-        """The relative error of one rounding to the attribute's type."""
-        return _UNIT_ROUNDOFF[self._as_array([self._type.defaultValue]).dtype.name]
+    @classmethod
+    def of(cls, attribute: Usd.Attribute, identity: Array, window: CodeWindow) -> "Reader":
+        """A blocked value reads as the op's `identity`."""
+        kind = attribute.GetTypeName()
+        array_of, filler = kind.arrayType.type.pythonClass, kind.defaultValue
 
-    def read(self, codes: Array) -> Array:
-        get, filler = Usd.AttributeQuery(self.attribute).Get, self._type.defaultValue
-        values = list(map(get, codes.tolist()))
-        blocked = [index for index, value in enumerate(values) if value is None]
-        for index in blocked:
-            values[index] = filler
-        rows = self._as_array(values).astype(float).reshape(len(values), -1)
-        rows[blocked] = self.identity
-        return rows
+        def read(codes: Array) -> Array:
+            values = list(map(Usd.AttributeQuery(attribute).Get, codes.tolist()))
+            blocked = [index for index, value in enumerate(values) if value is None]
+            for index in blocked:
+                values[index] = filler
+            rows = np.asarray(array_of(values)).astype(float).reshape(len(values), -1)
+            rows[blocked] = identity
+            return rows
 
-    def edges(self, keys: Array) -> Array:
-        """The keys that matter to the window. A made-up edge closes a piece that has no end."""
-        low, high = self.window.start - 1, self.window.end + 1
-        first = max(int(np.searchsorted(keys, low, side="right")) - 1, 0)
-        kept = keys[first : np.searchsorted(keys, high) + 1]
-        before = [low] if not len(kept) or kept[0] > low else []
-        after = [high] if not len(kept) or kept[-1] < high else []
-        return np.concatenate([before, kept, after])
+        return cls(read, UNIT_ROUNDOFF[np.asarray(array_of([filler])).dtype.name], window)
 
     def read_inside(self, edges: Array) -> tuple[Array, Array]:
         """The value just after the start of each piece, and just before its end."""
         nudges = np.minimum(self.window.nudge, np.diff(edges) / 4)
         return self.read(edges[:-1] + nudges), self.read(edges[1:] - nudges)
-
-    @property
-    def _type(self) -> Sdf.ValueTypeName:
-        return self.attribute.GetTypeName()
-
-    def _as_array(self, values: list[object]) -> NDArray[np.floating]:
-        return np.asarray(self._type.arrayType.type.pythonClass(values))
 
 
 @dataclass(frozen=True)
@@ -85,7 +73,7 @@ def read_pieces(reader: Reader, keys: Array, are_quaternions: bool = False) -> P
 
     A layer offset rounds time, so the value at a jump's own time code may be either side's.
     """
-    edges = reader.edges(keys)
+    edges = reader.window.edges(keys)
     first, last = reader.read_inside(edges)
     at_edges = reader.read(edges)
     opening, closing = at_edges[:-1], at_edges[1:]
@@ -142,6 +130,11 @@ class LinearChannel:
         # Below this size a half loses precision; the other types do so far lower.
         sizes = np.where(sizes > 0, np.maximum(sizes, 2.0**-14), 0)
         self._errors = roundings * reader.roundoff * sizes
+        if reader.roundoff == UNIT_ROUNDOFF["float16"]:
+            # The share of the way is a float, so only the products and the sum count.
+            self._errors *= np.where(roundings == 3, 2.01 / 3, 1)
+            # Between two halves of 1, the scale of most joints, the roundings cancel exactly.
+            self._errors[(pieces.first == 1) & (pieces.last == 1)] = 0
         self._errors += timing_error(np.abs(self._slopes), pieces, reader.window)
 
     @property

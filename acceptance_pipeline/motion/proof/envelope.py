@@ -5,8 +5,9 @@ stage units. Three paths are told apart: the *smooth* one that the keys describe
 one that OpenUSD's formulas give, and the *evaluated* one that it returns. NaN means "no bound".
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -59,6 +60,18 @@ class Envelope:
         zero, still = np.zeros(spans), np.zeros((spans, 3))
         return cls(still + centre, still, radius, zero, zero, zero, zero, zero, weight)
 
+    @classmethod
+    def along(cls, point: "Range", weight: float = 1.0) -> Self:
+        """One point that moves in a straight line."""
+        error, speed = length(point.error), length(point.rate)
+        radius, zero = length(point.spread) + error, np.zeros(len(speed))
+        return cls(point.middle, point.slope, radius, speed, zero, zero, error, error, weight)
+
+    def stray(self, widths: Array) -> Array:
+        """How far the evaluated path may be from the line between its ends."""
+        stray: Array = self.acceleration * widths**2 / 8 + 2 * self.error
+        return stray
+
     @property
     def reach(self) -> Array:
         """The greatest distance from the origin."""
@@ -78,12 +91,35 @@ class Envelope:
             weight=0.0,
         )
 
+    def widened(self, error: Array | float, drift_speed: Array | float = 0.0) -> "Envelope":
+        """The same, for an evaluated path that may stray further."""
+        return replace(
+            self,
+            radius=self.radius + error,
+            drift_speed=self.drift_speed + drift_speed,
+            error=self.error + error,
+            rounding=self.rounding + error,
+        )
+
     def voided(self, where: Array | np.ndarray | bool) -> "Envelope":
         """The same, with no bound on some spans."""
         void = np.where(where, np.nan, 0.0)
         return replace(
             self, radius=self.radius + void, speed=self.speed + void, error=self.error + void
         )
+
+
+# The fields that have a row for each span.
+BOUNDS = tuple(part.name for part in fields(Envelope) if part.name != "weight")
+
+
+def mixed(envelopes: Sequence[Envelope], shares: Sequence[float]) -> Envelope:
+    """The sum of several points, each times its share. No share is negative."""
+    sums: dict[str, Any] = {
+        name: np.tensordot(shares, [getattr(each, name) for each in envelopes], axes=1)
+        for name in BOUNDS
+    }
+    return Envelope(**sums)
 
 
 @dataclass(frozen=True)
@@ -115,9 +151,9 @@ class Wobble:
     drift_speed: Array
 
 
-def through_fixed(inner: Envelope, matrix: Array, matrix_gain: float) -> Envelope:
+def through_fixed(inner: Envelope, matrix: Array, matrix_gain: float, roundoff: float) -> Envelope:
     linear, offset = matrix[:3, :3], matrix[3, :3]
-    noise = DOUBLE_ROUNDING * (inner.reach * matrix_gain + length(offset))
+    noise = roundoff * (inner.reach * matrix_gain + length(offset))
     return Envelope(
         inner.centre @ linear + inner.weight * offset,
         inner.velocity @ linear,

@@ -16,6 +16,7 @@ from acceptance_pipeline.motion.proof.channels import (
     piece_at,
 )
 from acceptance_pipeline.motion.proof.envelope import (
+    DOUBLE_ROUNDING,
     Envelope,
     Range,
     length,
@@ -31,9 +32,10 @@ from acceptance_pipeline.motion.proof.timeline import CodeWindow
 from acceptance_pipeline.scene.geometry import Array
 
 # A point off every axis, and shares of a piece that no symmetric curve crosses its chord at.
-_PROBE_POINT = np.array([[0.37, -0.71, 0.59]])
-_PROBE_SHARES = (0.382, 0.854)
-_IDENTITIES = {"scale": np.ones(1), "orient": np.eye(4)[3], "transform": np.eye(4).ravel()}
+PROBE_POINT = np.array([[0.37, -0.71, 0.59]])
+PROBE_SHARES = (0.382, 0.854)
+SCALE_ENTRIES, TRANSLATION_ENTRIES = (0, 5, 10), (12, 13, 14)
+IDENTITIES = {"scale": np.ones(1), "orient": np.eye(4)[3], "transform": np.eye(4).ravel()}
 
 
 def is_affine(matrices: Array) -> np.ndarray:
@@ -44,9 +46,10 @@ def is_affine(matrices: Array) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Fixed:
-    """One or more ops with no animation."""
+    """One or more ops with no animation. `roundoff` is the relative error of applying them."""
 
     matrix: Array
+    roundoff: float = DOUBLE_ROUNDING
 
     @cached_property
     def stretch(self) -> tuple[float, float]:
@@ -57,7 +60,7 @@ class Fixed:
         return float(singular[2]), float(singular[0])
 
     def carry(self, inner: Envelope, starts: Array, ends: Array) -> Envelope:
-        return through_fixed(inner, self.matrix, self.stretch[1])
+        return through_fixed(inner, self.matrix, self.stretch[1], self.roundoff)
 
 
 class Movement(Protocol):
@@ -122,30 +125,51 @@ class EulerAngles(_FromChannel):
         return inner
 
 
+@dataclass(frozen=True)
+class CurveError:
+    """How far another format's curve may be from the keys that it was converted to."""
+
+    value: float = 0.0
+    rate_per_code: float = 0.0
+
+    @classmethod
+    def of(cls, attribute: Usd.Attribute) -> "CurveError":
+        stated = attribute.GetCustomDataByKey("acceptance:error")
+        if not isinstance(stated, dict):
+            return cls()
+        value, rate = (stated.get(name) for name in ("value", "rate"))
+        if not (isinstance(value, float) and isinstance(rate, float)):
+            return cls()
+        return cls(abs(value), abs(rate) / attribute.GetStage().GetTimeCodesPerSecond())
+
+
 @dataclass(frozen=True, eq=False)
 class Animated:
-    """An op with keys. No bound is given on a piece where OpenUSD disagrees with `movement`."""
+    """An op with keys. No bound is given on a piece where OpenUSD disagrees with `movement`.
 
-    op: UsdGeom.XformOp
-    window: CodeWindow
+    `kind` is the op's type, such as `rotateXYZ`.
+    """
+
+    attribute: Usd.Attribute
+    kind: str
+    is_inverse: bool
     movement: Movement
+    at_start: Fixed
+    is_half: bool
+    curve_error: CurveError
     trusted: np.ndarray = field(repr=False)
 
     @property
     def name(self) -> str:
-        return str(self.op.GetAttr().GetPath())
-
-    @property
-    def is_half(self) -> bool:
-        return bool(self.op.GetPrecision() == UsdGeom.XformOp.PrecisionHalf)
+        return str(self.attribute.GetPath())
 
     @property
     def is_translation(self) -> bool:
-        return _kind(self.op).startswith("translate")
+        return self.kind.startswith("translate")
 
     @property
     def is_scale(self) -> bool:
-        return _kind(self.op).startswith("scale")
+        return self.kind.startswith("scale")
 
     @property
     def keys(self) -> Array:
@@ -160,13 +184,16 @@ class Animated:
         return self.movement.changes or not self.trusted.all()
 
     @cached_property
-    def at_start(self) -> Fixed:
-        return Fixed(np.array(self.op.GetOpTransform(self.window.start)))
+    def is_single(self) -> bool:
+        """Whether its keys have no more than a float's digits. Blender writes such doubles."""
+        values = np.append(self.movement.pieces.first, self.movement.pieces.last)
+        with np.errstate(over="ignore"):
+            return bool((values.astype(np.float32) == values).all())
 
     @cached_property
     def stretch(self) -> tuple[float, float]:
         """The least and the most that it ever lengthens a vector."""
-        if not _kind(self.op).startswith(("scale", "transform")):
+        if not self.kind.startswith(("scale", "transform")):
             return 1.0, 1.0
         if self.moves or self.is_half:
             return 0.0, math.inf
@@ -175,6 +202,10 @@ class Animated:
 
     def carry(self, inner: Envelope, starts: Array, ends: Array) -> Envelope:
         outer = self.movement.carry(inner, starts, ends)
+        if value := self.curve_error.value:
+            lever = abs(inner.weight) if self.is_translation else inner.reach
+            carried = 0.0 if self.is_translation else value * inner.speed
+            outer = outer.widened(value * lever, self.curve_error.rate_per_code * lever + carried)
         if self.trusted.all():
             return outer
         return outer.voided(~self.trusted[piece_at(self.keys, (starts + ends) / 2)])
@@ -186,17 +217,25 @@ Op = Fixed | Animated
 def read_op(op: UsdGeom.XformOp, window: CodeWindow) -> Op:
     attribute = op.GetAttr()
     keys = np.array(attribute.GetTimeSamples())
+    at_start = Fixed(np.array(op.GetOpTransform(window.start)))
     is_spline = attribute.GetResolveInfo(window.start).GetSource() == Usd.ResolveInfoSourceSpline
     if not (is_spline or len(keys) > 1 or attribute.ValueMightBeTimeVarying()):
-        return Fixed(np.array(op.GetOpTransform(window.start)))
+        return at_start
     movement = _movement(op, window, keys, is_spline)
     trusted = _agrees_with_openusd(op, movement, window)
     if is_spline:
-        is_understood = not loops_in_part(attribute.GetSpline())
+        trusted &= not loops_in_part(attribute.GetSpline())
     else:
         # Anything else that varies, such as a spline inside a value clip, hides its keys from us.
-        is_understood = len(keys) > 0 and not attribute.HasSpline()
-    return Animated(op, window, movement, trusted & is_understood)
+        trusted &= len(keys) > 0 and not attribute.HasSpline()
+    is_half = op.GetPrecision() == UsdGeom.XformOp.PrecisionHalf
+    curve_error = CurveError.of(attribute)
+    return Animated(attribute, _kind(op), op.IsInverseOp(), movement, at_start, is_half, curve_error, trusted)
+
+
+def probe_codes(edges: Array) -> Array:
+    """A moment in each piece for the first share, then one in each for the second."""
+    return np.concatenate([edges[:-1] + share * np.diff(edges) for share in PROBE_SHARES])
 
 
 def _kind(op: UsdGeom.XformOp) -> str:
@@ -207,34 +246,38 @@ def _movement(op: UsdGeom.XformOp, window: CodeWindow, keys: Array, is_spline: b
     kind, is_inverse = _kind(op), op.IsInverseOp()
     family = kind.rstrip("XYZ")
     axes = tuple("XYZ".index(letter) for letter in kind.removeprefix(family) or "XYZ")
-    identity = _IDENTITIES.get(family, np.zeros(1))
+    identity = IDENTITIES.get(family, np.zeros(1))
     sign = -1 if is_inverse else 1
     # OpenUSD inverts a one-axis scale by negating it.
     is_negated = family == "translate" or (family == "scale" and len(axes) == 1)
-    reader = Reader(op.GetAttr(), identity * (sign if is_negated else 1), window)
+    reader = Reader.of(op.GetAttr(), identity * (sign if is_negated else 1), window)
     if family == "orient":
         return QuaternionKeys(reader, keys, is_inverse)
-    channel = SplineChannel(reader) if is_spline else LinearChannel(reader, keys)
+    channel: Channel
+    if is_spline:
+        channel = SplineChannel(reader, op.GetAttr().GetSpline())
+    else:
+        channel = LinearChannel(reader, keys)
     if family == "rotate":
         turns = tuple((axis if len(axes) == 3 else 0, axis) for axis in axes)
         return EulerAngles(channel, turns[::sign], sign)
     if family == "transform":
         return Entries(channel, tuple(range(16)), is_inverse=is_inverse)
     if family == "translate":
-        return Entries(channel, tuple(12 + axis for axis in axes), sign)
+        return Entries(channel, tuple(TRANSLATION_ENTRIES[axis] for axis in axes), sign)
     if is_negated:
         return Entries(channel, (5 * axes[0],), sign)
-    return Entries(channel, (0, 5, 10), is_inverse=is_inverse)
+    return Entries(channel, SCALE_ENTRIES, is_inverse=is_inverse)
 
 
 def _agrees_with_openusd(op: UsdGeom.XformOp, movement: Movement, window: CodeWindow) -> np.ndarray:
     """Whether, on each piece, the op moves a point to where its bounds say that it does."""
     edges = movement.pieces.edges
-    codes = np.concatenate([edges[:-1] + share * np.diff(edges) for share in _PROBE_SHARES])
+    codes = probe_codes(edges)
     matrices: list[Gf.Matrix4d] = list(map(op.GetOpTransform, codes.tolist()))
-    actual = np.append(_PROBE_POINT, 1) @ np.asarray(Vt.Matrix4dArray(matrices))
-    expected = movement.carry(Envelope.around(_PROBE_POINT, len(codes)), codes, codes)
+    actual = np.append(PROBE_POINT, 1) @ np.asarray(Vt.Matrix4dArray(matrices))
+    expected = movement.carry(Envelope.around(PROBE_POINT, len(codes)), codes, codes)
     agrees = length(actual[:, :3] - expected.centre) <= expected.radius + 1e-12
     is_instant = np.diff(edges) < 2 * window.nudge
-    trusted: np.ndarray = agrees.reshape(len(_PROBE_SHARES), -1).all(axis=0) | is_instant
+    trusted: np.ndarray = agrees.reshape(len(PROBE_SHARES), -1).all(axis=0) | is_instant
     return trusted

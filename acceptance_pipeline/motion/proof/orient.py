@@ -25,9 +25,16 @@ _STRAIGHT_WITHIN = 1e-5
 
 
 class QuaternionKeys:
-    """Quaternions are rows of (x, y, z, w). An `arc` is half the angle between two keys."""
+    """Quaternions are rows of (x, y, z, w). An `arc` is half the angle between two keys.
 
-    def __init__(self, reader: Reader, keys: Array, is_inverse: bool) -> None:
+    With `is_element`, the keys are a joint's or an instance's. Their blend goes straight into the
+    formula for a unit quaternion's matrix, with no angle taken.
+    """
+
+    def __init__(
+        self, reader: Reader, keys: Array, is_inverse: bool = False, is_element: bool = False
+    ) -> None:
+        self._is_element = is_element
         self.pieces = pieces = read_pieces(reader, keys, are_quaternions=True)
         self._widths = np.diff(pieces.edges)
         conjugate = np.array([-1, -1, -1, 1]) if is_inverse else 1
@@ -77,7 +84,21 @@ class QuaternionKeys:
         turned = replace(
             turned, centre=rotate(first, turned.centre), velocity=rotate(first, turned.velocity)
         )
-        return with_wobble(turned, self._wobble(piece, low, high))
+        wobble = self._element_wobble if self._is_element else self._wobble
+        return with_wobble(turned, wobble(piece, low, high))
+
+    def _element_wobble(self, piece: np.ndarray, low: Array, high: Array) -> Wobble:
+        """The matrix is I + Q(q, q), for a bilinear Q with |Q(a, b)| ≤ 2 |a| |b|."""
+        off = self._evaluated.most(piece, low, high) + self._rounding[piece]
+        drift, drift_rate = self._unrounded.most(piece, low, high), self._unrounded.rate[piece]
+        drift_speed = 4 * (drift_rate * (1 + drift) + self._arc[piece] * drift)
+        error = np.where(self._is_identity[piece], 0, 2 * _deficit(off))
+        return Wobble(
+            drift=2 * _deficit(drift),
+            error=error,
+            rounding=np.where(error == 0, 0, 2 * _deficit(self._all_rounding[piece]) * (1 + off)),
+            drift_speed=np.where(self._is_held[piece], 0, drift_speed / self._widths[piece]),
+        )
 
     def _wobble(self, piece: np.ndarray, low: Array, high: Array) -> Wobble:
         arc, half = self._arc[piece], (low + high) / 2

@@ -1,13 +1,15 @@
 """Quantities of a moving point that the search can bound: a gap, and a speed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 from pxr import Usd, UsdGeom
 
-from acceptance_pipeline.motion.proof.chains import Chain
+from acceptance_pipeline.motion.proof.chains import Chain, Keyed, Mover
 from acceptance_pipeline.motion.proof.envelope import DOUBLE_ROUNDING, Envelope, length
+from acceptance_pipeline.motion.proof.ops import Animated
 from acceptance_pipeline.motion.proof.search import Estimate, worse_end
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.scene.geometry import Array
@@ -19,17 +21,39 @@ HERE, THERE = slice(2, 5), slice(5, 8)
 SMALLEST_STEP_M = 1e-6
 
 
+class Track(Keyed, Protocol):
+    """A point whose path can be bounded, in stage units."""
+
+    def positions(self, codes: Array) -> Array: ...
+
+    def envelope(self, starts: Array, ends: Array) -> Envelope: ...
+
+
 @dataclass(frozen=True)
 class WatchedPoint:
-    """A point that a prim carries."""
+    """A point that a prim, a bone or an instance carries."""
 
-    prim: Usd.Prim
+    mover: Mover
     local: Array
-    chain: Chain
-    cache: UsdGeom.XformCache = field(default_factory=UsdGeom.XformCache)
+
+    @property
+    def chain(self) -> Chain:
+        return self.mover.chain
+
+    @property
+    def keys(self) -> Array:
+        return self.chain.keys
+
+    @property
+    def jumps(self) -> Array:
+        return self.chain.jumps
+
+    @property
+    def animated(self) -> tuple[Animated, ...]:
+        return self.chain.animated
 
     def positions(self, codes: Array) -> Array:
-        return placed(world_matrices([self.prim], codes, self.cache)[:, 0], self.local)
+        return placed(self.mover.matrices(codes), self.local)
 
     def envelope(self, starts: Array, ends: Array) -> Envelope:
         return self.chain.envelope(self.local[None], starts, ends)
@@ -40,7 +64,7 @@ class Target(Protocol):
 
     def positions(self, codes: Array) -> Array: ...
 
-    def offset_of(self, point: WatchedPoint, spans: Spans) -> Envelope:
+    def offset_of(self, point: Track, spans: Spans) -> Envelope:
         """Bounds for the vector from here to the point."""
         ...
 
@@ -52,7 +76,8 @@ class OtherPoint:
     def positions(self, codes: Array) -> Array:
         return self.other.positions(codes)
 
-    def offset_of(self, point: WatchedPoint, spans: Spans) -> Envelope:
+    def offset_of(self, point: Track, spans: Spans) -> Envelope:
+        assert isinstance(point, WatchedPoint)
         # Common ancestors act on the difference alone, so their travel and rounding cancel.
         ours, theirs, common = point.chain.apart_from(self.other.chain)
         here = ours.envelope(point.local[None], spans.starts, spans.ends)
@@ -70,7 +95,7 @@ class Polyline:
     def positions(self, codes: Array) -> Array:
         return np.column_stack([np.interp(codes, self.codes, axis) for axis in self.corners.T])
 
-    def offset_of(self, point: WatchedPoint, spans: Spans) -> Envelope:
+    def offset_of(self, point: Track, spans: Spans) -> Envelope:
         first, last = self.positions(spans.starts), self.positions(spans.ends)
         velocity = (last - first) / (spans.ends - spans.starts)[:, None]
         noise = DOUBLE_ROUNDING * (length(first) + length(last))
@@ -84,7 +109,7 @@ class Polyline:
 class Gap:
     """Metres from a point to its target: in a straight line, or on the worst axis."""
 
-    point: WatchedPoint
+    point: Track
     target: Target
     meters: float
     per_axis: bool = False
@@ -113,7 +138,7 @@ class Gap:
 class Speed:
     """Metres a second. A witness is the mean speed across a span, less what rounding could add."""
 
-    point: WatchedPoint
+    point: Track
     meters: float
     codes_per_s: float
 
@@ -136,6 +161,24 @@ class Speed:
         bound = np.where(spans.at_jump, reached, np.where(np.isnan(path.error), np.nan, bound))
         to_m_s = self.meters * self.codes_per_s
         return Estimate(bound * to_m_s, reached * to_m_s, (spans.starts + spans.ends) / 2)
+
+
+@dataclass(frozen=True)
+class Straying:
+    """Metres from where some points should be, for the furthest of them.
+
+    `bulge_m` bounds how far each may be, in a span, from the line between its two ends.
+    """
+
+    furthest_m: Callable[[Array], Array]
+    bulge_m: Callable[[Spans], Array]
+
+    def sample(self, codes: Array) -> Array:
+        return np.repeat(self.furthest_m(codes)[:, None], 2, axis=1)
+
+    def estimate(self, spans: Spans, first: Array, last: Array) -> Estimate:
+        at_ends = np.maximum(first[:, 0], last[:, 0])
+        return worse_end(spans, first, last, at_ends + self.bulge_m(spans))
 
 
 def confirmed(path: Envelope, spans: Spans, opening: Array, closing: Array) -> Envelope:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.scene.geometry import Array
@@ -20,11 +21,15 @@ AT_LEAST, AT_MOST = 0, 1
 
 @dataclass(frozen=True)
 class Estimate:
-    """For each span: the quantity never passes `bound`, and reaches `reached` at the code `at`."""
+    """For each span: the quantity never passes `bound`, and reaches `reached` at the code `at`.
+
+    Where it is `settled`, the bound is nearly all rounding, which halving would not lessen.
+    """
 
     bound: Array
     reached: Array
     at: Array
+    settled: NDArray[np.bool_] | bool = False
 
 
 class Quantity(Protocol):
@@ -110,13 +115,12 @@ class _Search:
         self.spent = 0
         # How many samples had been spent when each phase after the first began.
         self.phases: dict[str, int] = {}
-        self.bounds = self._estimate(self.firsts, self.lasts, spans.at_jump)
-        self.at_jump = spans.at_jump
+        self.bounds, self.is_final = self._estimate(self.firsts, self.lasts, spans.at_jump)
 
     def spans_to_halve(self) -> np.ndarray:
         goal, allowance = self._goal()
         starts, ends = self.codes[self.firsts], self.codes[self.lasts]
-        wanted = (self.bounds > goal) & ~self.at_jump & (ends - starts > self.claim.shortest_span)
+        wanted = (self.bounds > goal) & ~self.is_final & (ends - starts > self.claim.shortest_span)
         unbounded = np.isinf(self.bounds)
         if np.count_nonzero(wanted & unbounded) > max(_MOST_UNBOUNDED_SPANS, self._keys * 2):
             wanted &= ~unbounded
@@ -134,14 +138,17 @@ class _Search:
         self.samples = np.concatenate([self.samples, self.quantity.sample(codes)])
         self.spent += len(codes)
         smooth = np.zeros(2 * len(codes), dtype=bool)
-        halves = self._estimate(np.append(firsts, middles), np.append(middles, lasts), smooth)
+        halves, final = self._estimate(
+            np.append(firsts, middles), np.append(middles, lasts), smooth
+        )
         # A bound on the whole holds for each half, unless the half has lost its own.
         halves = halves.reshape(2, -1)
         early, late = np.where(np.isinf(halves), halves, np.minimum(halves, self.bounds[chosen]))
         self.lasts[chosen], self.bounds[chosen] = middles, early
         self.firsts, self.lasts = np.append(self.firsts, middles), np.append(self.lasts, lasts)
         self.bounds = np.append(self.bounds, late)
-        self.at_jump = np.append(self.at_jump, smooth[: len(codes)])
+        self.is_final[chosen] = final[: len(codes)]
+        self.is_final = np.append(self.is_final, final[len(codes) :])
 
     def finding(self) -> SearchResult:
         order, loosest = np.argsort(self.codes), np.argmax(self.bounds)
@@ -178,11 +185,16 @@ class _Search:
     def _deadline(self, phase: str, samples: int) -> int:
         return self.phases.setdefault(phase, self.spent) + samples
 
-    def _estimate(self, firsts: np.ndarray, lasts: np.ndarray, at_jump: np.ndarray) -> Array:
+    def _estimate(
+        self, firsts: np.ndarray, lasts: np.ndarray, at_jump: np.ndarray
+    ) -> tuple[Array, np.ndarray]:
+        """Each span's bound, and whether it is not worth halving."""
         spans = Spans(self.codes[firsts], self.codes[lasts], at_jump)
         estimate = self.quantity.estimate(spans, self.samples[firsts], self.samples[lasts])
         reached = np.where(np.isfinite(estimate.reached), estimate.reached, -np.inf)
         highest = np.argmax(reached)
         if reached[highest] > self.worst:
             self.worst, self.at = float(reached[highest]), float(estimate.at[highest])
-        return np.where(np.isnan(estimate.bound), np.inf, estimate.bound)
+        return np.where(
+            np.isnan(estimate.bound), np.inf, estimate.bound
+        ), at_jump | estimate.settled

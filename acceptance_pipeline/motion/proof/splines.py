@@ -1,6 +1,7 @@
 """A spline as cubic Béziers in time x(s) and value y(s), bounded by their control points."""
 
 import numpy as np
+from pxr import Ts
 
 from acceptance_pipeline.motion.proof.channels import Pieces, Reader, piece_at
 from acceptance_pipeline.motion.proof.envelope import Range
@@ -13,9 +14,9 @@ _BISECTIONS = 54
 class SplineChannel:
     """Held, straight, blocked and extrapolated pieces are read from OpenUSD as lines."""
 
-    def __init__(self, reader: Reader) -> None:
-        curves = unrolled_curves(reader.attribute.GetSpline(), reader.window)
-        edges = reader.edges(np.array(sorted(curves)))
+    def __init__(self, reader: Reader, spline: Ts.Spline) -> None:
+        curves = unrolled_curves(spline, reader.window)
+        edges = reader.window.edges(np.array(sorted(curves)))
         first, last = (values[:, 0] for values in reader.read_inside(edges))
         self._x_legs = np.repeat(np.diff(edges)[:, None] / 3, 3, axis=1)
         self._y_legs = np.repeat((last - first)[:, None] / 3, 3, axis=1)

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from acceptance_pipeline.scene.geometry import Array
 
+_STRETCHES = 32
+
 
 @dataclass(frozen=True)
 class CodeWindow:
@@ -22,6 +24,20 @@ class CodeWindow:
         """A step in time that outlasts rounding, yet fits in the 4e-9 before a clip's jump."""
         return max(1e-10, 16 * math.ulp(max(abs(self.start), abs(self.end))))
 
+    @property
+    def stretches(self) -> Array:
+        """The edges of equal stretches, for bounds that are worked out once for each."""
+        return np.linspace(self.start, self.end, (_STRETCHES if self.start < self.end else 1) + 1)
+
+    def edges(self, keys: Array) -> Array:
+        """The keys that matter to the window. A made-up edge closes a piece that has no end."""
+        low, high = self.start - 1, self.end + 1
+        first = max(int(np.searchsorted(keys, low, side="right")) - 1, 0)
+        kept = keys[first : np.searchsorted(keys, high) + 1]
+        before = [low] if not len(kept) or kept[0] > low else []
+        after = [high] if not len(kept) or kept[-1] < high else []
+        return np.concatenate([before, kept, after])
+
 
 @dataclass(frozen=True)
 class Spans:
@@ -33,6 +49,11 @@ class Spans:
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    @property
+    def codes(self) -> Array:
+        """Both ends of every span, in order."""
+        return np.union1d(self.starts, self.ends)
 
     def only(self, chosen: NDArray[np.bool_]) -> "Spans":
         return Spans(self.starts[chosen], self.ends[chosen], self.at_jump[chosen])
