@@ -28,6 +28,7 @@ _USUAL_UNITS_M = (1.0, 0.01, 0.001, 0.0254, 0.3048)
 # Angles that were meant as radians are no larger than some tens of turns.
 _MOST_RADIANS = 200
 _MOST_PRIMS_SUSPECTED = 100
+_MOST_TRIAL_SAMPLES = 4_000
 
 Model = TypeVar("Model", bound=Parameters)
 Run = Callable[[CheckContext, Model], Outcome]
@@ -94,8 +95,10 @@ def _confirmed(
 
 
 def _on_trial(context: CheckContext, scene: Scene | None) -> CheckContext:
-    """A context whose tables are thrown away."""
-    trial = replace(context, rows=[], set_aside=lambda rows: [])
+    """A context whose tables are thrown away, and whose searches are short."""
+    samples = min(context.limits.max_proof_samples, _MOST_TRIAL_SAMPLES)
+    limits = context.limits.model_copy(update={"max_proof_samples": samples})
+    trial = replace(context, limits=limits, rows=[], set_aside=lambda rows: [])
     return replace(trial, open_scene=lambda: scene, _shared={}) if scene else trial
 
 
