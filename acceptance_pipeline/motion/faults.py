@@ -54,7 +54,9 @@ def episodes(
     inside = codes[rows].ravel()
     outside = codes[np.clip(rows + np.array([-1, 1]), 0, len(codes) - 1)].ravel()
     for _ in range(_MOST_BISECTIONS):
-        wide = np.flatnonzero(np.abs(inside - outside) > _EDGE_FRAMES * setting.clock.codes_per_frame)
+        wide = np.flatnonzero(
+            np.abs(inside - outside) > _EDGE_FRAMES * setting.clock.codes_per_frame
+        )
         if not len(wide):
             break
         middles = (inside[wide] + outside[wide]) / 2

@@ -1,6 +1,6 @@
 """What is drawn, with the motion that carries it: a shape, and a part for each copy of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -193,5 +193,7 @@ def shapes_beneath(setting: Setting, path: str, hidden: bool = False) -> list[Mo
 
 def box_corners(low: Array, high: Array) -> Array:
     """Eight for each box."""
-    corners: Array = ((low + high) / 2)[..., None, :] + BOX_CORNERS * ((high - low) / 2)[..., None, :]
+    corners: Array = ((low + high) / 2)[..., None, :] + BOX_CORNERS * ((high - low) / 2)[
+        ..., None, :
+    ]
     return corners

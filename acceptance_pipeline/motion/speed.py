@@ -1,33 +1,30 @@
 """How fast a point goes, at every moment."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.fault import Cause, Fault
-from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, unknown
-from acceptance_pipeline.contract.quantities import compared, number, quantity
+from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.outcome import Outcome, unknown
+from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.motion import causes
-from acceptance_pipeline.motion.drawn_mean import DrawnMean
-from acceptance_pipeline.motion.faults import Episode, authored_motion, episodes, runs, unit_vector, vector, way
+from acceptance_pipeline.motion.faults import authored_motion, runs, vector
 from acceptance_pipeline.motion.parameters import (
-    ConnectionParameters,
-    FollowsParameters,
     SpeedParameters,
 )
-from acceptance_pipeline.motion.pose_table import frame_codes
+from acceptance_pipeline.motion.point_outcomes import (
+    PointWording,
+    affordable_samples,
+    frames_inside,
+    judge_search,
+)
 from acceptance_pipeline.motion.proof.envelope import length
-from acceptance_pipeline.motion.proof.points import HERE, THERE, Gap, OtherPoint, Polyline, Speed, Track
-from acceptance_pipeline.motion.proof.search import AT_LEAST, Claim, SearchResult, search
-from acceptance_pipeline.motion.proof.timeline import Spans
+from acceptance_pipeline.motion.proof.points import HERE, Speed, Track
+from acceptance_pipeline.motion.proof.search import SearchResult, search
 from acceptance_pipeline.motion.setting import RESOLUTION_M, Setting
-from acceptance_pipeline.motion.watch import Watch, conversion_error, watch_anchors, with_evidence
-from acceptance_pipeline.scene.geometry import Array
-
-from acceptance_pipeline.motion.point_outcomes import PointWording, affordable_samples, frames_inside, judge_search
+from acceptance_pipeline.motion.watch import Watch, with_evidence
 
 # Keys stored as float32 put a speed this far, as a share of itself, from the one that was meant.
 _SPEED_RESOLUTION = 1e-6
@@ -41,7 +38,9 @@ def speed(context: CheckContext, parameters: SpeedParameters) -> Outcome:
     pace = Speed(track, setting.meters, setting.clock.codes_per_s)
     spans = setting.kinematics.spans([track])
     limit_m_s = parameters.max_m_s * (1 + _SPEED_RESOLUTION) + RESOLUTION_M
-    finding = search(pace, spans, setting.claim(spans, limit_m_s, limit_m_s, affordable_samples([track])))
+    finding = search(
+        pace, spans, setting.claim(spans, limit_m_s, limit_m_s, affordable_samples([track]))
+    )
     wording = PointWording("too_fast", f"{name} has a speed of {{}}", parameters.max_m_s, "m/s")
     outcome = judge_search([watch], [track], finding, wording)
     _record_speed(watch, track, finding)

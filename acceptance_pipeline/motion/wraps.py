@@ -89,7 +89,9 @@ def wraps_of(prim: Usd.Prim, clock: Clock) -> Iterator[Wrap]:
         total = changes.sum(axis=0)
         # No prim turns further than all its angles change. The op that changes most is named.
         is_suspect = (total > _LEAST_TURN_DEG) & (changes[place] == changes.max(axis=0))
-        is_suspect &= np.isfinite(total) & (np.diff(keys) <= _MOST_FRAMES_APART * clock.codes_per_frame)
+        is_suspect &= np.isfinite(total) & (
+            np.diff(keys) <= _MOST_FRAMES_APART * clock.codes_per_frame
+        )
         if clock.start_code < clock.end_code:
             is_suspect &= (keys[1:] > clock.start_code) & (keys[:-1] < clock.end_code)
         for index in np.flatnonzero(is_suspect):
@@ -137,18 +139,24 @@ def unwrapped(attribute: Usd.Attribute, found: list[Wrap]) -> dict[float, Array]
     return dict(zip(keys.tolist(), fixed, strict=True))
 
 
-def _turn_between(prim: Usd.Prim, first: float, last: float, most_deg: float) -> tuple[float, float]:
+def _turn_between(
+    prim: Usd.Prim, first: float, last: float, most_deg: float
+) -> tuple[float, float]:
     """How far the prim turns in its parent's axes on the way, and how far apart its ends are."""
     steps = min(math.ceil(most_deg / _STEP_DEG), _MOST_STEPS)
     local = UsdGeom.Xformable(prim).GetLocalTransformation
-    matrices = Vt.Matrix4dArray([local(code) for code in np.linspace(first, last, steps + 1).tolist()])
+    matrices = Vt.Matrix4dArray(
+        [local(code) for code in np.linspace(first, last, steps + 1).tolist()]
+    )
     frames = rotations(np.array(matrices))
     turned_deg = length(rotation_vectors_deg(frames[:-1], frames[1:])).sum()
     return float(turned_deg), float(length(rotation_vectors_deg(frames[:1], frames[-1:]))[0])
 
 
 def _fault(scene: Scene, clock: Clock, wrap: Wrap) -> Fault:
-    turned, apart = (quantity(round(each, 1), "deg", 3) for each in (wrap.turned_deg, wrap.apart_deg))
+    turned, apart = (
+        quantity(round(each, 1), "deg", 3) for each in (wrap.turned_deg, wrap.apart_deg)
+    )
     return Fault(
         str(wrap.attribute.GetPrimPath()),
         f"{wrap.attribute.GetPath()} turns {turned} {wrap.frames(clock)}, whose poses are only "

@@ -36,7 +36,7 @@ class Scene:
         return scene
 
     def scratch_copy(self) -> "Scene":
-        """A second stage, on which to try a repair. Its edits stay in a session layer of its own."""
+        """A second stage, on which to try a repair. Its edits stay in its own session layer."""
         session = Sdf.Layer.CreateAnonymous()
         session.TransferContent(self.stage.GetSessionLayer())
         scene = copy.copy(self)

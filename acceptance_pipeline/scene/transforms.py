@@ -17,7 +17,10 @@ from acceptance_pipeline.scene.stage import Scene
 _TYPES = Sdf.ValueTypeNames
 _OP_TYPES = (
     ("(translate|scale|rotate)[XYZ]", (_TYPES.Double, _TYPES.Float, _TYPES.Half)),
-    ("translate|scale|rotate(XYZ|XZY|YXZ|YZX|ZXY|ZYX)", (_TYPES.Double3, _TYPES.Float3, _TYPES.Half3)),
+    (
+        "translate|scale|rotate(XYZ|XZY|YXZ|YZX|ZXY|ZYX)",
+        (_TYPES.Double3, _TYPES.Float3, _TYPES.Half3),
+    ),
     ("orient", (_TYPES.Quatd, _TYPES.Quatf, _TYPES.Quath)),
     ("transform", (_TYPES.Matrix4d,)),
 )
@@ -56,7 +59,10 @@ def require_valid_ops(xformable: UsdGeom.Xformable) -> None:
         if allowed is None:
             finding, fix = "is no kind of transform op", "Take it out of xformOpOrder."
         elif (held := attribute.GetTypeName()).type not in [each.type for each in allowed]:
-            finding, fix = f"has the type {held}, which a {kind} op cannot", f"Author it as {allowed[0]}."
+            finding, fix = (
+                f"has the type {held}, which a {kind} op cannot",
+                f"Author it as {allowed[0]}.",
+            )
         else:
             continue
         raise MissingEvidenceError("transform_invalid", f"{attribute.GetPath()} {finding}. {fix}")

@@ -60,7 +60,9 @@ def _two_bodies(
 ) -> Outcome:
     pairing = Pairing.of_bodies(_body(setting, parameters.a), _body(setting, parameters.b))
     solid = parameters.representation == "closed-solids"
-    rule = DistanceRule(parameters.minimum_m, parameters.numeric_margin_m, solid, budget, shortest_s)
+    rule = DistanceRule(
+        parameters.minimum_m, parameters.numeric_margin_m, solid, budget, shortest_s
+    )
     subject = f"{parameters.a} and {parameters.b}"
     return _answer(setting, pairing, rule, subject, parameters.approximation_m, needs_closed=solid)
 

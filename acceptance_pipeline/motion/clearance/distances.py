@@ -1,7 +1,6 @@
 """Triangles placed in space: the distance between two sets, and whether one holds the other."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import fcl
 import numpy as np

@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import compared, counted, quantity
 from acceptance_pipeline.motion.clearance.collisions import distance_curve, faults_of
@@ -113,7 +111,9 @@ def record(
     parts = [a, b, *(part for each in clearance.too_near for part in each.parts)]
     parts += [shape.parts[0] for shape in shapes if shape.parts[0].moves]
     surfaces = list(dict.fromkeys(part.shape.surface for part in parts))[:_MOST_WATCHED]
-    prims = [each.instancing[0].instancer.prim if each.instancing else each.prim for each in surfaces]
+    prims = [
+        each.instancing[0].instancer.prim if each.instancing else each.prim for each in surfaces
+    ]
     record_poses(setting.context, setting.clock, prims, [finding.at])
     codes, samples = distance_curve(setting, approach)
     times_s = setting.clock.elapsed_s(codes)

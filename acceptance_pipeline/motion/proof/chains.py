@@ -10,10 +10,9 @@ from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.motion.proof.envelope import DOUBLE_ROUNDING, Envelope, length
 from acceptance_pipeline.motion.proof.ops import Animated, Fixed, Op, is_affine, read_op
-from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans, cut
+from acceptance_pipeline.motion.proof.timeline import CodeWindow
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import require_valid_ops
-
 
 # An exporter's float32 arithmetic scatters a point by about this share of its coordinates.
 FLOAT_SCATTER = 1e-6

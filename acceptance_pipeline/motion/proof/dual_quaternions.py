@@ -25,7 +25,11 @@ _MOST_SCALE_SPREAD = 0.01
 
 
 def dual_quaternion_mix(
-    skin: Skin, joints: Mapping[int, Chain], paths: Sequence[Envelope], rest: RestPoints, spans: Spans
+    skin: Skin,
+    joints: Mapping[int, Chain],
+    paths: Sequence[Envelope],
+    rest: RestPoints,
+    spans: Spans,
 ) -> Array:
     """Rows of speed, acceleration and error. `paths` has the bounds on y for each of `joints`."""
     # The first link of each chain is the geometry's bind transform, which all joints share.

@@ -80,7 +80,14 @@ class _ArrayKeys:
         trusted = np.ones(len(pieces.first), dtype=bool)
         at_start = self._fixed(first[0])
         return Animated(
-            self._attribute, self._kind, False, movement, at_start, is_half, self._curve_error, trusted
+            self._attribute,
+            self._kind,
+            False,
+            movement,
+            at_start,
+            is_half,
+            self._curve_error,
+            trusted,
         )
 
     def _fixed(self, value: Array) -> Fixed:
@@ -88,7 +95,9 @@ class _ArrayKeys:
         if self._kind == "orient":
             matrix[:3, :3] = Gf.Matrix3d(Gf.Quatd(value[3], *value[:3]))
         else:
-            matrix.flat[[*(SCALE_ENTRIES if self._kind == "scale" else TRANSLATION_ENTRIES)]] = value
+            matrix.flat[[*(SCALE_ENTRIES if self._kind == "scale" else TRANSLATION_ENTRIES)]] = (
+                value
+            )
         return Fixed(matrix)
 
 

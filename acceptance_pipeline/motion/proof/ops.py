@@ -230,7 +230,9 @@ def read_op(op: UsdGeom.XformOp, window: CodeWindow) -> Op:
         trusted &= len(keys) > 0 and not attribute.HasSpline()
     is_half = op.GetPrecision() == UsdGeom.XformOp.PrecisionHalf
     curve_error = CurveError.of(attribute)
-    return Animated(attribute, _kind(op), op.IsInverseOp(), movement, at_start, is_half, curve_error, trusted)
+    return Animated(
+        attribute, _kind(op), op.IsInverseOp(), movement, at_start, is_half, curve_error, trusted
+    )
 
 
 def probe_codes(edges: Array) -> Array:

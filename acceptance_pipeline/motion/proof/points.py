@@ -1,11 +1,10 @@
 """Quantities of a moving point that the search can bound: a gap, and a speed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.motion.proof.chains import Chain, Keyed, Mover
 from acceptance_pipeline.motion.proof.envelope import DOUBLE_ROUNDING, Envelope, length
@@ -13,7 +12,7 @@ from acceptance_pipeline.motion.proof.ops import Animated
 from acceptance_pipeline.motion.proof.search import Estimate, worse_end
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.transforms import placed, world_matrices
+from acceptance_pipeline.scene.transforms import placed
 
 # The columns of a sample that hold the watched point and, for a gap, where it should be.
 HERE, THERE = slice(2, 5), slice(5, 8)
