@@ -82,10 +82,22 @@ _FRAMING = Check(
     run="acceptance_pipeline.geometry.framing:framing",
     reads=(Aspect.ANIMATION,),
 )
+_ONLY = Check(
+    "only",
+    Stage.RULES,
+    parameters.OnlyParameters,
+    proves="Outside the prims that may change, nothing in the composed scene is added, removed, "
+    "moved, reshaped or given other values.",
+    does_not_prove="It does not show that the changes asked for were made, or that a prim which "
+    "may change, such as a light or a shared material, leaves the others looking the same. "
+    "Unselected variants, comments and custom data are not compared.",
+    run="acceptance_pipeline.geometry.changes:only",
+)
 
 PACKS = (
     Pack("geometry.asset", ("1.0.0",), (_SIZE, _BUDGET, _MESHES, _CONNECTED, _GROUNDED)),
     Pack("geometry.contact", ("1.0.0",), (_PENETRATION,)),
     Pack("motion.contact", ("1.0.0",), (_PLANTED,)),
     Pack("camera.view", ("1.0.0",), (_FRAMING,)),
+    Pack("scene.changes", ("1.0.0",), (_ONLY,)),
 )

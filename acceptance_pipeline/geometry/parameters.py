@@ -1,5 +1,6 @@
 """The parameters of the geometry checks."""
 
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -10,6 +11,7 @@ from acceptance_pipeline.contract.parameters import (
     Parameters,
     PrimOrStage,
     PrimPath,
+    RelativeFile,
 )
 
 
@@ -119,3 +121,21 @@ class FramingParameters(OverFrames):
     margin: float = Field(
         default=0, ge=0, lt=0.5, description="The room to keep, as a share of width or height."
     )
+
+
+class OnlyParameters(Parameters):
+    baseline: RelativeFile = Field(description="The approved scene, beside the contract.")
+    may_change: tuple[str, ...] | str = Field(
+        description="Globs on the paths of prims that may differ, with all beneath them."
+    )
+    tolerance_m: NonNegative = Field(
+        default=1e-6, description="A prim or a point that moves no further has not moved."
+    )
+
+    def owner_files(self) -> tuple[str, ...]:
+        return (self.baseline,)
+
+    def files_named_in(self, contract_folder: Path) -> tuple[str, ...]:
+        from acceptance_pipeline.intake.owner_scene import owner_scene_files
+
+        return owner_scene_files(contract_folder, self.baseline)

@@ -106,9 +106,10 @@ class Proximity:
     def _tree(self) -> tuple[Indices, list[tuple[Array, Array, Array]]]:
         """The triangles' order, and from the root down the children's boxes and points."""
         a, b, c = self.corners.transpose(1, 0, 2)
-        centres = (a + b + c) / 3
-        order = np.argsort(_morton_codes(centres), kind="stable")
         low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+        # Rounding may put a centre just outside a flat box, and so nearer than its own triangle.
+        centres = ((a + b + c) / 3).clip(low, high)
+        order = np.argsort(_morton_codes(centres), kind="stable")
         low, high, sample = low[order], high[order], centres[order]
         levels: list[tuple[Array, Array, Array]] = []
         while not levels or len(low) > 1:

@@ -40,3 +40,8 @@ def test_overlapping_shells_and_flipped_faces_still_hold_a_point(cube):
     flipped = TriangleMesh(cube.points, np.vstack([cube.triangles[:6], cube.triangles[6:, ::-1]]))
     assert Proximity(overlapping).holds(middle).all()
     assert Proximity(flipped).holds(np.vstack([middle, middle - 1])).tolist() == [True, False]
+
+
+def test_the_centre_of_a_face_lies_on_it(cube):
+    small = Proximity(TriangleMesh(cube.points * 0.2 - 0.1, cube.triangles))
+    assert small.nearest(small.corners.mean(axis=1))[0] == pytest.approx(0, abs=1e-15)
