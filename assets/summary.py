@@ -65,15 +65,15 @@ def _table(heading: str, rows: dict[str, Counter[str]]) -> dg.TableMetadataValue
         dg.TableRecord(
             {
                 heading: label,
-                **{column: counts[outcome] for column, outcome in _COLUMNS.items()},
                 "accepted (%)": accepted_percent(counts),
+                **{column: counts[outcome] for column, outcome in _COLUMNS.items()},
             }
         )
         for label, counts in rows.items()
     ]
     columns = [
         dg.TableColumn(heading, "string"),
-        *(dg.TableColumn(column, "int") for column in _COLUMNS),
         dg.TableColumn("accepted (%)", "float"),
+        *(dg.TableColumn(column, "int") for column in _COLUMNS),
     ]
     return dg.MetadataValue.table(records, dg.TableSchema(columns))

@@ -181,7 +181,8 @@ def test_terminating_runs_previewing_ticks_and_reading_studies_in_dagster(office
         with locked(office.home.scan_lock):  # for a tick that may be under way
             office.drop("lane/b", {"notes.txt": ""})
             found = up.query(
-                f"""mutation {{sensorDryRun(selectorData: {{{LOCATION}, sensorName: "drop_folder"}})
+                f"""mutation {{sensorDryRun(selectorData: {{{LOCATION}, sensorName: "drop_folder"}},
+                cursor: null)
                 {{... on DryRunInstigationTick {{evaluationResult {{skipReason}}}}}}}}"""
             )
             assert found["sensorDryRun"]["evaluationResult"]["skipReason"].endswith(": lane/b.")
