@@ -1,7 +1,9 @@
 """Bursts of distinct small deliveries, and the sensor's tick over a large settled inbox.
 
-Throughput is measured through a real `acceptance up`, from the drop until the last run has ended:
-20 deliveries with batching off, and 200 with it on. Scaling is the wall time of `acceptance run`.
+One delivery in four is faulty, and every verdict is asserted. Speed is the wall time of
+`acceptance run`, beside that of the first release, which comes from `git archive` and draws no
+pictures. Batching is measured through a real `acceptance up`, from the drop until Dagster has the
+last verdict: 20 deliveries with batching off, and 200 with it on.
 """
 
 import json
@@ -9,10 +11,13 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import dagster as dg
 
+from acceptance_pipeline.assets.home import HomeResource
 from acceptance_pipeline.assets.instance import open_instance
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
@@ -21,68 +26,106 @@ from acceptance_pipeline.sensors.drop_folder import drop_folder
 from acceptance_pipeline.store.home import Home
 from benchmarks.ratio import PROGRAM, Ratio, wall_s
 
+ROOT = Path(__file__).parent.parent
+FIRST_RELEASE = "e81efa6"
+KINDS = [("wrong-midpoint", "REJECT"), *[("correct", "ACCEPT_FOR_USE")] * 3]
+
 
 def measure(scratch):
     os.environ["PYTHONDONTWRITEBYTECODE"] = ""  # as on a user's machine
+    release = first_release(scratch / "release")
+    for source in (release, ROOT):  # so that neither is timed while it compiles
+        run_s(scratch / f"warm-{source.name}", 4, source)
+    before, small = run_s(scratch / "before", 200, release), run_s(scratch / "200", 200, ROOT)
+    name = "speed of a burst of 200, pictures included, over that of the first release"
+    yield Ratio(name, before / small, 1.5, f"{small:.0f} s against {before:.0f} s", at_least=True)
     singly = per_minute(new_home(scratch / "singly", batch_from=1000), 20)
     batched = per_minute(new_home(scratch / "batched"), 200)
     detail = f"{batched:.0f} against {singly:.0f} a minute"
     name = "throughput of a burst of 200 over a run each"
     yield Ratio(name, batched / singly, 4, detail, at_least=True)
-    small, large = (run_once_s(new_home(scratch / str(count)), count) for count in (200, 2000))
-    yield Ratio(
-        "2,000 deliveries over 200", large / small, 12, f"{large:.0f} s against {small:.0f} s"
-    )
+    large = run_s(scratch / "2000", 2000, ROOT)
+    detail = f"{large:.0f} s against {small:.0f} s"
+    yield Ratio("2,000 deliveries over 200", large / small, 12, detail)
     seconds = tick_s(new_home(scratch / "settled"), 10_000)
     name = "a tick over 10,000 settled deliveries, as a share of Dagster's 60 s"
     yield Ratio(name, seconds / 60, 0.25, f"{seconds:.1f} s")
 
 
+def first_release(folder):
+    folder.mkdir()
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    return folder
+
+
 def new_home(folder, **settings):
-    home = Home.open(folder)
+    """With no store yet, so that each release makes its own."""
+    for part in ("inbox", "contracts"):
+        (folder / part).mkdir(parents=True)
     (folder / "settings.yaml").write_text(json.dumps({"settle_s": 0, **settings}))
-    (home.contracts / "panel.yaml").write_bytes((FOLDER / "contracts/panel.yaml").read_bytes())
-    return Home.open(folder)
+    (folder / "contracts/panel.yaml").write_bytes((FOLDER / "contracts/panel.yaml").read_bytes())
+    return folder
 
 
-def drop(home, count):
-    lane = home.inbox / ".panel"
+def drop(folder, count):
+    lane = folder / "inbox/.panel"
     lane.mkdir()
     for number in range(count):
-        (lane / f"{number}.usda").write_text(f"{panel_scene()}# {number}\n")
-    lane.rename(home.inbox / "panel")
+        variant, _ = KINDS[number % len(KINDS)]
+        (lane / f"{number}.usda").write_text(f"{panel_scene(variant)}# {number}\n")
+    lane.rename(folder / "inbox/panel")
 
 
-def per_minute(home, count):
+def assert_verdicts(folder, count, with_pictures=True):
+    for number in range(count):
+        evidence = folder / "outbox/panel" / str(number)
+        verdict = json.loads((evidence / "result.json").read_bytes())["verdict"]
+        assert verdict == KINDS[number % len(KINDS)][1], evidence
+        assert (evidence / "images/asset.png").exists() == with_pictures, evidence
+
+
+def run_s(folder, count, source):
+    drop(new_home(folder), count)
+    code = "from acceptance_pipeline.cli.main import main; main()"
+    command = [sys.executable, "-c", code, "run", "--home", folder]
+    seconds = wall_s(lambda: subprocess.run(command, cwd=source, check=True, capture_output=True))
+    assert_verdicts(folder, count, with_pictures=source == ROOT)
+    return seconds
+
+
+def per_minute(folder, count):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [PROGRAM, "up", "--home", home.folder, "--port", str(port)]
+    home = Home.open(folder)
+    command = [PROGRAM, "up", "--home", folder, "--port", str(port)]
     with open_instance(home) as instance:
         up = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         try:
-            while not home.scan_lock.exists():  # the sensor's first tick
+            while home.notices.tick_mark() is None:
                 time.sleep(0.2)
             time.sleep(5)
             started = time.perf_counter()
-            drop(home, count)
+            drop(folder, count)
             while len(instance.get_materialized_partitions(dg.AssetKey("verdicts"))) < count:
                 time.sleep(0.5)
-            return 60 * count / (time.perf_counter() - started)
+            seconds = time.perf_counter() - started
         finally:
             up.send_signal(signal.SIGINT)
             up.wait()
+    assert_verdicts(folder, count)
+    return 60 * count / seconds
 
 
-def run_once_s(home, count):
-    drop(home, count)
-    command = [PROGRAM, "run", "--home", home.folder]
-    return wall_s(lambda: subprocess.run(command, check=True, capture_output=True))
-
-
-def tick_s(home, count):
+def tick_s(folder, count):
     """All are snapshotted and still wait for a run, which is the dearer case."""
-    drop(home, count)
-    scan_inbox(home)
-    with open_instance(home) as instance:
-        return wall_s(lambda: drop_folder(dg.build_sensor_context(instance=instance)))
+    drop(folder, count)
+    home = Home.open(folder)
+    assert len(scan_inbox(home).due) == count
+    resources = {"home": HomeResource.of(home)}
+    with (
+        open_instance(home) as instance,
+        dg.build_sensor_context(instance=instance, resources=resources) as context,
+    ):
+        return wall_s(lambda: drop_folder(context))
