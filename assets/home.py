@@ -1,5 +1,6 @@
 """The resource through which assets, ops and sensors reach the home folder."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -44,6 +45,9 @@ class HomeResource(dg.ConfigurableResource):  # type: ignore[type-arg]
                 self._cleanup.enter_context(WorkQueue(self._home).alive(context.run.run_id))
                 self._cleanup.enter_context(locked(self._home.store.use_lock, shared=True))
                 self._cleanup.enter_context(open_connections(context.instance))
+                # The collector would otherwise go through all of Dagster again and again.
+                gc.freeze()
+                self._cleanup.callback(gc.unfreeze)
             yield self
 
     def open(self) -> Home:

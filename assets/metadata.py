@@ -72,7 +72,9 @@ def stage_view(home: Home, evaluation: Evaluation, stage: Stage) -> AssetView:
         metadata[f"rows/{table}"] = count
     if output.folder and output.folder.exists():
         metadata["tables"] = dg.MetadataValue.path(output.folder / "tables")
-        metadata.update(_pictures(output.folder, summary.records))
+        # Those of a stage that passed are left to the verdict, which shows them all.
+        if any(record.stands_in_the_way for record in summary.records):
+            metadata.update(_pictures(output.folder, summary.records))
     request = evaluation.request
     lane = request.lane or ""
     # No attempt has a number yet, so this leads to the page that lists them.

@@ -25,7 +25,11 @@ class EventLog(SqliteEventLogStorage):
     event, which takes longer than judging a small delivery does.
     """
 
-    _engines: dict[str, Engine] | None = None
+    def __init__(self, base_dir: str, inst_data: ConfigurableClassData | None = None) -> None:
+        self._engines: dict[str, Engine] | None = None
+        # Dagster asks the database for these at each event. A table or column that is there stays.
+        self._in_schema: set[str] = set()
+        super().__init__(base_dir, inst_data)
 
     @classmethod
     def from_config_value(
@@ -51,6 +55,19 @@ class EventLog(SqliteEventLogStorage):
             # The UI follows a run by watching this file, and the event went into the one beside it.
             with suppress(OSError):
                 os.utime(self.path_for_shard(event.run_id))
+
+    def has_table(self, table_name: str) -> bool:
+        if table_name not in self._in_schema and super().has_table(table_name):
+            self._in_schema.add(table_name)
+        return table_name in self._in_schema
+
+    def _has_asset_key_col_on_connection(self, conn: Connection, column_name: str) -> bool:
+        name = f"asset_keys.{column_name}"
+        if name not in self._in_schema and super()._has_asset_key_col_on_connection(
+            conn, column_name
+        ):
+            self._in_schema.add(name)
+        return name in self._in_schema
 
     @contextmanager
     def _connect(self, shard: str) -> Iterator[Connection]:

@@ -88,6 +88,10 @@ class Office:
         with open_evaluation(self.home, ticket.subject) as evaluation:
             conclude(self.home, evaluation, "test")
 
+    def notices(self, kind):
+        """The text of all that the front page has of one kind."""
+        return " ".join(each.text for each in self.home.notices.read() if each.kind == kind)
+
     def wait_for_a_tick(self):
         """Until the sensor has ended one more."""
         mark = self.home.notices.tick_mark()

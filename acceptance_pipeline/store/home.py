@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from acceptance_pipeline.contract.errors import UsageError
-from acceptance_pipeline.store.notices import NoticeBoard, NoticeKind
+from acceptance_pipeline.store.notices import NoticeBoard
 from acceptance_pipeline.store.settings import Settings, read_settings
 from acceptance_pipeline.store.store import Store
 
@@ -86,8 +86,3 @@ class Home:
     @property
     def notices(self) -> NoticeBoard:
         return NoticeBoard(self.folder)
-
-    def problems(self) -> list[str]:
-        """Why nothing, or some lane or delivery, can be taken."""
-        grave = (NoticeKind.STALLED, NoticeKind.WAITS)
-        return [notice.text for notice in self.notices.read() if notice.kind in grave]

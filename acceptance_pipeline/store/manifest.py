@@ -22,10 +22,11 @@ def hash_folder(folder: Path) -> dict[str, str]:
     """Each file's hash by its relative path, less what a file browser drops in."""
     hashes = {}
     for parent, _, names in os.walk(folder):
+        within = parent[len(str(folder)) + 1 :]
         for name in names:
             path = Path(parent, name)
             if not is_litter(name) and path.is_file():
-                hashes[printable(path.relative_to(folder).as_posix())] = digest_of_file(path)
+                hashes[printable(f"{within}/{name}" if within else name)] = digest_of_file(path)
     return dict(sorted(hashes.items()))
 
 

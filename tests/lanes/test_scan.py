@@ -97,7 +97,7 @@ def test_hidden_entries_are_ignored_and_strays_reported(office):
     (office.home.inbox / "stray.usda").write_text(GOOD)
     scan = office.scan()
     assert (scan.due, scan.settling) == ([], [])
-    assert "stray.usda is no lane" in office.home.problems()[0]
+    assert "stray.usda is no lane" in office.notices("waits")
 
 
 def test_bad_deliveries_get_verdicts_and_stall_no_other(office, tmp_path):
@@ -166,7 +166,7 @@ def test_a_lane_waits_rather_than_fall_back_to_the_baseline(office, spoil, named
     spoil(office.home.contracts / "panel.yaml")
     office.drop("panel/a", BAD)
     assert office.work() == []
-    assert named in office.home.problems()[0]
+    assert named in office.notices("waits")
     assert office.is_pending("panel/a")
     for path in office.home.contracts.iterdir():
         path.unlink()
@@ -190,15 +190,11 @@ def test_a_large_delivery_is_left_to_a_receive_run(office):
     assert ticket.kind == "evaluate"
 
 
-def notices(office, kind):
-    return " ".join(each.text for each in office.home.notices.read() if each.kind == kind)
-
-
 @pytest.mark.parametrize("lane", ["pnael", "panels", "pannel", "Pan-el"])
 def test_a_near_miss_of_a_contract_s_name_waits(office, lane):
     office.drop(f"{lane}/a", BAD)
     assert office.work() == []
-    assert "Move its deliveries to inbox/panel/" in notices(office, "waits")
+    assert "Move its deliveries to inbox/panel/" in office.notices("waits")
     (office.home.inbox / lane).rename(office.home.inbox / "panel")
     office.work()
     assert office.outbox("panel/a").verdict == "REJECT"
@@ -208,7 +204,7 @@ def test_a_near_miss_of_a_contract_s_name_waits(office, lane):
 def test_a_folder_dropped_straight_into_the_inbox_says_that_no_contract_applied(office):
     office.drop("lamp", GOOD)
     office.work()
-    assert "No contract applies to the lane lamp" in notices(office, "no_contract")
+    assert "No contract applies to the lane lamp" in office.notices("no_contract")
     assert office.history("lamp/scene")[0].reason.startswith("No contract applied")
 
 
@@ -216,7 +212,7 @@ def test_with_require_contract_a_lane_without_one_waits(office):
     office.configure(require_contract=True)
     office.drop("other/a", BAD)
     assert office.work() == []
-    assert "require_contract" in notices(office, "waits")
+    assert "require_contract" in office.notices("waits")
     assert office.is_pending("other/a")
 
 
@@ -228,7 +224,7 @@ def test_paperwork_is_listed_as_ignored_and_costs_no_verdict(office):
         (lane / name).write_text("words")
     assert office.work() == []
     assert office.outbox("panel/lamp").verdict == "ACCEPT_FOR_USE"
-    assert all(f"panel/{name}" in notices(office, "ignored") for name in names)
+    assert all(f"panel/{name}" in office.notices("ignored") for name in names)
     # A model in a format that is not taken is told so.
     (lane / "chair.fbx").write_text("words")
     assert office.work() == ["chair"]

@@ -88,7 +88,7 @@ def test_each_delivery_has_its_partition_and_the_result_of_check(office, batch_f
         shown = materialization(instance, Stage.VERDICT, bad).metadata
         assert shown["verdict"].value == "REJECT"
         assert shown["positions (m)"].value == pytest.approx(0.3)
-        assert "base64" in shown["plot"].value
+        assert all("base64" in shown[name].value for name in ("plot", "asset", "fault 1"))
         failed = checks(instance, Stage.MOTION)[bad].metadata
         assert (failed["delivery"].value, failed["stage"].value) == ("panel/bad", "motion_samples")
         assert failed["report"].value == office.home.report_url("deliveries/panel/bad")

@@ -114,7 +114,7 @@ def test_a_code_server_that_dies_or_hangs_leaves_no_stale_verdict(office, monkey
         assert next_verdict() == "ACCEPT_FOR_USE"
         wait_for(lambda: len(webhook.taken) == 3, "the messages")
         assert webhook.titles() == ["REJECT: panel/a", "STALLED: home", "ACCEPT_FOR_USE: panel/a"]
-        assert office.home.problems() == []
+        assert office.notices("stalled") == ""
         assert SECRET not in up.log.read_text() + (office.home.dagster / "up.log").read_text()
 
 
