@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from acceptance_pipeline.contract.fault import Fault, first_faults
 from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown
-from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.contract.result import CheckRecord, Stored
-from acceptance_pipeline.physics.changes import changes_between
+from acceptance_pipeline.physics.changes import Change, changes_between
+from acceptance_pipeline.physics.layout import layout_of
 from acceptance_pipeline.physics.readback import Readback
 from acceptance_pipeline.store.evidence import Evidence
 
@@ -33,8 +35,13 @@ def readback_of(record: CheckRecord, folder: Path | None) -> Readback | None:
     runs = record.evidence.runs
     if folder is None or not runs:
         return None
-    path = folder / "simulation" / runs[0].run / "readback.json"
-    return Readback.model_validate_json(path.read_bytes()) if path.exists() else None
+    run = folder / "simulation" / runs[0].run
+    if not (run / "readback.json").exists():
+        return None
+    readback = Readback.model_validate_json((run / "readback.json").read_bytes())
+    if not (run / "model.xml").exists():
+        return readback
+    return readback.model_copy(update={"layout": layout_of((run / "model.xml").read_bytes())})
 
 
 def failures_in(evidence: Evidence) -> list[Failure]:
@@ -74,22 +81,37 @@ def revision_outcome(
             if change.needs_approval and not (change.attributes and covered >= {*change.attributes})
         ]
         if unapproved:
-            named = "; ".join(map(str, unapproved[:_MOST_CHANGES_NAMED]))
-            more = len(unapproved) - _MOST_CHANGES_NAMED
-            return unknown(
-                "physics_changed",
-                f"{story}, but {named}{f'; and {more} more' if more > 0 else ''}. "
-                "Only the owner can approve that, with a provenance row or a waiver.",
-                observations={
-                    "failed_evaluation": failure.evaluation,
-                    "changes": [str(change) for change in unapproved],
-                    "attributes": sorted({path for each in unapproved for path in each.attributes}),
-                },
-            )
+            return _changed(story, failure, unapproved)
     if not compared:
         return None
     reason = f"Against {counted(compared, 'earlier failure')}, no unapproved physics has changed."
     return passed(reason, subjects=compared)
+
+
+def _changed(story: str, failure: Failure, changes: Sequence[Change]) -> Outcome:
+    named = "; ".join(map(str, changes[:_MOST_CHANGES_NAMED]))
+    more = len(changes) - _MOST_CHANGES_NAMED
+    means = (
+        "a provenance row or a waiver" if all(each.attributes for each in changes) else "a waiver"
+    )
+    return unknown(
+        "physics_changed",
+        f"{story}, but {named}{f'; and {more} more' if more > 0 else ''}. "
+        f"Only the owner can approve that, with {means}.",
+        faults=first_faults(map(_fault, changes)),
+        observations={
+            "failed_evaluation": failure.evaluation,
+            "changes": [str(change) for change in changes],
+            "attributes": sorted({path for each in changes for path in each.attributes}),
+        },
+    )
+
+
+def _fault(change: Change) -> Fault:
+    rows = f"add a provenance row for {listed(change.attributes)}"
+    request = rows if change.attributes else "waive core.revision"
+    fix = f"Put the {change.what} of {change.prim} back as it was, or ask the owner to {request}."
+    return Fault(change.prim, f"T{str(change)[1:]}.", fix)
 
 
 def without_covered_assumptions(records: Sequence[CheckRecord]) -> list[CheckRecord]:

@@ -6,9 +6,12 @@ import pytest
 from acceptance_pipeline import evaluate
 from acceptance_pipeline.contract.documents import read_document
 from acceptance_pipeline.evaluation.comparison import compare
+from acceptance_pipeline.evaluation.revision import failures_in, revision_outcome
 from acceptance_pipeline.fixtures import machines, ramp
+from acceptance_pipeline.fixtures.rigid_parts import box
 from acceptance_pipeline.lanes.decisions import waive
 from acceptance_pipeline.lanes.listing import find_evidence
+from tests.physics.scenes import JOINT, edited, entry, hinged
 
 CONTRACT = ramp.LANES[0].contract
 SLIDES, HOLDS = ramp.ramp(0.15), ramp.ramp(0.65)
@@ -87,3 +90,38 @@ def test_stiffer_drives_are_a_repair(deliver):
     repaired = evaluate(stiff, lane.contract, previous=failed.folder)
     assert (failed.verdict, repaired.verdict) == ("REJECT", "ACCEPT_FOR_USE")
     assert repaired.result.check("core.revision").status == "PASS"
+
+
+def as_first_released(evidence):
+    """The failure as the first release recorded it: with its model, and with no structure."""
+    [failure] = failures_in(evidence)
+    readback = failure.readback.model_copy(update={"structure": None})
+    return failure.model_copy(update={"readback": readback})
+
+
+LID = hinged(
+    drive={"stiffness": 0.02, "damping": 0.01}, others=[box("Stop", (1, 1, 1), at=(3, 0, 0))]
+)
+STIFF_LID = edited(LID, "stiffness = 0.02", "stiffness = 10")
+SHUT = {"joint": JOINT, "expected_deg": 0, "tolerance_deg": 2, "duration_s": 0.5}
+FILTER = '"PhysicsFilteredPairsAPI"])\n{\nrel physics:filteredPairs = </World/Stop>'
+
+
+@pytest.mark.parametrize(
+    ("scene", "status"),
+    [
+        (STIFF_LID, "PASS"),
+        (edited(STIFF_LID, "(3.0, 0.0, 0.0)", "(3.0, 0.0, 0.01)"), "UNKNOWN"),
+        (edited(STIFF_LID, '"PhysicsMassAPI"])\n    {', f'"PhysicsMassAPI", {FILTER}'), "UNKNOWN"),
+    ],
+    ids=["gains", "moved", "filtered"],
+)
+def test_a_failure_of_any_age_allows_a_repair_and_nothing_else(judge, scene, status):
+    contract = {"checks": [entry("physics.simulation/joint_final", **SHUT)]}
+    failed = judge(LID, contract)
+    now = judge(scene, contract, previous=failed.folder)
+    record = now.result.check("core.revision")
+    assert record.status == status
+    assert all("waive core.revision" in fault.fix for fault in record.evidence.faults)
+    old = as_first_released(failed)
+    assert revision_outcome(now.result.checks, now.folder, [old]).status == status
