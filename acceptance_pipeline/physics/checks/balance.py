@@ -2,39 +2,15 @@
 
 import numpy as np
 
-from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.runs import Run
-from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing, visible_bounds
-from acceptance_pipeline.physics.world.world import World
+from acceptance_pipeline.physics.world.extents import collider_bounds, enclosing
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pose import Pose, rotation_of
 
-# Hand-written values are rough, so only those that are far out count.
-_CENTRE_SLACK = 0.1
-_MOST_GYRATION_DIAGONALS = 3
 _HEADINGS = 8
 _LEANS = 8
 _LEAST_LEAN_DEG = 1.0
 _LEAST_FALL_M = 1e-8
-
-
-def impossible_mass(world: World, assembly: list[str]) -> str | None:
-    """A centre of mass beneath the floor, or a vast inertia, keeps anything upright."""
-    for path in assembly:
-        body = world.bodies[path]
-        seen = visible_bounds(world, path, body.pose.inverse())
-        box = enclosing([seen, collider_bounds(world, path, body.pose)])
-        if box is None or not body.mass.kg:
-            continue
-        diagonal_m = float(np.linalg.norm(box.high - box.low))
-        centre_m = body.pose.inverse().apply(body.mass.centre_m)
-        outside_m = float(np.linalg.norm(centre_m - centre_m.clip(box.low, box.high)))
-        if outside_m > _CENTRE_SLACK * diagonal_m:
-            return f"The centerOfMass of {path} lies {quantity(outside_m, 'm')} outside its shape"
-        gyration_m = float(np.sqrt(np.trace(body.mass.inertia_kg_m2) / 2 / body.mass.kg))
-        if gyration_m > _MOST_GYRATION_DIAGONALS * diagonal_m:
-            return f"The diagonalInertia of {path} puts its mass {quantity(gyration_m, 'm')} out"
-    return None
 
 
 def is_poised(run: Run, assembly: list[str], tilt_deg: float) -> bool:

@@ -10,13 +10,14 @@ from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Outcome, Status
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.agreement import RunReading, judge_runs, withheld
-from acceptance_pipeline.physics.checks.balance import impossible_mass, is_poised, motion_at
+from acceptance_pipeline.physics.checks.balance import is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
 from acceptance_pipeline.physics.checks.mounting import require_riding, require_untied
 from acceptance_pipeline.physics.distances import largest, stated
 from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
+from acceptance_pipeline.physics.inspection.distribution import impossible_mass
 from acceptance_pipeline.physics.parameters import Rests
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.settings import Environment

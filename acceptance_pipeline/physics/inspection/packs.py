@@ -29,9 +29,43 @@ _MODEL = (
         "sanity",
         parameters.Sanity,
         "sanity:sanity",
-        "Every rigid body and joint meets the listed requirements, as delivered.",
-        "How it behaves when simulated, that the values are the real object's, or that a "
-        "collider follows the visible shape within its bounds.",
+        "Every rigid body and joint meets the listed requirements, as delivered. Bodies that are "
+        "welded together count as one.",
+        "It does not show how it behaves when simulated, that the values are the real object's, "
+        "or that a collider follows the visible shape within its bounds.",
+    ),
+    _check(
+        "inertia",
+        parameters.Inertia,
+        "inertia:inertia",
+        "Each centre of mass lies within the hull of its body's geometry, and each authored "
+        "inertia is possible for that size and within the ratio of a uniform solid's.",
+        "It does not show that the mass or the inertia is the real object's.",
+    ),
+    _check(
+        "colliders",
+        parameters.Colliders,
+        "colliders:colliders",
+        "As delivered, the colliders overlap, and differ from what is drawn, by no more than the "
+        "limits that are given.",
+        "It does not show that they stay clear in other poses, or that another engine cooks a "
+        "mesh into the same shape.",
+    ),
+    _check(
+        "drives",
+        parameters.Drives,
+        "drives:drives",
+        "Each joint that moves is driven, or coupled to one that is, with a finite effort limit.",
+        "It does not show that the motors are strong enough, or that their gains are good.",
+    ),
+    _check(
+        "matches_source",
+        parameters.MatchesSource,
+        "source:matches_source",
+        "Links and joints pair by name with the source's, and agree in mass, centre, inertia, "
+        "type, axis, range, effort and colliders, at rest and bent.",
+        "It does not show that the source is right, or that friction, damping, gains, mimic "
+        "joints, collision filters, the mounting of the base or what is drawn agree.",
     ),
 )
 
@@ -40,7 +74,8 @@ _PROVENANCE = _check(
     parameters.Provenance,
     "provenance:parameters",
     "The listed attributes hold the owner's values, each on the stated basis.",
-    "That the values are true of the real object, or anything about attributes not listed.",
+    "It does not show that the values are true of the real object, or anything about attributes "
+    "that are not listed.",
     Stage.RULES,
 )
 

@@ -1,215 +1,158 @@
 """Whether a scene is plausible as a simulation asset, before anything is run."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed
-from acceptance_pipeline.contract.quantities import counted, quantity
-from acceptance_pipeline.physics.inspection.parameters import Sanity
-from acceptance_pipeline.physics.world.bodies import Body
-from acceptance_pipeline.physics.world.extents import (
-    collider_bounds,
-    enclosing,
-    prim_bounds,
-    visible_bounds,
+from acceptance_pipeline.contract.globs import matches
+from acceptance_pipeline.contract.outcome import Measure, Outcome
+from acceptance_pipeline.contract.quantities import counted, listed, quantity
+from acceptance_pipeline.physics.inspection import proportions
+from acceptance_pipeline.physics.inspection.flaws import (
+    Flaw,
+    doubt,
+    flaw,
+    measured_flaw,
+    obstacle_flaw,
+    outcome_of,
+    unread_doubt,
+    where_authored,
 )
+from acceptance_pipeline.physics.inspection.parameters import Sanity
+from acceptance_pipeline.physics.inspection.welds import WeldedGroup, welded_groups
+from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.notes import UNTRANSLATED
 from acceptance_pipeline.physics.world.world import World, world_of
-from acceptance_pipeline.scene.pose import Pose
-
-_MOST_FAULTS_LISTED = 50
-# Sizes and masses are authored in single precision.
-_ROUNDING = 1e-6
-
-
-@dataclass(frozen=True)
-class _Flaw:
-    code: str
-    reason: str
-    measure: Measure | None = None
 
 
 def sanity(context: CheckContext, parameters: Sanity) -> Outcome:
-    world = world_of(context)
-    faults: list[_Flaw] = []
+    world, left_out = _without_excluded(world_of(context), parameters.exclude)
+    groups = [group for group in welded_groups(world, left_out) if not _is_a_mount(group)]
+    joints = [joint for joint in world.joints.values() if joint.prim not in left_out]
+    flaws: list[Flaw] = []
     try:
-        faults.extend(_faults(world, parameters))
-        _require_all_assessed(world, parameters)
-    except MissingEvidenceError:
-        if not faults:
+        flaws.extend(_flaws(world, groups, joints, left_out, parameters))
+    except MissingEvidenceError as error:
+        if not flaws:
             raise
-    subjects = len(world.bodies) + len(world.joints)
-    if not faults:
-        bodies = counted(len(world.bodies), "rigid body", "rigid bodies")
-        reason = f"Every requirement is met by {bodies} and {counted(len(world.joints), 'joint')}."
-        basis = (basis for body in world.bodies.values() for basis in body.mass.basis)
-        return passed(reason, subjects=subjects, assumptions=tuple(basis))
-    more = f" There {'is' if len(faults) == 2 else 'are'} {counted(len(faults) - 1, 'more fault')}."
-    return failed(
-        faults[0].code,
-        faults[0].reason + (more if len(faults) > 1 else ""),
-        subjects=subjects,
-        measure=faults[0].measure,
-        prims=tuple(
-            each.measure.subject for each in faults if each.measure and each.measure.subject
-        ),
-        observations={"faults": [fault.reason for fault in faults[:_MOST_FAULTS_LISTED]]},
+        flaws.append(doubt(error.code, "/", error.reason, "Supply it, so that the rest is judged."))
+    flaws += _unassessed(world, parameters)
+    bodies = [body for group in groups for body in group.bodies]
+    counts = (
+        f"{counted(len(bodies), 'rigid body', 'rigid bodies')} and {counted(len(joints), 'joint')}"
+    )
+    outcome = outcome_of(
+        flaws,
+        f"Every requirement is met by {counts}.",
+        subjects=len(bodies) + len(joints),
+        unchecked=(f"The sanity check excludes {listed(sorted(left_out))}.",) * bool(left_out),
+    )
+    if flaws:
+        return replace(outcome, observations={"faults": [each.finding for each in outcome.faults]})
+    return replace(
+        outcome, assumptions=tuple(basis for body in bodies for basis in body.mass.basis)
     )
 
 
-def _faults(world: World, parameters: Sanity) -> Iterator[_Flaw]:
-    if len(world.bodies) < parameters.min_bodies:
-        found = counted(len(world.bodies), "enabled rigid body", "enabled rigid bodies")
-        yield _Flaw(
-            "too_few_bodies", f"The scene has {found}; the least is {parameters.min_bodies}."
-        )
+def _without_excluded(world: World, globs: str | Sequence[str]) -> tuple[World, set[str]]:
+    """The world without the colliders and obstacles that are excluded, and all the prims that are.
+
+    What a body carries goes with it.
+    """
+    if not globs:
+        return world, set()
+    source = world.source
+    left_out = {
+        str(prim.GetPath())
+        for prim in source.prims
+        if matches(str(prim.GetPath()), globs)
+        or (matches(source.owner(prim) or "", globs) and not prim.GetTypeName().endswith("Joint"))
+    }
+    kept = replace(
+        world,
+        colliders=tuple(found for found in world.colliders if found.path not in left_out),
+        obstacles=tuple(found for found in world.obstacles if found.prim not in left_out),
+    )
+    return kept, left_out
+
+
+def _is_a_mount(group: WeldedGroup) -> bool:
+    """An empty frame that is fixed to the world."""
+    fixed = (joint for joint in group.world.joints.values() if joint.kind == "fixed")
+    tied = (joint.body0 or joint.body1 for joint in fixed if None in (joint.body0, joint.body1))
+    return group.is_empty and not set(group.paths).isdisjoint(tied)
+
+
+def _flaws(
+    world: World,
+    groups: Sequence[WeldedGroup],
+    joints: Sequence[Joint],
+    left_out: set[str],
+    parameters: Sanity,
+) -> Iterator[Flaw]:
+    count = sum(len(group.bodies) for group in groups)
+    if count < parameters.min_bodies:
+        found = counted(count, "enabled rigid body", "enabled rigid bodies")
+        finding = f"The scene has {found}; the least is {parameters.min_bodies}."
+        fix = "Apply PhysicsRigidBodyAPI to each part that is to move, and leave it enabled."
+        yield flaw("too_few_bodies", "/", finding, fix)
     for obstacle in world.obstacles:
         is_waived = obstacle.code == "joint_apart" and not parameters.joints_within_limits
         if obstacle.code != UNTRANSLATED and not is_waived:
-            yield _Flaw(obstacle.code, f"{obstacle.prim} {obstacle.problem}")
-    for body in world.bodies.values():
-        yield from _omissions(world, body, parameters)
+            yield obstacle_flaw(obstacle)
+    for group in groups:
+        yield from _omissions(group, parameters.require_authored)
     if parameters.joints_within_limits:
-        yield from _joint_faults(world)
-    # A wrong unit is the cause of much else, so the size comes before masses and gaps.
-    if parameters.size_range_m:
-        yield from _size_faults(world, parameters.size_range_m)
-    for body in world.bodies.values():
-        if parameters.max_collider_gap_m is not None:
-            yield from _gap_faults(world, body, parameters.max_collider_gap_m)
-        yield from _mass_faults(world, body, parameters)
-    if parameters.max_collider_gap_m is not None:
-        yield from _loose_geometry_faults(world, parameters.max_collider_gap_m)
+        yield from (_outside_limits(world, joint) for joint in joints if joint.overshoot)
+    yield from proportions.flaws_of(world, groups, left_out, parameters)
 
 
-def _require_all_assessed(world: World, parameters: Sanity) -> None:
+def _unassessed(world: World, parameters: Sanity) -> Iterator[Flaw]:
     unread = {collider.path for collider in world.colliders if collider.shape is None}
+    read = {joint.prim for joint in world.joints.values()}
     for obstacle in world.obstacles:
         is_joint = any(name.endswith("Joint") for name in obstacle.names)
-        is_unread_joint = is_joint and obstacle.prim not in world.joints
-        if (
-            obstacle.prim in unread
-            or "PointInstancer" in obstacle.names
-            or (is_unread_joint and parameters.joints_within_limits)
-        ):
-            what = obstacle.problem.partition(", which")[0]
-            raise MissingEvidenceError(
-                UNTRANSLATED, f"{obstacle.prim} {what}, which is not assessed."
-            )
+        is_unread_joint = is_joint and obstacle.prim not in read and parameters.joints_within_limits
+        is_unread = obstacle.prim in unread or "PointInstancer" in obstacle.names
+        if obstacle.code == UNTRANSLATED and (is_unread or is_unread_joint):
+            yield unread_doubt(obstacle)
 
 
-def _omissions(world: World, body: Body, parameters: Sanity) -> Iterator[_Flaw]:
-    colliders = world.colliders_of.get(body.path, [])
-    if "collider" in parameters.require_authored and not colliders:
-        yield _Flaw("collider_absent", f"{body.path} has no enabled collider.")
-    if "mass" in parameters.require_authored and not body.mass.is_authored:
-        yield _Flaw("mass_absent", f"{body.path} has no authored mass or density.")
-    if "friction" in parameters.require_authored:
-        for collider in colliders:
+def _omissions(group: WeldedGroup, required: Sequence[str]) -> Iterator[Flaw]:
+    path = group.path
+    if "collider" in required and not group.colliders:
+        fix = f"Apply PhysicsCollisionAPI to a shape beneath {path}."
+        yield flaw("collider_absent", path, f"{group.name} has no enabled collider.", fix)
+    if "mass" in required:
+        for body in [body for body in group.bodies if body.mass.kg] or group.bodies[:1]:
+            if not body.mass.is_authored:
+                finding = f"{body.path} has no authored mass or density."
+                yield flaw("mass_absent", body.path, finding, f"Author the mass of {body.path}.")
+    if "friction" in required:
+        for collider in group.colliders:
             if not collider.has_friction:
-                reason = f"{collider.path} has no material with both static and dynamic friction."
-                yield _Flaw("friction_absent", reason)
+                yield flaw(
+                    "friction_absent",
+                    collider.path,
+                    f"{collider.path} has no material with both static and dynamic friction.",
+                    f"Bind {collider.path} to a physics material that authors both frictions.",
+                )
 
 
-def _joint_faults(world: World) -> Iterator[_Flaw]:
-    for joint in world.joints.values():
-        if joint.overshoot:
-            beyond = joint.overshoot * joint.per_si
-            start = quantity(round(joint.start * joint.per_si, 5), joint.unit)
-            outside = quantity(beyond, joint.unit)
-            reason = f"{joint.path} starts at {start}, {outside} outside its limits."
-            measure = Measure(beyond, 0, joint.unit, subject=joint.path)
-            yield _Flaw("joint_outside_limits", reason, measure)
+def _outside_limits(world: World, joint: Joint) -> Flaw:
+    def spoken(position: float) -> str:
+        return quantity(round(position * joint.per_si, 5), joint.unit, 3)
 
-
-def _size_faults(world: World, allowed_m: tuple[float, float]) -> Iterator[_Flaw]:
-    owners = [None, *world.bodies]
-    whole = enclosing(visible_bounds(world, owner, Pose()) for owner in owners)
-    whole = whole or enclosing(collider_bounds(world, owner, Pose()) for owner in owners)
-    if whole is None:
-        raise MissingEvidenceError("geometry_absent", "The scene has no geometry to measure.")
-    default = world.source.stage.GetDefaultPrim()
-    subject = str(default.GetPath()) if default else "/"
-    longest_m = float((whole.high - whole.low).max())
-    yield from _outside("size_implausible", "longest side", subject, longest_m, allowed_m, "m")
-
-
-def _gap_faults(world: World, body: Body, limit_m: float) -> Iterator[_Flaw]:
-    """Along the body's own axes, so that the answer does not depend on how it is turned."""
-    if any(collider.shape is None for collider in world.colliders_of.get(body.path, ())):
-        return
-    seen = visible_bounds(world, body.path, body.pose.inverse())
-    solid = collider_bounds(world, body.path, body.pose)
-    if seen and solid:
-        outside_m = np.concatenate([seen.low - solid.low, solid.high - seen.high])
-        gap_m = float(outside_m[np.abs(outside_m).argmax()])
-        if abs(gap_m) > limit_m + _ROUNDING * (seen.high - seen.low).max():
-            reason = (
-                f"The colliders of {body.path} {'reach' if gap_m > 0 else 'stop'} "
-                f"{quantity(abs(gap_m), 'm')} {'beyond' if gap_m > 0 else 'short of'} its visible "
-                f"geometry; the limit is {quantity(limit_m, 'm')}."
-            )
-            yield _Flaw(
-                "collider_gap", reason, Measure(abs(gap_m), limit_m, "m", subject=body.path)
-            )
-    elif seen or solid:
-        lack = "is visible but has no collider" if seen else "has a collider but nothing visible"
-        yield _Flaw("collider_gap", f"{body.path} {lack}.")
-
-
-def _loose_geometry_faults(world: World, limit_m: float) -> Iterator[_Flaw]:
-    """What is seen and belongs to no body must lie within the static colliders, or on a plane."""
-    shapes = [found.shape for found in world.colliders_of.get(None, ())]
-    if None in shapes:
-        return
-    planes = [shape.pose for shape in shapes if shape and shape.kind == "plane"]
-    solid = collider_bounds(world, None, Pose())
-    for prim in world.visible.get(None, ()):
-        if shapes and prim.GetTypeName() == "Plane":
-            continue
-        if solid and (seen := prim_bounds(world, prim, Pose())):
-            outside_m = np.max([solid.low - seen.low, seen.high - solid.high])
-            if outside_m <= limit_m + _ROUNDING * (seen.high - seen.low).max():
-                continue
-        if any(abs(prim_bounds(world, prim, on.inverse()).high[2]) <= limit_m for on in planes):
-            continue
-        reason = f"{prim.GetPath()} is visible, but is part of no rigid body and has no collider."
-        yield _Flaw("collider_gap", reason)
-
-
-def _mass_faults(world: World, body: Body, parameters: Sanity) -> Iterator[_Flaw]:
-    kg = body.mass.kg
-    if parameters.mass_range_kg:
-        yield from _outside(
-            "mass_implausible", "mass", body.path, kg, parameters.mass_range_kg, "kg"
-        )
-    if allowed := parameters.density_range_kg_m3:
-        shapes = (collider.shape for collider in world.colliders_of.get(body.path, ()))
-        volume_m3 = sum(shape.moments()[0] for shape in shapes if shape)
-        if not volume_m3 and (box := visible_bounds(world, body.path, body.pose.inverse())):
-            volume_m3 = float(np.prod(box.high - box.low))
-        if volume_m3:
-            density = kg / volume_m3
-            yield from _outside(
-                "density_implausible", "density", body.path, density, allowed, "kg/m³"
-            )
-
-
-def _outside(
-    code: str, what: str, subject: str, value: float, allowed: tuple[float, float], unit: str
-) -> Iterator[_Flaw]:
-    low, high = allowed
-    if low * (1 - _ROUNDING) <= value <= high * (1 + _ROUNDING):
-        return
-    reason = (
-        f"The {what} of {subject} is {quantity(value, unit)}; "
-        f"it must lie between {quantity(low, unit)} and {quantity(high, unit)}."
+    end, name = (0, "lower") if joint.start < joint.limits[0] else (1, "upper")
+    return measured_flaw(
+        "joint_outside_limits",
+        Measure(joint.overshoot * joint.per_si, 0, joint.unit, subject=joint.path),
+        f"{joint.path} starts at {spoken(joint.start)}, "
+        f"{spoken(joint.overshoot)} outside its limits.",
+        f"Pose {joint.path} within its {name} limit of {spoken(joint.limits[end])}, or correct "
+        "that limit.",
+        observed=(joint.start - joint.limits[end]) * joint.per_si,
+        world_m=tuple(joint.frames[0].position_m.tolist()),
+        authored=where_authored(world, joint.path, f"physics:{name}Limit"),
     )
-    if value < low:
-        yield _Flaw(code, reason, Measure(value, low, unit, "at_least", subject=subject))
-    else:
-        yield _Flaw(code, reason, Measure(value, high, unit, subject=subject))

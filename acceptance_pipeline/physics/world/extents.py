@@ -4,24 +4,10 @@ from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
-from pxr import Usd
 
 from acceptance_pipeline.physics.world.world import World
-from acceptance_pipeline.scene.geometry import Array, Box, bounds
+from acceptance_pipeline.scene.geometry import Array, Box
 from acceptance_pipeline.scene.pose import Pose
-
-
-def visible_bounds(world: World, body: str | None, motion: Pose) -> Box | None:
-    """Of the body's visible geometry, once `motion` has moved it from its start."""
-    return enclosing(
-        prim_bounds(world, prim, motion)
-        for prim in world.visible.get(body, ())
-        if prim.GetTypeName() != "Plane"
-    )
-
-
-def prim_bounds(world: World, prim: Usd.Prim, motion: Pose) -> Box:
-    return bounds(prim, world.source.placement(prim).moved(motion).matrix(), world.source.time)
 
 
 def collider_bounds(world: World, body: str | None, frame: Pose) -> Box | None:

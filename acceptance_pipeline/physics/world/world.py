@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from pxr import Usd, UsdPhysics
+from pxr import UsdPhysics
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
@@ -29,7 +29,7 @@ from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.undescribed import note_undescribed
 from acceptance_pipeline.scene.drawn import DrawnScene
-from acceptance_pipeline.scene.geometry import Array, geometry_beneath, is_visible
+from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.surface import Surface
 
@@ -70,15 +70,6 @@ class World:
         carried = defaultdict(list)
         for collider in self.colliders:
             carried[collider.body].append(collider)
-        return dict(carried)
-
-    @cached_property
-    def visible(self) -> Mapping[str | None, list[Usd.Prim]]:
-        """The geometry that a render shows, by the body that carries it."""
-        carried = defaultdict(list)
-        for prim in geometry_beneath(self.source.stage.GetPseudoRoot()):
-            if is_visible(prim, self.source.time):
-                carried[self.source.owner(prim)].append(prim)
         return dict(carried)
 
     @cached_property

@@ -8,15 +8,9 @@ import numpy as np
 from pxr import Usd, UsdPhysics, UsdShade
 
 from acceptance_pipeline.intake.formats.robots.description import StatedSurface
-from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, unless
+from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, softness, unless
 
 _UNCONVERTED = ("geom_adhesion", "geom_surfacevel", "geom_fluid")
-_DEFAULTS = {
-    "condim": 3,
-    "priority": 0,
-    "solref": (0.02, 1),
-    "solimp": (0.9, 0.95, 0.001, 0.5, 2),
-}
 
 
 def colliding_geoms(model: Any) -> set[int]:
@@ -77,11 +71,12 @@ def _material(
 def _write_softness(prims: RobotPrims, geom: int, prim: Usd.Prim) -> None:
     model = prims.model
     values = {
-        f"mjc:{name}": unless(default, getattr(model, f"geom_{name}")[geom])
-        for name, default in _DEFAULTS.items()
+        "mjc:condim": unless(3, model.geom_condim[geom]),
+        "mjc:priority": model.geom_priority[geom] or None,
+        "newton:contactMargin": model.geom_margin[geom] or None,
+        "newton:contactGap": model.geom_gap[geom] or None,
+        **softness(model.geom_solref[geom], model.geom_solimp[geom]),
     }
-    values["newton:contactMargin"] = model.geom_margin[geom] or None
-    values["newton:contactGap"] = model.geom_gap[geom] or None
     author(prim, values, "MjcCollisionAPI", "NewtonCollisionAPI")
     prims.leave_those_set(prim, geom, _UNCONVERTED)
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from acceptance_pipeline.intake.formats.robots.markup import Element
 
+UNNAMED_BODY = "body #"
+"""With its number, the name of a body to which an MJCF gives none."""
 COMPUTED_KEY = "acceptance:computed"
 """Marks an inertia that MuJoCo worked out from the geoms, and that the producer did not state."""
 PARTLY_DRAWN_KEY = "acceptance:partly_drawn"

@@ -2,11 +2,14 @@
 
 import posixpath
 import re
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from acceptance_pipeline.contract.errors import DeliveryError
+from acceptance_pipeline.contract.errors import AcceptanceError, DeliveryError
+from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.intake.admission import Dependency
 from acceptance_pipeline.intake.formats.robots.markup import MOST_DEPTH, Element, read_markup
 from acceptance_pipeline.intake.formats.workspace import Workspace
@@ -91,9 +94,6 @@ class UrdfFiles:
             for mesh in top.all("link", role, "geometry", "mesh")
         ]
 
-    def meshes(self) -> list[Dependency]:
-        return [self.find(written) for written in dict.fromkeys(self._written)]
-
     def find(self, written: str) -> Dependency:
         workspace = self._workspace
         folder = self._compiler.get("meshdir", self._compiler.get("assetdir", ""))
@@ -135,6 +135,44 @@ class UrdfFiles:
     def _absent_packages(self) -> set[str]:
         named = filter(None, (_PACKAGE_PATH.fullmatch(text.strip()) for text in self._written))
         return {found["package"] for found in named} - self._folders.keys()
+
+
+def needed_for_physics(folder: Path, source: str) -> tuple[str, ...]:
+    """The files in a folder that a description includes, or that its links collide with or weigh.
+
+    Whatever is wrong with it is left for its conversion to say.
+    """
+    if not (folder / source).is_file():
+        return ()
+    workspace = Workspace(folder, _nearest_files(folder), source, folder, Limits())
+    with suppress(AcceptanceError, OSError):
+        if source.lower().endswith(".urdf"):
+            top = read_markup(folder, source, workspace.limits)
+            urdf = UrdfFiles(workspace, top)
+            for mesh in top.all("link", "collision", "geometry", "mesh"):
+                urdf.find(mesh.attributes.get("filename", ""))
+        else:
+            mjcf, waiting, seen = MjcfFiles(workspace), [source], {source}
+            while waiting:
+                named = mjcf.named_by(mjcf.model(waiting.pop()))
+                attached = {found.path for element, found in named if element.tag == "model"}
+                waiting += sorted(attached - seen)
+                seen |= attached
+    return tuple(path for path, found in workspace.dependencies.items() if found.present)
+
+
+def _nearest_files(folder: Path) -> set[str]:
+    """A contract can lie in a vast folder, so the listing stops at a delivery's limit."""
+    files: set[str] = set()
+    waiting, room = deque([folder]), Limits().max_files
+    while waiting and room > 0:
+        for path in waiting.popleft().glob("[!.]*"):
+            room -= 1
+            if path.is_dir():
+                waiting.append(path)
+            else:
+                files.add(path.relative_to(folder).as_posix())
+    return files
 
 
 def _in_folder(written: str, folder: str, compiler: dict[str, str]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from pxr import Gf, Usd, UsdPhysics
 
 from acceptance_pipeline.intake.formats.robots.description import StatedLimits
-from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, unless
+from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, softness, unless
 from acceptance_pipeline.intake.formats.workspace import mark_origin
 from acceptance_pipeline.scene.pose import Pose, rotation_of
 
@@ -17,7 +17,7 @@ _KINDS = {
     _JOINT.mjJNT_SLIDE.value: "PhysicsPrismaticJoint",
     _JOINT.mjJNT_BALL.value: "PhysicsSphericalJoint",
 }
-_UNCONVERTED = ("jnt_stiffnesspoly", "jnt_springyield", "jnt_actgravcomp")
+_UNCONVERTED = ("jnt_stiffnesspoly", "jnt_springyield")
 
 
 def write_joints(prims: RobotPrims) -> None:
@@ -99,6 +99,9 @@ def _write_joint(prims: RobotPrims, index: int) -> None:
     if not prims.robot.is_urdf and model.body_weldid[parent] == 0:
         UsdPhysics.Joint(prim).CreateCollisionEnabledAttr(True)
     author(prim, {name: value or None for name, value in passive.items()}, "MjcJointAPI")
+    author(prim, softness(model.jnt_solref[index], model.jnt_solimp[index], "limit"))
+    author(prim, softness(model.dof_solref[dof], model.dof_solimp[dof], "friction"))
+    author(prim, {"mjc:actuatorgravcomp": bool(model.jnt_actgravcomp[index]) or None})
     prims.leave_those_set(prim, index, _UNCONVERTED)
     prims.leave_those_set(prim, dof, ("dof_dampingpoly",))
     if joint.type[0] != _JOINT.mjJNT_BALL:
@@ -144,13 +147,12 @@ def _write_equality(prims: RobotPrims, index: int) -> None:
         prims.leave_unconverted(prims.scene, "equality", f"The equality {name or index}")
         return
     follower, leader = (prims.joints[end] for end in ends)
-    starts = model.qpos0[model.jnt_qposadr[list(ends)]]
-    # MuJoCo relates the two joints' movements from their starts, and a mimic their positions.
-    offset = starts[0] + data[0] - data[1] * starts[1]
-    per_si = _per_si(prims, ends[0])
-    ratio = data[1] * per_si / _per_si(prims, ends[1])
-    values = {"newton:mimicCoef0": offset * per_si, "newton:mimicCoef1": ratio}
-    author(follower, values, "NewtonMimicAPI")
+    values = {
+        "newton:mimicCoef0": data[0] * _per_si(prims, ends[0]),
+        "newton:mimicCoef1": data[1],
+        **softness(model.eq_solref[index], model.eq_solimp[index]),
+    }
+    author(follower, values, "NewtonMimicAPI", "MjcEqualityJointAPI")
     follower.CreateRelationship("newton:mimicJoint", custom=False).SetTargets([leader.GetPath()])
 
 
@@ -172,6 +174,7 @@ def _write_loop(prims: RobotPrims, index: int, name: str) -> None:
     joint = UsdPhysics.Joint(prim)
     joint.CreateExcludeFromArticulationAttr(True)
     joint.CreateCollisionEnabledAttr(True)
-    prim.AddAppliedSchema(f"MjcEquality{tag.title()}API")
+    values = softness(model.eq_solref[index], model.eq_solimp[index])
+    author(prim, values, f"MjcEquality{tag.title()}API")
     if is_weld and data[10] == 0:
         prims.leave_unconverted(prim, "torqueless", f"The torquescale of 0 of {prim.GetName()}")

@@ -8,7 +8,11 @@ import mujoco
 
 from acceptance_pipeline.contract.conversion import Facet
 from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceError
-from acceptance_pipeline.intake.formats.robots.description import Description, named_elements
+from acceptance_pipeline.intake.formats.robots.description import (
+    UNNAMED_BODY,
+    Description,
+    named_elements,
+)
 from acceptance_pipeline.intake.formats.robots.files import MjcfFiles
 from acceptance_pipeline.intake.formats.robots.markup import Element
 from acceptance_pipeline.intake.formats.robots.meshes import content_of, suffix_of, why_unread
@@ -46,7 +50,7 @@ def read_mjcf(workspace: Workspace) -> Description:
     from_geoms = spec.compiler.inertiafromgeom == mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_TRUE
     stated = [body for body in spec.bodies if body.explicitinertial and not from_geoms]
     for place, body in enumerate(spec.bodies):
-        body.name = body.name or f"body #{place}"
+        body.name = body.name or f"{UNNAMED_BODY}{place}"
     stated_inertias = frozenset(body.name for body in stated)
     partly_drawn = _leave_out_unread_meshes(spec, stated_inertias, workspace)
     name = top.attributes.get("model") or PurePosixPath(workspace.root).stem

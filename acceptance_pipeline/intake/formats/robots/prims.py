@@ -50,8 +50,9 @@ class RobotPrims:
 
     def leave_unconverted(self, prim: Usd.Prim, feature: str, what: str) -> None:
         """An attribute that no reader knows, so that a simulation stops at it and names it."""
-        author(prim, {f"mjc:{feature}": True})
-        self.workspace.lose(f"{what} is not converted. It is listed as mjc:{feature}.")
+        name = f"mjc:unconverted:{feature}"
+        author(prim, {name: True})
+        self.workspace.lose(f"{what} is not converted. It is listed as {name}.")
 
     def leave_those_set(self, prim: Usd.Prim, index: int, arrays: tuple[str, ...]) -> None:
         """The same for each of these arrays of the model in which this row is not zero."""
@@ -84,6 +85,14 @@ def author(prim: Usd.Prim, values: Mapping[str, Any], *schemas: str) -> None:
 def unless(default: Any, value: Any) -> Any:
     """None for a value that is the default."""
     return None if np.allclose(value, default, rtol=1e-9, atol=0) else value
+
+
+def softness(solref: Any, solimp: Any, of: str = "") -> dict[str, Any]:
+    """`of` is "limit" or "friction", for those of a joint or a tendon."""
+    return {
+        f"mjc:solref{of}": unless((0.02, 1), solref),
+        f"mjc:solimp{of}": unless((0.9, 0.95, 0.001, 0.5, 2), solimp),
+    }
 
 
 def place(prim: Usd.Prim, pose: Pose, scale: Any = None) -> None:

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from pxr import Sdf, Usd
 
-from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author
+from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, softness
 
 _ON_JOINTS = (mujoco.mjtTrn.mjTRN_JOINT.value, mujoco.mjtTrn.mjTRN_JOINTINPARENT.value)
 _UNCONVERTED_OF_A_TENDON = (
@@ -54,6 +54,9 @@ def _actuator_values(model: Any, index: int) -> dict[str, Any]:
     if model.actuator_dyntype[index]:
         values["mjc:dynType"] = _token(mujoco.mjtDyn(model.actuator_dyntype[index]))
         values["mjc:dynPrm"] = model.actuator_dynprm[index]
+        values["mjc:actEarly"] = bool(model.actuator_actearly[index])
+        if model.actuator_actlimited[index]:
+            values |= _range("actRange", model.actuator_actrange[index])
     if control >= 0 and model.actuator_ctrllimited[control]:
         values |= _range("ctrlRange", model.actuator_ctrlrange[control])
     if model.actuator_forcelimited[index]:
@@ -87,6 +90,10 @@ def _write_tendon(prims: RobotPrims, index: int) -> Usd.Prim:
     # A spatial tendon that neither pulls nor stops anything is only a line that is drawn.
     if is_fixed or any(value is not None for value in values.values()):
         author(prim, {"mjc:type": tag, **values})
+        for of in ("limit", "friction"):
+            arrays = (getattr(model, f"tendon_{kind}_{of[:3]}") for kind in ("solref", "solimp"))
+            solref, solimp = (array[index] for array in arrays)
+            author(prim, softness(solref, solimp, of))
     prims.leave_those_set(prim, index, _UNCONVERTED_OF_A_TENDON)
     if is_fixed:
         coefficients: dict[Sdf.Path, float] = {}

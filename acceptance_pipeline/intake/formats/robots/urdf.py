@@ -36,6 +36,8 @@ _SHAPES = ("box", "cylinder", "sphere", "capsule", "mesh")
 _TENSOR = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
 _READ_OF_A_CONTACT = ("lateral_friction", "restitution")
 _LOST_WITH = {"visual": (Facet.SHAPE, Facet.LOOKS), "collision": (Facet.PHYSICS,)}
+# A URDF's limits, friction and mimic joints do not give, as MuJoCo's would by default.
+_HARD = (0.002, 1.0), (0.999, 0.9999, 0.001, 0.5, 2.0)
 # The bounds let MuJoCo compile links that have lost their inertials.
 _COMPILER = {"discardvisual": "false", "fusestatic": "false", "boundmass": "1", "boundinertia": "1"}
 
@@ -218,6 +220,9 @@ def _compiled(reader: ModelReader, top: Element) -> Any:
         geom.contype = geom.conaffinity = geom.density = 0
     model = reader.compile(spec)
     model.geom_contype[:] = model.geom_conaffinity[:] = model.geom_group == 3
+    model.eq_solref[:], model.eq_solimp[:] = _HARD
+    model.jnt_solref[:], model.jnt_solimp[:] = _HARD
+    model.dof_solref[:], model.dof_solimp[:] = _HARD
     return model
 
 

@@ -12,7 +12,7 @@ from acceptance_pipeline.intake.formats.robots.description import (
 )
 from acceptance_pipeline.intake.formats.robots.geoms import write_geoms
 from acceptance_pipeline.intake.formats.robots.joints import write_joints
-from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, place
+from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, place, unless
 from acceptance_pipeline.intake.formats.robots.transmissions import write_transmissions
 from acceptance_pipeline.intake.formats.workspace import Workspace
 
@@ -23,7 +23,7 @@ _NEVER_NAN = (
     "body_pos body_quat body_mass body_ipos body_inertia geom_pos geom_quat geom_size "
     "jnt_pos jnt_axis jnt_range mesh_vert"
 )
-_OPTIONS = ("density", "viscosity", "wind", "disableactuator", "fricmix", "solmix")
+_UNCONVERTED_OPTIONS = ("disableactuator", "fricmix", "solmix")
 _SOLVER_FLAGS = (
     "WARMSTART REFSAFE SENSOR MIDPHASE EULERDAMP AUTORESET NATIVECCD ISLAND MULTICCD "
     "ENERGY FWDINV INVDISCRETE SLEEP DIAGEXACT"
@@ -46,6 +46,8 @@ def write_scene(workspace: Workspace, robot: Description) -> None:
         _write_options(prims)
         for body in range(1, robot.model.nbody):
             _write_link(prims, body)
+        for name in robot.partly_drawn:
+            prims.links[robot.model.body(name).id].SetCustomDataByKey(PARTLY_DRAWN_KEY, True)
         write_geoms(prims)
         write_joints(prims)
         write_transmissions(prims)
@@ -71,11 +73,13 @@ def _write_options(prims: RobotPrims) -> None:
     scene.CreateGravityMagnitudeAttr(0 if "GRAVITY" in flags else magnitude)
     if magnitude:
         scene.CreateGravityDirectionAttr(Gf.Vec3f(*option.gravity / magnitude))
+    for name in ("density", "viscosity", "wind"):
+        author(prims.scene, {f"mjc:option:{name}": unless(0, getattr(option, name))})
     for flag in flags:
         if flag not in (*_SOLVER_FLAGS.split(), *_TRANSLATED_FLAGS):
             name = flag.lower()
             prims.leave_unconverted(prims.scene, f"flag:{name}", f"The flag {name}")
-    for name in _OPTIONS:
+    for name in _UNCONVERTED_OPTIONS:
         if np.any(np.asarray(getattr(option, name), dtype=float)):
             prims.leave_unconverted(prims.scene, f"option:{name}", f"The option {name}")
 
@@ -86,8 +90,6 @@ def _write_link(prims: RobotPrims, index: int) -> None:
     link = prims.define(prims.root, "Xform", "body", body.name)
     prims.links.append(link)
     place(link, prims.poses[index])
-    if body.name in prims.robot.partly_drawn:
-        link.SetCustomDataByKey(PARTLY_DRAWN_KEY, True)
     rigid = UsdPhysics.RigidBodyAPI.Apply(link)
     is_mocap = body.mocapid[0] >= 0
     if is_mocap:

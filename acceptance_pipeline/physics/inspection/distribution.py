@@ -1,0 +1,93 @@
+"""Whether a mass could be spread through a shape in the way that is stated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.physics.inspection.solids import collider_mesh, drawn_meshes
+from acceptance_pipeline.physics.inspection.welds import WeldedGroup, group_of, welded_groups
+from acceptance_pipeline.physics.world.mass import MassProperties, combined
+from acceptance_pipeline.physics.world.world import World
+from acceptance_pipeline.scene.geometry import Array
+
+HULL_SLACK_M = 0.001
+_FACETING_M = 1e-4
+_MOST_GYRATION_DIAGONALS = 3
+
+
+@dataclass(frozen=True)
+class AxisRatio:
+    """About the world direction `axis`, the stated moment is `ratio` times the other."""
+
+    ratio: float
+    axis: Array
+
+
+def geometry_points(group: WeldedGroup) -> Array:
+    """The corners of all that it draws or collides with."""
+    shapes = (collider.shape for collider in group.colliders)
+    meshes = [
+        collider_mesh(shape, _FACETING_M) for shape in shapes if shape and shape.kind != "plane"
+    ]
+    for path in group.paths:
+        meshes += drawn_meshes(group.world, path, _FACETING_M).values()
+    return np.vstack([np.zeros((0, 3)), *(mesh.points for mesh in meshes)])
+
+
+def step_to_hull(point_m: Array, points_m: Array) -> Array:
+    """From a point to the nearest place in the hull of the others, which may be flat."""
+    from scipy.optimize import nnls
+
+    spokes = points_m - point_m
+    size_m = float(np.abs(spokes).max()) or 1.0
+    # The weights that come nearest to summing to one, scaled to do so, are the nearest place's.
+    weights, _ = nnls(np.vstack([spokes.T / size_m, np.ones(len(spokes))]), [0, 0, 0, 1])
+    step_m: Array = weights @ spokes / weights.sum()
+    return step_m
+
+
+def against_the_most(mass: MassProperties, points_m: Array) -> AxisRatio:
+    """The principal moment that is largest beside that of all the mass at the furthest point."""
+    moments, axes = np.linalg.eigh(mass.inertia_kg_m2)
+    squares = np.square((points_m - mass.centre_m) @ axes)
+    reach_m = np.sqrt((squares.sum(axis=1, keepdims=True) - squares).max(axis=0))
+    ratios = moments / (mass.kg * (reach_m + HULL_SLACK_M) ** 2)
+    return AxisRatio(float(ratios.max()), axes[:, ratios.argmax()])
+
+
+def against_uniform(group: WeldedGroup) -> AxisRatio | None:
+    """The axis about which it is least like a uniform solid of its colliders, if they hold any."""
+    from scipy.linalg import eigh
+
+    shapes = (collider.shape for collider in group.colliders)
+    parts = [MassProperties(*shape.moments()) for shape in shapes if shape]
+    solid, mass = combined(parts, np.zeros(3)), group.mass
+    if not solid.kg:
+        return None
+    ratios, axes = eigh(mass.inertia_kg_m2 / mass.kg, solid.inertia_kg_m2 / solid.kg)
+    ratios = ratios.clip(1e-30)
+    worst = np.abs(np.log(ratios)).argmax()
+    return AxisRatio(float(ratios[worst]), axes[:, worst] / np.linalg.norm(axes[:, worst]))
+
+
+def impossible_mass(world: World, assembly: list[str]) -> str | None:
+    """A centre of mass beneath the floor, or a vast inertia, keeps anything upright.
+
+    A part with no shape of its own must lie within that of the whole.
+    """
+    for group in welded_groups(world, left_out=world.bodies.keys() - assembly):
+        mass = group.mass
+        points_m = geometry_points(group if group.has_geometry else group_of(world, assembly))
+        if not (mass.kg and len(points_m)):
+            continue
+        outside_m = float(np.linalg.norm(step_to_hull(mass.centre_m, points_m)))
+        if outside_m > HULL_SLACK_M:
+            outside = quantity(outside_m, "m", 3)
+            return f"The centerOfMass of {group.name} lies {outside} outside its shape"
+        diagonal_m = float(np.linalg.norm(np.ptp(points_m, axis=0)))
+        gyration_m = float(np.sqrt(np.trace(mass.inertia_kg_m2) / 2 / mass.kg))
+        if gyration_m > _MOST_GYRATION_DIAGONALS * diagonal_m:
+            far = quantity(gyration_m, "m", 3)
+            return f"The diagonalInertia of {group.name} puts its mass {far} out"
+    return None

@@ -1,0 +1,192 @@
+"""Whether each body's centre of mass and inertia fit its mass and its shape."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from acceptance_pipeline.checking.context import CheckContext
+from acceptance_pipeline.contract.outcome import Measure, Outcome
+from acceptance_pipeline.contract.quantities import compared, counted, listed, number, quantity
+from acceptance_pipeline.intake.formats.robots.description import COMPUTED_KEY
+from acceptance_pipeline.physics.inspection.distribution import (
+    HULL_SLACK_M,
+    AxisRatio,
+    against_the_most,
+    against_uniform,
+    geometry_points,
+    step_to_hull,
+)
+from acceptance_pipeline.physics.inspection.flaws import (
+    Flaw,
+    doubt,
+    measured_flaw,
+    obstacle_flaw,
+    outcome_of,
+    partly_drawn,
+    unread_doubt,
+    where_authored,
+    worst_first,
+)
+from acceptance_pipeline.physics.inspection.parameters import Inertia
+from acceptance_pipeline.physics.inspection.welds import (
+    WeldedGroup,
+    group_of,
+    require_body,
+    welded_groups,
+)
+from acceptance_pipeline.physics.world.bodies import Body
+from acceptance_pipeline.physics.world.world import World, world_of
+
+_INERTIA_ATTRIBUTES = ("newton:inertia", "physics:diagonalInertia")
+# What converters and authors write for "no mass", on a frame or a fixed base.
+_NO_MASS_KG = 1e-9
+
+
+def inertia(context: CheckContext, parameters: Inertia) -> Outcome:
+    world = world_of(context)
+    world.require_bodies()
+    if parameters.body:
+        require_body(world, parameters.body)
+    paths = [parameters.body] if parameters.body else list(world.bodies)
+    flaws, ratios, shapeless = [], [], []
+    for group in _judged_groups(world, paths):
+        if not (group.has_geometry or group.is_partly_drawn):
+            shapeless.append(group.path)
+            continue
+        is_stated = any(_is_stated(context, world, body) for body in group.bodies)
+        own: list[Flaw] = []
+        if is_stated and (found := against_uniform(group)):
+            ratios.append(_ratio_measure(group, found, parameters.max_ratio))
+            own += _ratio_flaws(group, found, ratios[-1])
+        own += _shape_flaws(group, is_stated and not own)
+        flaws += own
+    judged = [path for path in paths if path not in shapeless]
+    flaws = [*_obstacles(world, paths), *sorted(worst_first(flaws), key=_is_no_ratio)]
+    if not judged:
+        finding = f"{listed(shapeless, 3)} has no shape to compare its inertia with."
+        flaws.append(doubt("geometry_absent", paths[0], finding, "Give it a collider."))
+    measure = max(ratios, key=lambda ratio: ratio.observed, default=None)
+    bodies = counted(len(judged), "rigid body", "rigid bodies")
+    reason = f"The mass of {bodies} is plausibly distributed."
+    if measure:
+        reason += f" No inertia is over {number(measure.observed, 3)} times off a uniform solid's."
+    unchecked = f"No shape shows whether the inertia of {listed(shapeless)} is plausible."
+    return outcome_of(
+        flaws,
+        reason,
+        subjects=len(judged),
+        measure=measure,
+        unchecked=(unchecked,) * bool(shapeless),
+    )
+
+
+def _is_no_ratio(found: Flaw) -> bool:
+    return found.code != "inertia_implausible"
+
+
+def _judged_groups(world: World, paths: list[str]) -> Iterator[WeldedGroup]:
+    """Each body by itself. One with no shape is judged as a part of what it is welded to."""
+    wanted = set(paths)
+    for group in welded_groups(world):
+        alone = [group_of(world, [path]) for path in group.paths if path in wanted]
+        alone = [each for each in alone if each.mass.kg > _NO_MASS_KG]
+        shaped = [each for each in alone if each.has_geometry or each.is_partly_drawn]
+        yield from shaped
+        if len(shaped) < len(alone):
+            yield group
+
+
+def _is_stated(context: CheckContext, world: World, body: Body) -> bool:
+    attribute = world.source.prim(body.path).GetAttribute("physics:diagonalInertia")
+    is_converted = context.admission.conversion is not None
+    is_computed = is_converted and attribute and attribute.GetCustomDataByKey(COMPUTED_KEY)
+    return body.mass.has_authored_inertia and not is_computed
+
+
+def _obstacles(world: World, paths: list[str]) -> Iterator[Flaw]:
+    colliders = [found for path in paths for found in world.colliders_of.get(path, ())]
+    prims = {*paths, *(collider.path for collider in colliders)}
+    unread = {collider.path for collider in colliders if collider.shape is None}
+    for obstacle in world.obstacles:
+        if obstacle.prim in unread or "PointInstancer" in obstacle.names:
+            yield unread_doubt(obstacle)
+        elif obstacle.prim in prims and obstacle.code in ("inertia_invalid", "mass_invalid"):
+            yield obstacle_flaw(obstacle)
+        elif obstacle.code == "body_invalid" and len(paths) == len(world.bodies):
+            yield unread_doubt(obstacle)
+
+
+def _ratio_measure(group: WeldedGroup, found: AxisRatio, most: float) -> Measure:
+    return Measure(max(found.ratio, 1 / found.ratio), most, "times", subject=group.path)
+
+
+def _ratio_flaws(group: WeldedGroup, found: AxisRatio, measure: Measure) -> Iterator[Flaw]:
+    if measure.limit is None or measure.observed <= measure.limit:
+        return
+    moment = float(found.axis @ group.mass.inertia_kg_m2 @ found.axis)
+    times, most = compared(measure.observed, measure.limit, "")
+    share = f"{times} times" if found.ratio > 1 else f"1/{times} of"
+    yield measured_flaw(
+        "inertia_implausible",
+        measure,
+        f"About {_axis_name(group, found)}, the inertia of {group.name} is {share} that of a "
+        f"uniform solid of its colliders; the limit is a factor of {most}.",
+        f"Author the real inertia of {group.path}: about that axis it is "
+        f"{quantity(moment, 'kg·m²', 3)}, where a uniform solid has "
+        f"{quantity(moment / found.ratio, 'kg·m²', 3)}.",
+        world_m=tuple(group.mass.centre_m.tolist()),
+        authored=where_authored(group.world, group.path, *_INERTIA_ATTRIBUTES),
+    )
+
+
+def _shape_flaws(group: WeldedGroup, with_inertia: bool) -> Iterator[Flaw]:
+    """More geometry could only mend these, so they are doubts where some of it is unread."""
+    is_whole = not group.is_partly_drawn and all(found.shape for found in group.colliders)
+    points_m, mass = geometry_points(group), group.mass
+    flaws = []
+    if len(points_m):
+        step_m = step_to_hull(mass.centre_m, points_m)
+        if (outside_m := float(np.linalg.norm(step_m))) > HULL_SLACK_M:
+            outside, slack = compared(outside_m, HULL_SLACK_M, "m")
+            flaws.append(
+                measured_flaw(
+                    "centre_outside",
+                    Measure(outside_m, HULL_SLACK_M, "m", subject=group.path),
+                    f"The centre of mass of {group.name} lies {outside} outside the hull of its "
+                    f"geometry; the limit is {slack}.",
+                    f"Move the centre of mass of {group.path} into its geometry.",
+                    world_m=tuple(mass.centre_m.tolist()),
+                    direction=tuple((step_m / outside_m).tolist()),
+                    authored=where_authored(group.world, group.path, "physics:centerOfMass"),
+                )
+            )
+        if with_inertia and (found := against_the_most(mass, points_m)).ratio > 1:
+            flaws.append(_impossible(group, found))
+    if is_whole:
+        yield from flaws
+    elif flaws or not len(points_m):
+        yield partly_drawn(group.path)
+
+
+def _impossible(group: WeldedGroup, found: AxisRatio) -> Flaw:
+    moment = float(found.axis @ group.mass.inertia_kg_m2 @ found.axis)
+    stated, most = compared(moment, moment / found.ratio, "kg·m²")
+    return measured_flaw(
+        "inertia_impossible",
+        Measure(moment, moment / found.ratio, "kg·m²", subject=group.path),
+        f"About {_axis_name(group, found)}, the inertia of {group.name} is {stated}, but all of "
+        f"its mass at its furthest point would give only {most}.",
+        f"Author the real inertia of {group.path}, in kg·m² and about its centre of mass.",
+        world_m=tuple(group.mass.centre_m.tolist()),
+        authored=where_authored(group.world, group.path, *_INERTIA_ATTRIBUTES),
+    )
+
+
+def _axis_name(group: WeldedGroup, found: AxisRatio) -> str:
+    """In the body's own axes."""
+    local = found.axis @ group.bodies[0].pose.rotation
+    nearest = int(np.abs(local).argmax())
+    if abs(local[nearest]) > 0.999:
+        return f"its {'XYZ'[nearest]} axis"
+    parts = (number(round(each, 2)) for each in local * np.sign(local[nearest]))
+    return f"its axis ({', '.join(parts)})"

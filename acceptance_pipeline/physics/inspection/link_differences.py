@@ -1,0 +1,170 @@
+"""How a scene's links differ from its source's in mass, centre, inertia and colliders."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from acceptance_pipeline.contract.quantities import compared, number
+from acceptance_pipeline.physics.inspection.flaws import Flaw, doubt, flaw, where_authored
+from acceptance_pipeline.physics.inspection.pairing import Pairing, own_name
+from acceptance_pipeline.physics.inspection.parameters import MatchesSource
+from acceptance_pipeline.physics.inspection.solids import Solids, furthest_outside, precision_for
+from acceptance_pipeline.physics.inspection.welds import WeldedGroup, group_of, welded_groups
+from acceptance_pipeline.physics.world.hulls import hull
+from acceptance_pipeline.physics.world.shapes import ColliderShape
+from acceptance_pipeline.scene.pose import Pose
+
+UNPAIRED = "name_unpaired"
+# What single precision leaves of a value, and what is written for no mass.
+ROUNDING = 2e-6
+_NO_MASS_KG = 1e-9
+
+
+def difference(subject: str, finding: str, fix: str, **fields: Any) -> Flaw:
+    return flaw("source_differs", subject, finding, fix, **fields)
+
+
+def unpaired(subject: str, finding: str, fix: str) -> Flaw:
+    return flaw(UNPAIRED, subject, finding, fix)
+
+
+def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Flaw]:
+    """An importer may merge a link into one that it is welded to, or leave out an empty one."""
+    source, scene = pairing.source, pairing.scene
+    merged = defaultdict(list)
+    parents = {
+        joint.body1: joint.body0 for joint in source.joints.values() if not joint.is_excluded
+    }
+    for group in welded_groups(source):
+        kept = [path for path in group.paths if path in pairing.links]
+        for path in group.paths:
+            host: str | None = path
+            while host in group.paths and host not in kept:
+                host = parents.get(host)
+            if kept:
+                merged[host if host in kept else kept[0]].append(path)
+            elif not group_of(source, [path]).is_empty:
+                yield _absent(pairing, path)
+    for path in scene.bodies:
+        if path not in pairing.links.values() and not group_of(scene, [path]).is_empty:
+            finding = f"{path} has no namesake in {parameters.source}."
+            yield unpaired(path, finding, f"Give {path} its name in the source, or remove it.")
+    for path, members in merged.items():
+        wanted, found = group_of(source, members), group_of(scene, [pairing.links[path]])
+        alone_kg, found_kg = source.bodies[path].mass.kg, found.mass.kg
+        if abs(found_kg - alone_kg) < abs(found_kg - wanted.mass.kg) - _NO_MASS_KG:
+            dropped = [each for each in members if each != path and source.bodies[each].mass.kg]
+            yield from (_absent(pairing, each) for each in dropped)
+            wanted = group_of(source, set(members).difference(dropped))
+        yield from _mass(wanted, found, pairing.before[path], parameters)
+        yield from _colliders(wanted, found, pairing.before[path], parameters.tolerance_m)
+
+
+def _absent(pairing: Pairing, path: str) -> Flaw:
+    name = own_name(pairing.source, path) or path
+    finding = f"The source's link {name} is not in the scene, or is there more than once."
+    return unpaired("/", finding, f"Convert {name} as one rigid body of that name.")
+
+
+def _mass(
+    wanted: WeldedGroup, found: WeldedGroup, motion: Pose, parameters: MatchesSource
+) -> Iterator[Flaw]:
+    own, sources, path = found.mass, wanted.mass, found.path
+    share = parameters.tolerance + ROUNDING
+
+    def differs(what: str, finding: str, *names: str, **fields: Any) -> Flaw:
+        fix = f"Give {path} the source's {what}."
+        authored = where_authored(found.world, path, *names)
+        return difference(path, finding, fix, authored=authored, **fields)
+
+    if abs(own.kg - sources.kg) > share * sources.kg + _NO_MASS_KG:
+        kg, source_kg = compared(own.kg, sources.kg, "kg")
+        finding = f"{path} weighs {kg}, and {source_kg} in the source."
+        yield differs("mass", finding, "physics:mass", observed=own.kg, limit=sources.kg, unit="kg")
+    if min(own.kg, sources.kg) <= _NO_MASS_KG:
+        return
+    step_m = motion.inverse().apply(sources.centre_m) - own.centre_m
+    if (gap_m := float(np.linalg.norm(step_m))) > parameters.tolerance_m + ROUNDING:
+        gap, most = compared(gap_m, parameters.tolerance_m, "m")
+        yield differs(
+            "centre of mass",
+            f"The centre of mass of {path} is {gap} from the source's; the limit is {most}.",
+            "physics:centerOfMass",
+            observed=gap_m,
+            limit=parameters.tolerance_m,
+            unit="m",
+            world_m=tuple(own.centre_m.tolist()),
+            direction=tuple((step_m / gap_m).tolist()),
+        )
+    turned = motion.rotation @ own.inertia_kg_m2 @ motion.rotation.T
+    if abs(off := _inertia_difference(turned, sources.inertia_kg_m2)) > share:
+        finding = (
+            f"About one axis, the inertia of {path} is {number(1 + off, 3)} times the source's."
+        )
+        names = ("newton:inertia", "physics:diagonalInertia")
+        yield differs("inertia", finding, *names, observed=off, limit=parameters.tolerance, unit="")
+
+
+def _inertia_difference(own: Any, sources: Any) -> float:
+    """As a signed share of the source's, about the axis where that is greatest."""
+    from scipy.linalg import eigvalsh
+
+    # A thin rod's smallest moment is lost in the rounding of its largest.
+    floor = ROUNDING * np.trace(sources) * np.eye(3)
+    shares = eigvalsh(own - sources, sources + floor + 1e-30 * np.eye(3))
+    return float(shares[np.abs(shares).argmax()])
+
+
+def _shapes(group: WeldedGroup, motion: Pose) -> list[ColliderShape]:
+    """A source does not say how a mesh is to collide, so each is compared by its hull."""
+    shapes = []
+    for shape in filter(None, (collider.shape for collider in group.colliders)):
+        if shape.mesh is None:
+            shapes.append(replace(shape, pose=motion @ shape.pose))
+        else:
+            solid = hull(shape.mesh) if shape.kind == "concave" else shape.mesh
+            moved = replace(solid, points=motion.apply(solid.points))
+            shapes.append(ColliderShape("convex", mesh=moved))
+    return shapes
+
+
+def _colliders(
+    wanted: WeldedGroup, found: WeldedGroup, motion: Pose, limit_m: float
+) -> Iterator[Flaw]:
+    path = found.path
+    fix = f"Give {path} the source's colliders."
+    own, sources = (
+        Solids.of_colliders(shapes, precision_for(limit_m))
+        for shapes in (_shapes(found, motion), _shapes(wanted, Pose()))
+    )
+    if bool(own) != bool(sources) or len(own.planes) != len(sources.planes):
+        counts = len(found.colliders), len(wanted.colliders)
+        finding = f"The colliders of {path} number {counts[0]}, and {counts[1]} in the source."
+        yield difference(path, finding, fix)
+        return
+    strays = [
+        (furthest_outside(solid.mesh, others, limit_m), words)
+        for ones, others, words in (
+            (own, sources, "reach {} beyond"),
+            (sources, own, "stop {} short of"),
+        )
+        for solid in ones.solids
+    ]
+    if beyond := [(stray, words) for stray, words in strays if stray.is_beyond]:
+        stray, words = max(beyond, key=lambda pair: pair[0].distance_m)
+        gap, most = compared(stray.distance_m, limit_m, "m")
+        yield difference(
+            path,
+            f"The colliders of {path} {words.format(gap)} the source's; the limit is {most}.",
+            fix,
+            observed=stray.distance_m,
+            limit=limit_m,
+            unit="m",
+            world_m=tuple(motion.inverse().apply(np.array(stray.world_m)).tolist()),
+        )
+    elif any(stray.is_beyond is None for stray, _ in strays):
+        finding = f"The colliders of {path} stay too near to the tolerance to be settled."
+        yield doubt("limit_unsettled", path, finding, fix)

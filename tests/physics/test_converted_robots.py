@@ -1,0 +1,173 @@
+"""A delivered URDF or MJCF moves as it does in plain MuJoCo, which is given the very same text."""
+
+import mujoco
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from acceptance_pipeline.contract.tables import POSE_COLUMNS
+from tests.physics.scenes import entry
+from tests.robots import arm, box_link, cube_stl, mjcf, urdf_joint
+
+DURATION_S = 0.6
+OPTIONS = '<option timestep="0.001" integrator="implicitfast" cone="elliptic" tolerance="1e-10"/>'
+
+
+def rod(name, inside="", at="0.3 0 0", geom='contype="0" conaffinity="0"'):
+    capsule = f'<geom type="capsule" size="0.02" fromto="0 0 0 0.3 0.02 0" {geom}/>'
+    return f'<body name="{name}" pos="{at}" euler="5 10 15">{capsule}{inside}</body>'
+
+
+def two_links(first='axis="0 1 0"', second='axis="0 1 1"', more=""):
+    tip = rod("tip", f'<joint name="b" {second}/>{more}')
+    return rod("root", f'<joint name="a" {first}/>{tip}')
+
+
+def dropped(geom, floor="", at="0 0 0.12", euler="0 0 0"):
+    ground = f'<geom type="plane" size="0 0 1" euler="0 15 0" {floor}/>'
+    return f'{ground}<body name="tip" pos="{at}" euler="{euler}"><freejoint/><geom {geom}/></body>'
+
+
+TENDON = '<joint joint="a" coef="0.5"/><joint joint="b" coef="-2"/></fixed></tendon>'
+MODELS = {
+    "passive": [two_links('axis="0 1 0" damping=".1" armature=".01" stiffness="2" springref="20"')],
+    "slide and ball": [
+        two_links('type="slide" axis="1 0 1" damping="3"', 'type="ball" damping=".01"')
+    ],
+    "stacked": [two_links(more='<joint name="c" axis="1 0 0" pos="0 0.05 0" damping="0.01"/>')],
+    "ref": [
+        two_links('axis="0 1 0" ref="30" stiffness="1"'),
+        '<actuator><position joint="a" kp="5" kv="0.2"/></actuator>',
+    ],
+    "effort limits": [
+        two_links('axis="0 1 0" actuatorfrcrange="-1 1"'),
+        '<actuator><position joint="a" kp="50"/><position joint="b" kp="9" forcerange="-.1 .1"/>'
+        '<motor joint="b" gear="0.2" ctrlrange="0.5 1"/></actuator>',
+    ],
+    "tendon": [
+        two_links(),
+        f'<tendon><fixed name="t" stiffness="1" damping="0.05">{TENDON}',
+        '<actuator><position tendon="t" kp="2"/></actuator>',
+    ],
+    "mimic": [
+        two_links('axis="0 1 0" ref="10"'),
+        '<equality><joint joint1="b" joint2="a" polycoef="0.1 -0.5 0 0 0"/></equality>',
+    ],
+    "loop": [
+        two_links(second='type="ball"'),
+        '<equality><connect body1="tip" anchor="0.3 0 0"/></equality>',
+    ],
+    "limits and friction": [
+        two_links('axis="0 1 0" range="-9 20" solreflimit=".05 .5"', 'frictionloss=".1"')
+    ],
+    "weld": [two_links(), '<equality><weld body1="tip" body2="root" solref=".05 1"/></equality>'],
+    "water": [
+        dropped('type="box" size=".1 .2 .3"', at="0 0 9", euler="9 20 30"),
+        '<option density="1000" viscosity="0.1" wind="0 1 0"/>',
+    ],
+    "filter": [
+        two_links(),
+        '<actuator><general joint="a" dyntype="filter" dynprm=".1" ctrlrange="1 2"/></actuator>',
+    ],
+    "gravity": [two_links().replace('name="tip"', 'name="tip" gravcomp="0.5"')],
+    "larger friction": [
+        dropped('type="box" size=".1 .1 .1" friction=".1"', 'friction=".2"', euler="0 15 0")
+    ],
+    "soft contact": [
+        dropped('size=".1" solref=".05 .5" solimp=".8 .9 .01" margin=".005" priority="1"')
+    ],
+    "rolling friction": [dropped('size=".1" condim="6" friction="1 .01 .01"')],
+    "masks": [dropped('size=".1" contype="2" conaffinity="2"')],
+    "mesh": [
+        dropped('type="mesh" mesh="cube"', at="0 0 0.06", euler="0 15 0"),
+        '<asset><mesh file="cube.stl" scale="2 1 1"/></asset>',
+    ],
+    "a fixed parent collides": [
+        '<body name="base"><geom type="box" size="1 1 .1"/><body name="tip" pos="0 0 .21">'
+        '<joint type="slide"/><geom size=".1"/></body></body>'
+    ],
+    "exclude": [
+        '<body name="base"><geom type="box" size="1 1 .1"/></body>'
+        '<body name="tip" pos="0 0 .21"><freejoint/><geom size=".1"/></body>',
+        '<contact><exclude body1="base" body2="tip"/></contact>',
+    ],
+}
+
+
+def in_plain_mujoco(model, name):
+    data, poses = mujoco.MjData(model), []
+    for _ in range(round(DURATION_S * 1000) + 1):
+        mujoco.mj_kinematics(model, data)
+        rotation = data.body(name).xmat.reshape(3, 3)
+        poses.append(data.body(name).xpos + rotation @ (0.1, 0.1, 0.1))
+        mujoco.mj_step(model, data)
+    return np.array(poses)
+
+
+@pytest.fixture
+def in_the_product(judge):
+    def run(files, name, **parameters):
+        parameters.update(body=f"/arm/{name}", max_m=9, duration_s=DURATION_S, timesteps_s=[0.001])
+        evidence = judge(
+            files, {"checks": [entry("physics.simulation/displacement", **parameters)]}
+        )
+        assert evidence.result.check("it").status == "PASS", evidence.result.check("it").reason
+        rows = evidence.table("simulation_traces")
+        rows = rows.filter((rows["run"] == rows["run"][0]) & (rows["body"] == f"/arm/{name}"))
+        poses = rows.select(POSE_COLUMNS).to_numpy()
+        return poses[:, :3] + Rotation.from_quat(poses[:, 3:], scalar_first=True).apply([0.1] * 3)
+
+    return run
+
+
+@pytest.mark.parametrize("parts", MODELS.values(), ids=MODELS)
+def test_an_mjcf(in_the_product, parts):
+    text = mjcf(*parts, OPTIONS)
+    plain = in_plain_mujoco(mujoco.MjModel.from_xml_string(text, {"cube.stl": cube_stl()}), "tip")
+    assert np.ptp(plain, axis=0).max() > 0.003
+    ours = in_the_product({"a.xml": text, "cube.stl": cube_stl()}, "tip")
+    assert np.abs(ours - plain).max() < 2e-4
+
+
+def test_a_urdf(in_the_product):
+    """Its inertia is turned, and its finger follows the elbow. No limit is reached."""
+    finger = urdf_joint(
+        "knuckle",
+        "continuous",
+        "forearm",
+        "finger",
+        '<origin xyz="0.4 0 0" rpy="0.1 0.2 0.3"/><axis xyz="0 0 1"/>',
+        '<mimic joint="elbow" multiplier="-0.5"/>',
+    )
+    text = arm(box_link("finger", 0.5, (0.1, 0.02, 0.03), "0.05 0 0"), finger)
+    text = text.replace('rpy="0 0 0"', 'rpy="0.3 0.2 0.5"').replace('upper="0.5"', 'upper="9"')
+    text = text.replace('xyz="0 0 0.3"', 'xyz="0 0 3"').replace(
+        'lower="-2" upper="2"', 'lower="-9" upper="9"'
+    )
+    model = mujoco.MjModel.from_xml_string(text)
+    model.opt.timestep, model.opt.integrator = 0.001, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    model.eq_solref, model.eq_solimp = (0.002, 1), (0.999, 0.9999, 0.001, 0.5, 2)
+    ours = in_the_product({"a.urdf": text}, "finger", environment={"fix_base": True})
+    assert np.abs(ours - in_plain_mujoco(model, "finger")).max() < 2e-4
+
+
+UNCONVERTED = {
+    "mjc:unconverted:flag:contact": [two_links(), '<option><flag contact="disable"/></option>'],
+    "mjc:unconverted:equality": [
+        two_links(),
+        '<equality><joint joint1="b" joint2="a" polycoef="0 0 1 0 0"/></equality>',
+    ],
+    "mjc:unconverted:surfacevel": [dropped('size=".1"', 'surfacevel="1 0 0 0 0 0"')],
+    "mjc:unconverted:pair": [
+        dropped('name="ball" size=".1"', 'name="floor"'),
+        '<contact><pair geom1="ball" geom2="floor" friction="0.1 0.1"/></contact>',
+    ],
+}
+
+
+@pytest.mark.parametrize("name", UNCONVERTED)
+def test_what_is_not_converted_stops_a_simulation_and_nothing_else(simulated, run_check, name):
+    files = {"a.xml": mjcf(*UNCONVERTED[name])}
+    record = simulated(files, "displacement", body="/arm/tip", max_m=9, duration_s=0.1)
+    assert (record.status, name in record.reason) == ("UNKNOWN", True), record.reason
+    assert run_check(files, "physics.model/inertia").status == "PASS"

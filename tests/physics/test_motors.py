@@ -1,0 +1,72 @@
+"""`physics.model/drives`."""
+
+import pytest
+
+from acceptance_pipeline.fixtures import machines
+from acceptance_pipeline.fixtures.rigid_parts import body, stage
+from tests.physics.scenes import CUBE, JOINT, edited, hinged, observed
+from tests.robots import arm, mjcf
+
+DRIVES = "physics.model/drives"
+FINGERS = "".join(
+    f'<body pos="{x} 0 0"><joint name="{name}"/><geom size="0.01"/><site name="{name}"/></body>'
+    for name, x in (("left", -1), ("right", 1))
+)
+MIMIC = '<equality><joint joint1="right" joint2="left"/></equality>'
+TENDON = (
+    '<tendon><fixed name="both"><joint joint="left" coef="1"/><joint joint="right" coef="1"/>'
+    "</fixed></tendon>"
+)
+
+
+def hand(actuator, *sections):
+    return {"hand.xml": mjcf(FINGERS, f"<actuator>{actuator}</actuator>", *sections)}
+
+
+@pytest.mark.parametrize(
+    ("scene", "code", "count"),
+    [
+        (hinged(drive={"stiffness": 1, "maxForce": 5}), None, 0),
+        (hinged(drive={"stiffness": 1}), "effort_unlimited", 1),
+        (hinged(), "joint_undriven", 1),
+        (hinged(kind="Spherical", axis="X"), "joint_undriven", 1),
+        ({"arm.urdf": arm()}, None, 0),
+        ({"arm.urdf": edited(arm(), 'effort="12"', 'effort="0"')}, "effort_zero", 1),
+        (hand('<motor joint="left" gear="9" ctrlrange="-1 1"/>'), "joint_undriven", 1),
+        (hand('<motor joint="left" gear="9" ctrlrange="-1 1"/>', MIMIC), None, 0),
+        (hand('<position joint="left" ctrlrange="-1 1"/>', MIMIC), "effort_unlimited", 1),
+        (hand('<position tendon="both" forcerange="-1 1"/>', TENDON), None, 0),
+        (hand(""), "joint_undriven", 2),
+    ],
+)
+def test_each_joint_needs_a_motor_of_finite_strength(run_check, scene, code, count):
+    record = run_check(scene, DRIVES)
+    assert (record.status, record.evidence.code) == ("FAIL" if code else "PASS", code)
+    assert observed(record) == len(record.evidence.faults) == count
+
+
+def test_a_loop_couples_its_joints_to_its_motor(run_check):
+    assert run_check(machines.crank_slider(5), DRIVES).status == "PASS"
+
+
+def test_one_joint_can_be_chosen(run_check):
+    files = hand('<motor joint="left" forcerange="-1 1"/>')
+    assert run_check(files, DRIVES, joint="/arm/joints/left").status == "PASS"
+    assert run_check(files, DRIVES, joint="/arm/joints/right").status == "FAIL"
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        stage(body("Link", CUBE)),
+        edited(hinged(), "</World/Link>", "</World/Gone>"),
+        hand('<motor site="left" forcerange="-1 1"/>'),
+    ],
+    ids=["no joint", "a broken joint", "an actuator that is not translated"],
+)
+def test_what_cannot_be_told_is_unknown(run_check, scene):
+    assert run_check(scene, DRIVES).status == "UNKNOWN"
+
+
+def test_an_absent_joint_fails(run_check):
+    assert run_check(hinged(), DRIVES, joint=f"{JOINT}2").status == "FAIL"
