@@ -59,10 +59,11 @@ function middleOf(subject) {
 }
 
 function tints() {
-  const roles = fault ? { subject: fault.subject, other: fault.other } : { watched: clip.watched };
+  const roles = fault ? { other: fault.other, subject: fault.subject } : { watched: clip.watched };
   const drawn = new Set(partsWhere((part) => !part.collider && part.path.startsWith("/")).map((number) => scene.parts[number].path));
   return Object.entries(roles).map(([role, path]) => ({ role, path, paths: surfacesOf(path) }))
-    .filter(({ paths }) => paths.length && paths.length < drawn.size);
+    .filter(({ paths }) => paths.length && paths.length < drawn.size)
+    .sort((a, b) => b.paths.length - a.paths.length);
 }
 
 function draw() {

@@ -53,6 +53,7 @@ class _Illustrator:
         changing = [each for each in lasting if _is_dear_to_replay(each)]
         self._parts = studio.parts(rigid, self._start, _TRIANGLES)
         self._parts += studio.parts(changing, self._start, _CHANGING_TRIANGLES)
+        self._pictured: list[set[str]] = []
         self._motions = {run.name: RunMotion(studio, run) for run in runs}
 
     @cached_property
@@ -66,13 +67,12 @@ class _Illustrator:
         return Tableau(placed, self.studio.up) if placed else None
 
     def view(self, shot: Shot) -> bytes | None:
-        """None for a fault that has nothing to show beyond the whole asset."""
+        """None for a fault that has nothing to show beyond the pictures so far."""
         studio, fault = self.studio, shot.fault
         subject, other = studio.paths_beneath(fault.subject), studio.paths_beneath(fault.other)
         is_everything = subject >= {each.path for each in studio.surfaces}
-        if self.whole is None or not (
-            fault.world_m or (subject and (fault.at_s or not is_everything))
-        ):
+        is_news = subject and not is_everything and subject not in self._pictured
+        if self.whole is None or not (fault.world_m or (subject and fault.at_s) or is_news):
             return None
         if motion := self._motions.get(shot.run or ""):
             parts = [*(self._parts or self._colliders), *motion.props(self.whole.placed)]
@@ -82,11 +82,16 @@ class _Illustrator:
         marked = [each for each in placed if each.part.path in subject]
         if not placed or not (marked or fault.world_m):
             return None
-        tints = dict.fromkeys(other, OTHER_TINT)
-        tints |= {} if is_everything else dict.fromkeys(subject - other, SUBJECT_TINT)
+        self._pictured.append(subject)
+        # Where one lies within the other, the smaller keeps its colour.
+        roles = [(other, OTHER_TINT), (set() if is_everything else subject, SUBJECT_TINT)]
+        roles.sort(key=lambda role: -len(role[0]))
+        tints = {path: tint for paths, tint in roles for path in paths}
         tableau = Tableau(placed, studio.up, tints)
         title = _moment(fault.frame, fault.at_s)
-        return views.png_of(views.fault_view(tableau, marked, shot, studio.has_units, title))
+        return views.png_of(
+            views.fault_view(tableau, marked, shot, self.whole.size_m, studio.has_units, title)
+        )
 
     def replay(self, whole: Tableau, subjects: Sequence[str], telling_s: Sequence[float]) -> bytes:
         studio, parts, spans = self.studio, [*self._parts, *self._colliders], {}
@@ -118,8 +123,7 @@ class _Illustrator:
             "floors": [FLOOR, *floors],
             "surfaces": {each: sorted(studio.paths_beneath(each))[:_SURFACES] for each in subjects},
         }
-        size_m = float(np.ptp(np.ascontiguousarray(whole.asset_m.T), axis=1).max())
-        return replay_file(parts, takes, size_m / 2**15, header)
+        return replay_file(parts, takes, whole.size_m / 2**15, header)
 
     @cached_property
     def _colliders(self) -> list[Part]:

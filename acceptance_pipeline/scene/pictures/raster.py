@@ -55,6 +55,11 @@ class Tableau:
         shown = [each for each, is_floor in pairs if not is_floor] or self.placed
         return np.concatenate([each.points_m for each in shown])
 
+    @cached_property
+    def size_m(self) -> float:
+        """The longest side of the asset's box."""
+        return float(np.ptp(np.ascontiguousarray(self.asset_m.T), axis=1).max())
+
     def picture(self, camera: Camera) -> Image.Image:
         image, parts = self._shaded(camera)
         if 0.1 < camera.axes[2, self.up] < 0.95:

@@ -45,6 +45,7 @@ class Studio:
             self.meters_per_unit, self.has_units = scene.meters_per_unit(), True
         self._drawn = DrawnScene(scene)
         self._painter = Painter()
+        self._greys: dict[str, int] = {}
         self._notes: dict[str, None] = {}
         self._undrawable: dict[str, None] = {}
         self._all = self._listed(hidden=True)
@@ -147,24 +148,26 @@ class Studio:
         self,
         surfaces: Sequence[Surface],
         code: float,
-        split: Callable[[Part, float, int], Iterator[Part]],
+        split: Callable[[Part, float], Iterator[Part]],
     ) -> list[Part]:
         parts: list[Part] = []
-        for number, surface in enumerate(surfaces):
+        for surface in surfaces:
             try:
                 if surface.shape.changes_topology and surface.shape.is_empty(code):
                     continue
                 tolerance = self._tolerance(surface, code)
                 mesh, copies = surface.shape.mesh(code, tolerance), np.arange(surface.copies)
                 whole = Part(surface.path, mesh, _COLLIDER, surface, tolerance, copies=copies)
-                parts += list(split(whole, code, number))
+                parts += list(split(whole, code))
             except UNDRAWABLE:
                 self._undrawable[surface.path] = None
         return parts
 
-    def _painted(self, whole: Part, code: float, number: int) -> Iterator[Part]:
+    def _painted(self, whole: Part, code: float) -> Iterator[Part]:
         assert whole.surface is not None
-        plain = _PLAIN[number % len(_PLAIN)]
+        # The pieces of one object often overlap, and would speckle in different greys.
+        owner = whole.path.rpartition("/")[0] if whole.path.count("/") > 2 else whole.path
+        plain = _PLAIN[self._greys.setdefault(owner, len(self._greys)) % len(_PLAIN)]
         for rows, paint in self._painter.paints(whole.surface, code, whole.tolerance, plain):
             if rows is None:
                 yield replace(whole, paint=paint)
@@ -182,7 +185,11 @@ class Studio:
             return np.inf
         size = float(np.ptp(shape.authored_points(code), axis=0).max())
         # The bound on a subdivided surface's error is far above the error itself.
-        return size / (60 if shape.is_subdivided or is_crowded else 400) or np.inf
+        if shape.is_subdivided or is_crowded:
+            return size / 60 or np.inf
+        # The side of a cylinder or a cone is shaded flat, since all its points lie on a rim.
+        has_rims = surface.prim.GetTypeName().startswith(("Cylinder", "Cone"))
+        return size / (3000 if has_rims else 400) or np.inf
 
     def _thinned(self, parts: list[Part], most_triangles: int) -> list[Part]:
         thinned = within_budget(parts, most_triangles)
@@ -200,7 +207,7 @@ def _collides(prim: Usd.Prim) -> bool:
     return False
 
 
-def _as_collider(whole: Part, *_: float) -> Iterator[Part]:
+def _as_collider(whole: Part, _: float) -> Iterator[Part]:
     assert whole.surface is not None
     part, prim = replace(whole, is_collider=True), whole.surface.prim
     if UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get() == "convexHull":

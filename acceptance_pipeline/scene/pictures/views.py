@@ -74,15 +74,22 @@ def sheet(
 
 
 def fault_view(
-    tableau: Tableau, subject: Sequence[PlacedPart], shot: Shot, has_units: bool, title: str
+    tableau: Tableau,
+    subject: Sequence[PlacedPart],
+    shot: Shot,
+    asset_m: float,
+    has_units: bool,
+    title: str,
 ) -> Image.Image:
-    """Aimed at the fault's place and its subject, from where the least hides them."""
+    """Aimed at the fault's place and its subject, from where the least hides them.
+
+    `asset_m` is the size of the asset at the start, before anything has fallen away from it.
+    """
     place_m, expected_m, direction = map(
         _vector, (shot.fault.world_m, shot.expected_m, shot.fault.direction)
     )
     if place_m is not None and expected_m is not None and direction is None:
         direction = (expected_m - place_m) / (np.linalg.norm(expected_m - place_m) or 1)
-    asset_m = float(np.ptp(np.ascontiguousarray(tableau.asset_m.T), axis=1).max())
     shown_m = np.concatenate([np.empty((0, 3)), *(each.points_m for each in subject)])
     if place_m is not None:
         near_m = np.clip(shown_m, place_m - asset_m / 2, place_m + asset_m / 2)
