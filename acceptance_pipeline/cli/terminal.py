@@ -105,12 +105,9 @@ def _print_faults(record: "CheckRecord", most: int) -> None:
         return
     heading = text(_name(record))
     heading.stylize(f"bold {_COLOURS[record.status]}")
-    table = Table.grid(padding=(0, 1))
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
+    console().print(heading)
     for lines in blocks:
-        table.add_row(" -", text("\n".join(lines)))
-    console().print(heading, table)
+        say("  - " + "\n    ".join(lines))
     say()
 
 

@@ -35,9 +35,9 @@ def plots_by_check(
 
 
 def rows_by_check(rows: pl.DataFrame) -> RowsByCheck:
-    return {} if rows.is_empty() else _by_check(drawable(rows))
+    return _by_check(rows if rows.is_empty() else drawable(rows))
 
 
 def _by_check(rows: pl.DataFrame) -> RowsByCheck:
-    parts = rows.partition_by("check", as_dict=True)
+    parts = {} if rows.is_empty() else rows.partition_by("check", as_dict=True)
     return {str(check): part for (check,), part in parts.items()}

@@ -12,7 +12,7 @@ from acceptance_pipeline.report.facts import facts_of
 _MOST_RUNS = 48
 _MOST_PRIMS = 12
 # What a reader looks for first when a simulation fails. Shapes and poses show in the replay.
-_OF_ANY_PRIM = ("gravity", "drive_stiffness", "drive_damping", "drive_max_effort")
+_OF_ANY_PRIM = ("gravity", "owner_gravity", "drive_stiffness", "drive_damping", "drive_max_effort")
 _OF_A_SUBJECT = ("mass", "static_friction", "dynamic_friction", "joint_friction", "restitution")
 
 
@@ -44,7 +44,7 @@ def simulated_values(folder: Path, record: CheckRecord) -> list[tuple[str, str]]
             by_prim[each["prim"]].append(f"{each['quantity'].replace('_', ' ')} {_spoken(each)}")
 
     def rank(prim: str) -> tuple[bool, bool]:
-        return not by_prim[prim][0].startswith("gravity"), prim not in subjects
+        return "gravity" not in by_prim[prim][0], prim not in subjects
 
     return [(prim, ", ".join(by_prim[prim])) for prim in sorted(by_prim, key=rank)[:_MOST_PRIMS]]
 

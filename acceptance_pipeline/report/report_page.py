@@ -19,6 +19,7 @@ from acceptance_pipeline.report.plots import plots_by_check, rows_by_check
 from acceptance_pipeline.report.readbacks import runs_by_solver, simulated_values
 from acceptance_pipeline.report.replay import replay_of, run_words
 from acceptance_pipeline.store.evidence import Evidence
+from acceptance_pipeline.store.frames import empty_parquet
 
 Exhibit = TypeVar("Exhibit")
 _SHOWN_APART = ("images", "solver", "groups", "groups_omitted")
@@ -45,16 +46,16 @@ class _Attempts:
 
 def report_html(evidence: Evidence, overview: Overview) -> str:
     attempts, ranked = _Attempts(), overview.ranked
-    curves = attempts.make("curves", lambda: rows_by_check(evidence.table("curves"))) or {}
-    paths = attempts.make("paths", lambda: rows_by_check(evidence.table("paths"))) or {}
+    curves = attempts.make("curves", lambda: rows_by_check(_rows(evidence, "curves"))) or {}
+    paths = attempts.make("paths", lambda: rows_by_check(_rows(evidence, "paths"))) or {}
     gallery = attempts.make("views", lambda: read_gallery(evidence.folder)) or Gallery()
     exhibits: dict[str, Callable[[], Any]] = {
-        "plots": lambda: plots_by_check(ranked, curves, paths, evidence.table("film_cues")),
+        "plots": lambda: plots_by_check(ranked, curves, paths, _rows(evidence, "film_cues")),
         "replay": lambda: _as_script(replay_of(evidence, overview, paths)),
         "pictures": lambda: pictures_by_check(evidence.folder, ranked),
         "views": lambda: views_by_check(evidence.folder, gallery),
         "simulated_values": lambda: _simulated_values(evidence),
-        "findings": lambda: findings_by_check(evidence.table("rule_findings")),
+        "findings": lambda: findings_by_check(_rows(evidence, "rule_findings")),
         "observations": lambda: {record.id: _observations(record) for record in ranked},
         "parameters": lambda: _parameters(evidence),
         "solvers": lambda: runs_by_solver(evidence.folder),
@@ -71,6 +72,14 @@ def report_html(evidence: Evidence, overview: Overview) -> str:
         phrases=phrases,
         **made,
     )
+
+
+def _rows(evidence: Evidence, table: str) -> pl.DataFrame:
+    """Most tables of a small delivery are empty, and opening one costs as much as a plot."""
+    path, empty = evidence.folder / "tables" / f"{table}.parquet", empty_parquet(table)
+    if not path.exists() or (path.stat().st_size == len(empty) and path.read_bytes() == empty):
+        return pl.DataFrame()
+    return evidence.table(table)
 
 
 def _as_script(replay: dict[str, Any] | None) -> str | None:

@@ -61,6 +61,38 @@ def SkelRoot "Rig" {
 }
 """.replace("IDENTITY", "((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))")
 
+# A green body that a drive pulls along X, past a blue post. Its collider is hidden, and larger.
+DRAWER = (
+    """
+def PhysicsScene "Physics" {
+    vector3f physics:gravityDirection = (0, 0, -1)
+    float physics:gravityMagnitude = 9.81
+}
+def Xform "Drawer" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {
+    float physics:mass = 1
+    double3 xformOp:translate = (0, 0, 1)
+    float xformOp:rotateZ = 90
+    float3 xformOp:scale = (2, 2, 2)
+    uniform token[] xformOpOrder = ["xformOp:translate", "xformOp:rotateZ", "xformOp:scale"]
+    def Cube "Hull" (prepend apiSchemas = ["PhysicsCollisionAPI"]) {
+        double size = 0.1
+        uniform token purpose = "guide"
+    }
+    SKIN
+}
+def PhysicsPrismaticJoint "Slide" (prepend apiSchemas = ["PhysicsDriveAPI:linear"]) {
+    rel physics:body1 = </Drawer>
+    uniform token physics:axis = "X"
+    point3f physics:localPos0 = (0, 0, 1)
+    quatf physics:localRot1 = (0.70710678, 0, 0, -0.70710678)
+    float drive:linear:physics:stiffness = 300
+    float drive:linear:physics:damping = 30
+    float drive:linear:physics:targetPosition = 0.3
+}
+""".replace("SKIN", cube("Skin", colour=(0, 0.8, 0), size=0.05))
+    + cube("Post", (0, 0, 0.7), (0, 0, 0.8), size=0.1)
+)
+
 POSTER = """
 def Mesh "Poster" (prepend apiSchemas = ["MaterialBindingAPI"]) {
     uniform token subdivisionScheme = "none"

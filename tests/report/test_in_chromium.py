@@ -1,9 +1,11 @@
 """The pages in a real browser. The replay is judged by the pixels that it draws."""
 
 import base64
+import io
 
 import numpy as np
 import pytest
+from PIL import Image
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline import evaluate
@@ -12,7 +14,7 @@ from acceptance_pipeline.fixtures.panel import panel_scene
 from tests.browser import PHONE
 from tests.office import Office
 from tests.report.awkward import AWKWARD, awkward_evidence
-from tests.report.scenes import HEAD, LEANING_WALL, cube, middle_px, poster, where
+from tests.report.scenes import DRAWER, HEAD, LEANING_WALL, cube, middle_px, poster, where
 from tests.report.serving import serving
 
 
@@ -154,6 +156,28 @@ def Mesh "Splash" {
     triangle = where(drawn(page), "green").sum()
     scrub(page, "End")
     assert where(drawn(page), "green").sum() / triangle == pytest.approx(2, rel=0.03)
+
+
+def test_a_simulation_moves_the_drawn_body_and_shows_its_collider_on_request(tab, judge):
+    check = {"id": "it", "pack": "physics.simulation", "check": "displacement"}
+    parameters = {"body": "/Drawer", "max_m": 0.01, "duration_s": 0.2}
+    evidence = judge(HEAD + DRAWER, {"checks": [{**check, "parameters": parameters}]})
+    page = replay(tab, evidence, "front")
+    scrub(page, "End")
+    body, post = where(drawn(page), "red"), where(drawn(page), "blue")
+    px_per_m = np.sqrt(post.sum()) / 0.1
+    travel_m = evidence.result.check("it").evidence.measure.observed
+    assert (middle_px(body) - middle_px(post)) / px_per_m == pytest.approx(
+        (travel_m, -0.3), abs=0.005
+    )
+
+    def covered_m2():
+        return np.count_nonzero(Image.open(io.BytesIO(drawn(page))).getchannel("A")) / px_per_m**2
+
+    assert covered_m2() == pytest.approx(2 * 0.1**2, rel=0.06)
+    page.get_by_label("Colliders").check()
+    assert covered_m2() > 0.1**2 + 0.1 * 0.2
+    tab.assert_clean()
 
 
 def test_without_webgl_the_still_pictures_stand_in(tab, crank):

@@ -96,7 +96,9 @@ def test_each_prim_is_stored_once_and_only_what_is_near_and_still_is_context(jud
 
 
 def test_a_crowded_scene_gives_few_rows(judge):
-    crowd = "\n".join(f'def Sphere "Ball{number}" {{}}' for number in range(40))
+    crowd = "\n".join(
+        f'def Sphere "Ball{number}" {{\ndouble radius = 1.{number:02}\n}}' for number in range(40)
+    )
     outlines = judge(SCENE % (2, crowd), watching("/World/Arm")).table("outlines")
     assert outlines["prim"].n_unique() == 17
 
@@ -105,6 +107,7 @@ def test_a_shape_that_cannot_be_outlined_costs_no_result_and_no_other_outline(ju
     broken = """
     def Cylinder "Bent" {
         uniform token axis = "W"
+        double radius = 3
     }
     def Mesh "Torn" {
         float3[] extent = [(0, 0, 0), (1, 1, 1)]
@@ -115,7 +118,7 @@ def test_a_shape_that_cannot_be_outlined_costs_no_result_and_no_other_outline(ju
     whole = judge(SCENE % (2, ""), watching("/World/Arm"))
     evidence = judge(SCENE % (2, broken), watching("/World/Arm"))
     assert evidence.result.check("watch-0").evidence == whole.result.check("watch-0").evidence
-    assert set(evidence.table("outlines")["prim"]) == {"/World/Arm", "/World/Bent", "/World/Post"}
+    assert set(evidence.table("outlines")["prim"]) == {"/World/Arm", "/World/Post"}
 
 
 def mesh_of(triangles):

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from tests.report.results import Html
-from tests.report.scenes import HEAD, cube, replay_header, stays_at_the_origin
+from tests.report.scenes import DRAWER, HEAD, cube, replay_header, stays_at_the_origin
 
 
 def clips_in(evidence):
@@ -44,3 +44,19 @@ def test_the_replay_never_opens_on_a_check_that_passed_beside_one_that_failed(ju
     ]
     names = [clip["name"] for clip in clips_in(judge(HEAD + cube("Runner"), contract))]
     assert names[-2:] == ["The delivery", "stays: pass"]
+
+
+def test_each_timestep_of_a_joint_check_is_replayed_with_its_drives_and_gravity(judge):
+    check = {"id": "it", "pack": "physics.simulation", "check": "joint_final"}
+    parameters = {"joint": "/Slide", "expected_m": 0.5, "tolerance_m": 0.001, "duration_s": 0.2}
+    contract = {"checks": [{**check, "parameters": {**parameters, "timesteps_s": [0.001, 0.004]}}]}
+    evidence = judge(HEAD + DRAWER, contract)
+    assert {clip["name"] for clip in clips_in(evidence)[:2]} == {
+        "it, timestep 1 ms: fail",
+        "it, timestep 4 ms: fail",
+    }
+    page = Html(evidence.report)
+    assert "drive stiffness 300 N/m" in page.sections["deciding"]
+    assert "gravity (0, 0, -9.81)" in page.sections["deciding"]
+    links = [link for link in page.attributes("a", "href") if link.endswith("readback.json")]
+    assert len(set(links)) == 2 and all((evidence.folder / link).is_file() for link in links)
