@@ -41,6 +41,11 @@ def weigh(judge):
 
 READABLE = {
     "obj": {"a.urdf": of_mesh("cube.obj"), "cube.obj": cube_obj()},
+    "obj with unused normals and a material": {
+        "a.urdf": of_mesh("cube.obj"),
+        "cube.obj": "mtllib a.mtl\nvn 0 0 1\nvt 0 0\n"
+        + cube_obj().replace("f 1 2 4", "f 1/1/1 2/1/1 4/1/1"),
+    },
     "stl in capitals": {"a.urdf": of_mesh("CUBE.STL"), "CUBE.STL": cube_stl()},
     "text stl": {"a.urdf": of_mesh("cube.stl"), "cube.stl": cube_stl(as_text=True)},
     "package": {
@@ -201,3 +206,12 @@ def test_a_fault_is_told_in_the_producers_names(run_check):
 def test_the_baseline_finds_nothing_in_what_the_reader_writes(deliver, files):
     result = evaluate(deliver(files)).result
     assert result.accepted, [each.reason for each in result.checks if each.status != "PASS"]
+
+
+@pytest.mark.parametrize(("effort", "status"), [(12, "PASS"), (0, "FAIL")])
+def test_equal_limits_lock_a_joint_unless_all_is_left_at_zero(run_check, effort, status):
+    text = arm().replace(
+        'lower="-2" upper="2" effort="12"', f'lower="0" upper="0" effort="{effort}"'
+    )
+    record = run_check({"arm.urdf": text}, "physics.model/drives")
+    assert (record.status, record.evidence.subjects) == (status, 1 if effort else 2)

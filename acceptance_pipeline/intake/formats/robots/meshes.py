@@ -10,6 +10,7 @@ from acceptance_pipeline.intake.formats.workspace import Workspace
 _DECODED = (".stl", ".obj", ".ply", ".msh")
 _OBJECT_START = re.compile(rb"^[og](?:[ \t].*)?\r?$", re.MULTILINE)
 _MATERIAL_LINE = re.compile(rb"^(?:mtllib|usemtl)\b.*$", re.MULTILINE)
+_NORMALS_AND_UVS = re.compile(rb"/[-\d/]*|\nv[nt] .*")
 _TEXT_STL_CORNER = re.compile(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)")
 
 
@@ -47,7 +48,7 @@ def pieces_of(content: bytes, suffix: str, by_object: bool) -> list[tuple[bytes,
     if suffix != ".obj":
         return [(content, suffix)]
     # Only the corners' places are used, and MuJoCo refuses faces that give normals unalike.
-    objects = _OBJECT_START.split(re.sub(rb"/[-\d/]*", b"", content))
+    objects = _OBJECT_START.split(_NORMALS_AND_UVS.sub(b"", content))
     if by_object and sum(b"\nf" in text for text in objects) > 1:
         return [(text, suffix) for text in _standing_alone(objects)]
     return [(b"".join(objects), suffix)]

@@ -204,7 +204,12 @@ def _joint(joint: Element, workspace: Workspace) -> Element:
             float(_numbers(joint.all("limit")[0], end)[0]) for end in ("lower", "upper")
         )
         limit.update(lower=repr(lower), upper=repr(upper))
-        if lower > upper:
+        if lower == upper == 0 == _limits(joint).effort:
+            workspace.lose(
+                f"{joint.name} has only zeros in its limit, which is taken for unstated."
+            )
+            del limit["lower"], limit["upper"]
+        elif lower > upper:
             workspace.lose(f"{joint.name} has its lower limit above its upper, and so has neither.")
     kept = ("parent", "child", "origin", "axis", "limit", "dynamics", "mimic")
     return replace(joint, children=[child for child in joint.children if child.tag in kept])
@@ -235,6 +240,7 @@ def _copy_inertial(inertial: Element, body: Any) -> None:
     mujoco.mju_quat2Mat(rotation, turn)
     tensor = np.concatenate([_numbers(inertia, key) for key in _TENSOR]).reshape(3, 3)
     moments, axes = np.linalg.eigh(tensor)
+    moments[np.abs(moments) < 1e-12 * np.abs(moments).max()] = 0
     axes = rotation.reshape(3, 3) @ axes * np.linalg.det(axes)
     mujoco.mju_mat2Quat(body.iquat, axes.ravel())
     body.mass, body.inertia, body.ipos = (
