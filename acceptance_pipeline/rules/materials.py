@@ -23,7 +23,7 @@ def delivery(context: CheckContext, parameters: MaterialDelivery) -> Outcome:
     purpose = (
         UsdShade.Tokens.allPurpose if parameters.purpose == "allPurpose" else parameters.purpose
     )
-    findings = []
+    findings: list[RuleFinding] = []
     materials = {}
     for path, wanted in parameters.bindings.items():
         try:

@@ -17,6 +17,7 @@ from acceptance_pipeline.scene.geometry import Array
 TRANSFORM_PATHS = ("translation", "rotation", "scale")
 _OUTPUT_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
 _NODE_POINTER = re.compile(r"/nodes/([0-9]{1,9})/(translation|rotation|scale|weights)")
+_POINTED_AT = {"/nodes/": Facet.MOTION, "/cameras/": Facet.FRAMING}
 _FRAME_RATES = (24, 25, 30, 48, 50, 60, 120, 24_000 / 1001, 30_000 / 1001, 60_000 / 1001)
 _FLOAT32_EPSILON = 2.0**-23
 
@@ -115,8 +116,7 @@ class Playback:
         pointer = str(target.extensions.get("KHR_animation_pointer", {}).get("pointer"))
         if match := _NODE_POINTER.fullmatch(pointer):
             return int(match[1]), match[2]
-        facets = (Facet.MOTION,) if pointer.startswith("/nodes/") else ()
-        facets += (Facet.FRAMING,) if pointer.startswith("/cameras/") else ()
+        facets = [facet for start, facet in _POINTED_AT.items() if pointer.startswith(start)]
         text = f"{self._file.name} animates {pointer:.100} in {where}, which is not played."
         self._file.workspace.lose(f"{text} Send it as OpenUSD to have that judged.", *facets)
         return None

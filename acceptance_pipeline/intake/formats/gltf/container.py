@@ -30,7 +30,8 @@ class GltfFile:
         self.workspace = workspace
         self.name = workspace.root
         content = memoryview((workspace.folder / self.name).read_bytes())
-        text, self._binary = self._chunks(content) if content[:4] == b"glTF" else (content, None)
+        is_binary = bytes(content[:4]) == b"glTF"
+        text, self._binary = self._chunks(content) if is_binary else (content, None)
         try:
             self.document = GltfDocument.model_validate_json(
                 bytes(text).removeprefix(codecs.BOM_UTF8).rstrip(b"\0")

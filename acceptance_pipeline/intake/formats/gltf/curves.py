@@ -53,7 +53,7 @@ class KeyedCurve:
     @property
     def jumps(self) -> Array:
         differs = (self.values[1:] != self.values[:-1]).any(axis=1)
-        return self.codes[1:][differs & self.is_step]
+        return np.compress(differs & self.is_step, self.codes[1:])
 
     def at(self, codes: Array) -> Array:
         """The specification's formulas. Rotations come out of unit length."""
