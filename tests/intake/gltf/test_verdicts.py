@@ -112,6 +112,7 @@ def test_animations_play_together_unless_two_move_one_node(judge, second, status
     ("most", "statuses"),
     [
         (0.23, ["PASS"]),
+        (0.224999, ["UNKNOWN", "FAIL"]),
         (0.225001, ["UNKNOWN", "PASS"]),
         (0.22, ["FAIL"]),
     ],
