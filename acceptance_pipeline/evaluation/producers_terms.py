@@ -18,6 +18,10 @@ _MOST_NAMES = 3
 def in_producers_terms(outcome: Outcome, admission: Admission, stage: Usd.Stage) -> Outcome:
     root = admission.root_layer or ""
     say = admission.in_delivered_terms
+    if outcome.code == "range_absent":
+        # The producer's format has no time range to author.
+        finding, fix = f"{root} has no animation.", "Export it with its keys."
+        return replace(outcome, reason=f"{finding} {fix}", faults=(Fault(root, finding, fix),))
 
     def translated(fault: Fault) -> Fault:
         where = fault.authored.property if fault.authored else fault.subject

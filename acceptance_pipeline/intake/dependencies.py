@@ -78,6 +78,8 @@ class DependencyWalk:
                         found[dependency.path] = dependency
                 if layer in self._trees and targets:
                     self._note_redirect(reference, layer, targets[0], root)
+                elif layer in self._trees and reference.composes:
+                    self._stand_in_if_materialx(reference.authored, layer)
                 for target in targets:
                     # Value clips are layers too, though they arrive as plain asset paths.
                     is_followed = is_layer(target.path) or reference.composes
@@ -109,6 +111,14 @@ class DependencyWalk:
             self._redirects[layer][authored] = str(target)
         elif (respelt := self.locator.respelling(authored, layer, root)) != authored:
             self._redirects[layer][authored] = respelt
+
+    def _stand_in_if_materialx(self, authored: str, layer: Location) -> None:
+        """For a document that is absent: it holds no geometry, so the other checks can run."""
+        if is_materialx(authored):
+            name = self._redirects[layer][authored] = str(layer.sibling(authored))
+            arcs = (arc for each in self._trees[layer].opinions.values() for arc in each.arcs)
+            wanted = {path: "" for asset, path in arcs if asset == authored and path}
+            self._stand_ins.setdefault(name, {}).update(wanted)
 
     def _prims_of(self, first: Location, root: Location) -> dict[str, str]:
         """Those of a MaterialX document, and of all that it includes."""
@@ -159,7 +169,7 @@ class DependencyWalk:
                 "Convert it to USD.",
             )
         found = self.locator.dependencies(reference.authored, layer, root)
-        if reference.composes:
+        if reference.composes and (found[0].present or not is_materialx(path)):
             return [dependency.model_copy(update={"kind": "layer"}) for dependency in found]
         return found
 

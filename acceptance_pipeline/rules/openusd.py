@@ -111,10 +111,10 @@ def _finding(context: CheckContext, name: str, error: UsdValidation.ValidationEr
     if unresolved := _UNRESOLVED.fullmatch(error.GetMessage()):
         absent = context.shared("rules.absent", lambda: _absences(context))
         path = context.scene.relative(unresolved[1])
-        if path in context.admission.redirects.stand_ins:
-            return RuleFinding(name, Severity.INFO, "false_alarm", f"{path} is in the delivery.")
         if dependency := absent.get(path) or absent.get(re.split(r"[/[]", path.rstrip("]"))[-1]):
             return absence_finding(name, dependency)
+        if path in context.admission.redirects.stand_ins:
+            return RuleFinding(name, Severity.INFO, "false_alarm", f"{path} is in the delivery.")
     if (unread := _UNREAD_NORMAL_MAP.match(error.GetMessage())) and (
         finding := _unread_normal_map(context, name, unread[1])
     ):

@@ -134,3 +134,9 @@ def test_names_that_differ_only_in_unicode_form_match(judge, authored, delivered
 def test_a_folder_of_one_layer_is_not_said_to_have_come_by_itself(judge):
     reason = judge(painted(), BASELINE).result.checks[0].reason
     assert "holds no other file" in reason
+
+
+def test_an_absent_materialx_document_holds_up_no_other_check(judge):
+    result = judge(varnished()["scene.usda"], {**BASELINE, "checks": [CHILDREN]}).result
+    statuses = [result.check(name).status for name in ("usd.12", "audit.files", "parts")]
+    assert statuses == ["FAIL", "FAIL", "PASS"]

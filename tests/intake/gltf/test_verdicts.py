@@ -4,9 +4,12 @@ import json
 import numpy as np
 import pytest
 
-from acceptance_pipeline import evaluate
+from acceptance_pipeline import Limits, Stage, evaluate
+from acceptance_pipeline.catalogue.planning import Planner
+from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.fixtures.cabinet import LANES, cabinet
 from acceptance_pipeline.fixtures.gltf_builder import BOX_TRIANGLES, GltfBuilder
+from acceptance_pipeline.store.store import Store
 from tests.intake.gltf.models import UNIT_BOX, textured_box
 from tests.rules.scenes import image
 
@@ -127,3 +130,31 @@ def test_a_proof_carries_the_error_of_a_resampled_cubic(judge, most, statuses):
 def test_the_demos_cabinets(tmp_path, delivery):
     delivery.write(tmp_path)
     assert evaluate(tmp_path, LANES[0].contract).verdict == delivery.expected
+
+
+def test_a_model_with_no_animation_is_said_to_have_none(judge):
+    model = GltfBuilder()
+    model.box("Drawer", (0, 0, 0), (1, 1, 1))
+    record = judge({"a.glb": model.glb()}, {"checks": [speed(1)]}).result.check("speed")
+    assert (record.status, "a.glb has no animation" in record.reason) == ("UNKNOWN", True)
+
+
+def test_a_cubic_whose_quaternion_changes_sign_does_not_pass_wraps(by_default):
+    model, still = GltfBuilder(), (0, 0, 0, 0)
+    keys = [still, (0, 0.6, 0, 0.8), still, still, (0, -0.8, 0, -0.6), still]
+    model.animate(
+        model.box("A", (0, 0, 0), (1, 1, 1)), "rotation", (0, 1 / 24), keys, "CUBICSPLINE"
+    )
+    wraps = by_default({"a.glb": model.glb()}).check("motion.keys.wraps")
+    assert (wraps.status, "frames 0 and 1" in wraps.reason) == ("UNKNOWN", True)
+
+
+def test_a_model_is_converted_once_for_all_contracts(tmp_path, deliver):
+    evaluator = Evaluator(Store(tmp_path / "store"), Limits())
+    snapshot, _ = evaluator.take_snapshot(deliver({"a.glb": cabinet()}))
+    states = []
+    for name in ("asset-health", "usd-delivery-baseline"):
+        with evaluator.open(evaluator.request(snapshot, Planner.of_profile(name), "a")) as opened:
+            states.append(opened.output(Stage.INPUTS).state)
+            assert not opened.output(Stage.RULES).summary.has_error
+    assert states == ["measured", "cached"]
