@@ -40,7 +40,7 @@ class _Keyed:
     times_s: Array
 
 
-class Playback:
+class GltfTimeline:
     """glTF has seconds and no frames. Time codes are frames at a rate that the keys lie on."""
 
     def __init__(self, file: GltfFile) -> None:

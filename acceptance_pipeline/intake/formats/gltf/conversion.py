@@ -9,7 +9,7 @@ from acceptance_pipeline.contract.conversion import Facet
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.intake.formats.gltf.accessors import read_finite
-from acceptance_pipeline.intake.formats.gltf.animation import Playback
+from acceptance_pipeline.intake.formats.gltf.animation import GltfTimeline
 from acceptance_pipeline.intake.formats.gltf.container import GltfFile
 from acceptance_pipeline.intake.formats.gltf.curves import unit
 from acceptance_pipeline.intake.formats.gltf.document import GltfInstancing
@@ -47,8 +47,8 @@ def convert(workspace: Workspace) -> None:
     tree = NodeTree(file)
     # Numbers that overflow become infinite, which the checks then find.
     with np.errstate(all="ignore"), workspace.stage() as stage:
-        keys = KeyWriter(file, Playback(file))
-        root = _begin(stage, keys.playback)
+        keys = KeyWriter(file, GltfTimeline(file))
+        root = _begin(stage, keys.timeline)
         skeletons = SkeletonWriter(file, tree, keys, stage)
         meshes = MeshWriter(file, tree, skeletons, stage)
         for index, path in tree.paths.items():
@@ -83,13 +83,13 @@ def _account_for_extensions(file: GltfFile) -> None:
         raise MissingEvidenceError("extension_unsupported", reason)
 
 
-def _begin(stage: Usd.Stage, playback: Playback) -> Usd.Prim:
+def _begin(stage: Usd.Stage, timeline: GltfTimeline) -> Usd.Prim:
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.y)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
-    stage.SetTimeCodesPerSecond(playback.codes_per_s)
-    if playback.range_codes:
-        stage.SetStartTimeCode(playback.range_codes[0])
-        stage.SetEndTimeCode(playback.range_codes[1])
+    stage.SetTimeCodesPerSecond(timeline.codes_per_s)
+    if timeline.range_codes:
+        stage.SetStartTimeCode(timeline.range_codes[0])
+        stage.SetEndTimeCode(timeline.range_codes[1])
     root = stage.DefinePrim(ROOT, "Xform")
     stage.SetDefaultPrim(root)
     return root

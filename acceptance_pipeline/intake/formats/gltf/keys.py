@@ -7,7 +7,7 @@ import numpy as np
 from pxr import Gf, Usd, UsdGeom
 
 from acceptance_pipeline.contract.conversion import Facet
-from acceptance_pipeline.intake.formats.gltf.animation import NodeChannel, Playback
+from acceptance_pipeline.intake.formats.gltf.animation import GltfTimeline, NodeChannel
 from acceptance_pipeline.intake.formats.gltf.container import GltfFile
 from acceptance_pipeline.intake.formats.gltf.curves import Deviation, SharedKeys, same_side
 from acceptance_pipeline.intake.formats.workspace import mark_origin
@@ -23,9 +23,9 @@ _STRAIGHT_ARC = 0.0045
 
 
 class KeyWriter:
-    def __init__(self, file: GltfFile, playback: Playback) -> None:
+    def __init__(self, file: GltfFile, timeline: GltfTimeline) -> None:
         self._file = file
-        self.playback = playback
+        self.timeline = timeline
 
     def sampled(self, channels: Sequence[NodeChannel]) -> tuple[Array, list[Array], Deviation]:
         """The time codes of one attribute, each channel's rows at them, and the worst deviation."""
@@ -59,7 +59,7 @@ class KeyWriter:
             for code, row in zip(codes.tolist(), rows, strict=True):
                 attribute.Set(convert(row), code)
         if deviation.value > _NEGLIGIBLE:
-            rate = deviation.rate * self.playback.codes_per_s
+            rate = deviation.rate * self.timeline.codes_per_s
             attribute.SetCustomDataByKey(ERROR_KEY, {"value": deviation.value, "rate": rate})
 
     def place(self, prim: Usd.Prim, node: int) -> None:
@@ -68,16 +68,16 @@ class KeyWriter:
         if matrix is not None:
             xformable.AddTransformOp().Set(matrix)
             return
-        self._vector(xformable.AddTranslateOp(_DOUBLE), self.playback.channel(node, "translation"))
-        self._rotation(xformable, self.playback.channel(node, "rotation"))
-        self._vector(xformable.AddScaleOp(_DOUBLE), self.playback.channel(node, "scale"))
+        self._vector(xformable.AddTranslateOp(_DOUBLE), self.timeline.channel(node, "translation"))
+        self._rotation(xformable, self.timeline.channel(node, "rotation"))
+        self._vector(xformable.AddScaleOp(_DOUBLE), self.timeline.channel(node, "scale"))
 
     def fixed_matrix(self, node: int) -> Gf.Matrix4d | None:
         """That of a node that gives one in place of a translation, rotation and scale."""
         numbers, where = self._file.document.nodes[node].matrix, f"nodes[{node}].matrix"
         if numbers is None or numbers == np.eye(4).ravel().tolist():
             return None
-        if self.playback.is_keyed(node):
+        if self.timeline.is_keyed(node):
             raise self._file.malformed(where, "is given, which an animated node may not do")
         if not np.allclose(numbers[3::4], (0, 0, 0, 1), atol=1e-5):
             raise self._file.malformed(where, "does not end in the row 0, 0, 0, 1")

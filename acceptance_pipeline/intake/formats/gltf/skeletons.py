@@ -65,7 +65,7 @@ class SkeletonWriter:
 
     def animate(self) -> None:
         for plan in self.plans:
-            moving = [node for node in plan.joints if self._keys.playback.moves(node)]
+            moving = [node for node in plan.joints if self._keys.timeline.moves(node)]
             if not (moving or plan.morphed):
                 continue
             # A bone's path goes on from its skeleton's, so no prim there may have a bone's name.
@@ -123,7 +123,7 @@ class SkeletonWriter:
     def _first_pose(self, node: int) -> Gf.Matrix4d:
         if (fixed := self._keys.fixed_matrix(node)) is not None:
             return fixed
-        curves = (self._keys.playback.channel(node, path).curve for path in TRANSFORM_PATHS)
+        curves = (self._keys.timeline.channel(node, path).curve for path in TRANSFORM_PATHS)
         translation, rotation, scale = (curve.at(curve.codes[:1])[0] for curve in curves)
         turned = Gf.Matrix4d().SetRotate(quaternion(rotation)).SetTranslateOnly(tuple(translation))
         return Gf.Matrix4d().SetScale(Gf.Vec3d(*scale)) * turned
@@ -135,7 +135,7 @@ class SkeletonWriter:
             (animation.CreateScalesAttr(), Vt.Vec3hArray),
         )
         for path, (attribute, kind) in zip(TRANSFORM_PATHS, attributes, strict=True):
-            channels = [self._keys.playback.channel(node, path) for node in nodes]
+            channels = [self._keys.timeline.channel(node, path) for node in nodes]
             codes, columns, deviation = self._keys.sampled(channels)
             rows = np.stack(columns, axis=1)
             if path == "rotation":
@@ -163,7 +163,7 @@ class SkeletonWriter:
 
     def _key_weights(self, animation: UsdSkel.Animation, morphed: dict[int, list[str]]) -> None:
         animation.CreateBlendShapesAttr([name for names in morphed.values() for name in names])
-        channels = [self._keys.playback.channel(node, "weights") for node in morphed]
+        channels = [self._keys.timeline.channel(node, "weights") for node in morphed]
         codes, columns, deviation = self._keys.sampled(channels)
         attribute = animation.CreateBlendShapeWeightsAttr()
         self._keys.write(attribute, codes, np.hstack(columns), Vt.FloatArray.FromNumpy, deviation)
