@@ -34,7 +34,7 @@ if TYPE_CHECKING:
         worst,
     )
     from acceptance_pipeline.contract.parameters import Parameters
-    from acceptance_pipeline.contract.quantities import counted, listed, quantity
+    from acceptance_pipeline.contract.quantities import compared, counted, listed, quantity
     from acceptance_pipeline.contract.result import Result, Verdict
     from acceptance_pipeline.evaluation.standalone import evaluate
     from acceptance_pipeline.store.evidence import Evidence
@@ -63,6 +63,7 @@ __all__ = [
     "Status",
     "UsageError",
     "Verdict",
+    "compared",
     "counted",
     "errored",
     "evaluate",
@@ -102,7 +103,7 @@ _MODULES = {
         "unknown",
         "worst",
     ),
-    "contract.quantities": ("counted", "listed", "quantity"),
+    "contract.quantities": ("compared", "counted", "listed", "quantity"),
     "contract.parameters": ("Parameters",),
     "contract.result": ("Result", "Verdict"),
     "evaluation.standalone": ("evaluate",),

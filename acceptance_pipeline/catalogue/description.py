@@ -6,6 +6,8 @@ from typing import Any
 from acceptance_pipeline.catalogue.profile import profile, profile_names
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.declaration import Check, Pack
+from acceptance_pipeline.contract.errors import UsageError
+from acceptance_pipeline.contract.spelling import suggestion
 
 _INTRODUCTION = """# Checks
 
@@ -30,6 +32,22 @@ def describe(pack: Pack, check: Check) -> dict[str, Any]:
         "does_not_prove": check.does_not_prove,
         "parameters": check.parameters.model_json_schema(),
     }
+
+
+def checks_named(catalogue: Catalogue, name: str | None) -> list[tuple[Pack, Check]]:
+    """Those of a pack, of that name, or the one "pack/check". With no name, all."""
+    everything = list(catalogue)
+    chosen = [
+        (pack, check)
+        for pack, check in everything
+        if name in (None, pack.name, check.name)
+        or name in (f"{pack.name}/{check.name}", f"{pack.name}.{check.name}")
+    ]
+    if not chosen:
+        names = [f"{pack.name}/{check.name}" for pack, check in everything]
+        hint = suggestion(name or "", names + profile_names())
+        raise UsageError("check_unknown", f"There is no pack, check or profile {name}.{hint}")
+    return chosen
 
 
 def describe_profiles() -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """From an owner's contract to the plan for one delivery."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -11,12 +11,13 @@ from acceptance_pipeline.catalogue.selectors import parameters_of as parameters_
 from acceptance_pipeline.catalogue.values_table import ValuesTable, fill_columns
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.documents import parse_document, read_bytes
-from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, UsageError
 from acceptance_pipeline.contract.globs import each_glob, matches
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.model import Contract, contract_from
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck, PlannedRequirement, Refusal
 from acceptance_pipeline.contract.result import ContractSource
+from acceptance_pipeline.contract.roots import beneath_roots
 from acceptance_pipeline.contract.typed_table import name_key
 
 
@@ -32,6 +33,7 @@ class Planner:
         source: ContractSource,
         limits: Limits,
         allowed_packs: Iterable[str] = (),
+        roots: Sequence[Path] = (),
     ) -> None:
         self.source = source
         self.sha256: str | None = None
@@ -41,6 +43,7 @@ class Planner:
         self.file_contents: dict[str, bytes] = {}
         self._folder = path.parent if path else None
         self._limits = limits
+        self._roots = roots
         self._catalogue = Catalogue(tuple(allowed_packs))
         self._checks: tuple[Expanded, ...] = ()
         if path is not None:
@@ -78,7 +81,7 @@ class Planner:
             return
         self._checks = expand(self.contract, self._catalogue)
         if self.contract.table:
-            table_path = path.parent / self.contract.table
+            table_path = self._beside(self.contract.table)
             self.table = ValuesTable(table_path, self._limits.max_table_bytes)
 
     @cached_property
@@ -148,8 +151,8 @@ class Planner:
             if self.table and values != planned.parameters:
                 where += f", with the values of {self.table.place(name)}"
             parameters = parameters_of(check, values, where)
-            further = parameters.files_named_in(self._folder) if self._folder else ()
-            files = self._freeze((*parameters.owner_files(), *further))
+            files = self._freeze(parameters.owner_files())
+            files |= self._freeze(parameters.files_named_in(self._folder) if self._folder else ())
         except AcceptanceError as error:
             return planned.model_copy(update={"refusal": Refusal.of(error)})
         return planned.model_copy(
@@ -171,12 +174,19 @@ class Planner:
                 f"the known versions are {', '.join(pack.versions)}.",
             )
 
+    def _beside(self, name: str) -> Path:
+        assert self._folder
+        try:
+            return beneath_roots(self._folder / name, self._roots)
+        except UsageError as error:
+            raise ContractError(error.code, error.reason) from error
+
     def _freeze(self, names: Iterable[str]) -> dict[str, str]:
         """Hash the named files that are there, and keep the very bytes that were hashed."""
         hashes = {}
         for name in names:
             if name not in self.file_contents and self._folder:
-                path = self._folder / name
+                path = self._beside(name)
                 if path.is_file():
                     most = self._limits.max_owner_file_bytes
                     self.file_contents[name] = read_bytes(path, most, limit="max_owner_file_bytes")

@@ -21,7 +21,7 @@ from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.contract.tables import TABLES
 from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.contract.waypoints import PathParameters, Waypoint, read_waypoints
-from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.admission import Admission, as_delivered
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -81,10 +81,10 @@ class CheckContext:
 
     def delivered_file(self, name: str) -> Path:
         """A file of the delivery, by its relative path."""
-        if name not in self.admission.files:
+        if (delivered := as_delivered(name, self.admission.files)) is None:
             hint = suggestion(name, self.admission.files)
             raise MissingEvidenceError("file_absent", f"{name} is not in the delivery.{hint}")
-        return self.folder / name
+        return self.folder / delivered
 
     def owner_file(self, name: str) -> Path:
         """A file beside the contract, which the parameters list in `owner_files`."""

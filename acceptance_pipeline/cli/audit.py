@@ -23,7 +23,9 @@ def audit(
     as_json: options.JsonOption = False,
     candidate: options.CandidateOption = None,
     name: options.NameOption = None,
-    parts: Annotated[int, typer.Option(min=1, help="How many moving parts to alter.")] = 8,
+    parts: Annotated[
+        int, typer.Option(min=1, help="How many moving parts, and items, to alter.")
+    ] = 8,
     keep: Annotated[Path | None, typer.Option(help="A new folder for the altered copies.")] = None,
     allow_pack: options.AllowPackOption = None,
     limit: options.LimitOption = None,
@@ -58,7 +60,6 @@ def audit(
 
 def _print_controls(found: "AuditReport") -> None:
     from acceptance_pipeline.cli.terminal import print_table, say
-    from acceptance_pipeline.contract.quantities import counted
 
     rows = ((each.name, each.kind, _finding(each), each.change) for each in found.controls)
     print_table(("Control", "Kind", "Finding", "The copy"), rows)
@@ -68,8 +69,7 @@ def _print_controls(found: "AuditReport") -> None:
             say(f"{trial.name} is refused by {trial.reason}")
     for note in found.notes:
         say(note)
-    controls = counted(len(found.controls), "control")
-    say(f"{counted(found.holes, 'hole') if found.holes else 'No hole'} in {controls}.")
+    say(found.conclusion())
 
 
 def _finding(trial: "Trial") -> str:
@@ -98,6 +98,8 @@ def _print_suggestions(found: "AuditReport", contract: Path | None) -> None:
             say(indent(as_json(suggestion.check), "  ") + ("" if suggestion.replaces else ","))
         else:
             say(indent(as_yaml(suggestion.check), margin))
+    if found.variants:
+        say(f"\nTo catch variant_broken, add at the top level:\n\n  variants: {found.variants}")
     if found.packs:
         say(f'\nThen set\n\n  "packs": {json.dumps(found.packs)}')
 

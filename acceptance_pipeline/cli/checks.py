@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from acceptance_pipeline.cli import options
-from acceptance_pipeline.contract.errors import UsageError
 
 
 def checks(
@@ -17,26 +16,15 @@ def checks(
     allow_pack: options.AllowPackOption = None,
 ) -> None:
     """List the checks, or show what one proves and takes."""
-    from acceptance_pipeline.catalogue.description import describe, parameter_rows
+    from acceptance_pipeline.catalogue.description import checks_named, describe, parameter_rows
     from acceptance_pipeline.catalogue.profile import profile_names
     from acceptance_pipeline.catalogue.registry import Catalogue
     from acceptance_pipeline.cli import terminal
-    from acceptance_pipeline.contract.spelling import suggestion
 
     if name in profile_names():
         _print_profile(name, as_json)
         return
-    everything = list(Catalogue(tuple(allow_pack or ())))
-    chosen = [
-        (pack, check)
-        for pack, check in everything
-        if name in (None, pack.name, check.name)
-        or name in (f"{pack.name}/{check.name}", f"{pack.name}.{check.name}")
-    ]
-    if not chosen:
-        names = [f"{pack.name}/{check.name}" for pack, check in everything]
-        hint = suggestion(name or "", names + profile_names())
-        raise UsageError("check_unknown", f"There is no pack, check or profile {name}.{hint}")
+    chosen = checks_named(Catalogue(tuple(allow_pack or ())), name)
     if as_json:
         print(json.dumps([describe(pack, check) for pack, check in chosen], indent=2))
     elif name is None:

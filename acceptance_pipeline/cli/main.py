@@ -10,6 +10,8 @@ from acceptance_pipeline.cli import (
     diff,
     draft,
     history,
+    inspect,
+    mcp,
     prune,
     run,
     sign,
@@ -44,8 +46,10 @@ app.command()(diff.diff)
 app.command()(prune.prune)
 app.command()(worker.worker)
 app.command()(checks.checks)
+app.command()(inspect.inspect)
 app.command()(draft.draft)
 app.command()(audit.audit)
+app.command()(mcp.mcp)
 app.command()(study.study)
 app.command()(view.view)
 

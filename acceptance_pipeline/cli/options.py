@@ -38,7 +38,7 @@ SettleOption = Annotated[
     float | None,
     typer.Option("--settle-s", min=0, help="Seconds for which a delivery must not change."),
 ]
-DELIVERY_HELP = "A folder or an archive; a USD, glTF, URDF or MJCF file; or a film."
+DELIVERY_HELP = "A folder or an archive; a USD, glTF, URDF or MJCF file; a film, or its frames."
 DeliveryArgument = Annotated[Path, typer.Argument(help=DELIVERY_HELP, show_default=False)]
 
 

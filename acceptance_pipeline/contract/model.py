@@ -12,6 +12,8 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[a-z][
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Globs = Text | tuple[Text, ...]
 
+MOST_CHECKS = 256
+MOST_REQUIREMENTS = 1024
 SELECTABLE = ("path", "body", "joint", "a", "b", "root", "ground", "subject", "camera")
 _V2_FIELDS = (
     "id",
@@ -91,12 +93,12 @@ class Contract(Parameters):
     allowed_dependencies: tuple[RelativeFile, ...] | None = None
     evidence_sources: tuple[RelativeFile, ...] = ()
     packs: dict[Name, PackPin] | None = None
-    checks: tuple[CheckEntry, ...] = Field(default=(), max_length=256)
+    checks: tuple[CheckEntry, ...] = Field(default=(), max_length=MOST_CHECKS)
     report_context: ReportContext | None = None
     include: DistinctNames = ()
     override: dict[Text, dict[str, Any]] = {}
     variants: Literal["all"] | None = None
-    requirements: tuple[Requirement, ...] = Field(default=(), max_length=1024)
+    requirements: tuple[Requirement, ...] = Field(default=(), max_length=MOST_REQUIREMENTS)
     advisory: tuple[Text, ...] = ()
     candidate: RelativeFile | None = None
     table: RelativeFile | None = None

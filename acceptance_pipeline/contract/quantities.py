@@ -28,12 +28,11 @@ def quantity(value: float, unit: str, digits: int = 5) -> str:
 
 def compared(observed: float, limit: float, unit: str) -> tuple[str, str]:
     """Both in one unit, to three digits or as many more as it takes to tell them apart."""
-    sizes = [abs(value) for value in (observed, limit) if value and math.isfinite(value)]
+    if abs(observed) < abs(limit) * 1e-6 < math.inf:
+        observed = 0.0
     size, name = 1.0, unit
-    if sizes and unit in _SMALLER_UNITS:
+    if unit in _SMALLER_UNITS and (typical := _typical(observed, limit)):
         choices = _SMALLER_UNITS[unit]
-        # A limit of 0.5 mm stays in millimetres when metres are observed, and the other way round.
-        typical = math.sqrt(min(sizes)) * math.sqrt(max(sizes))
         size, name = next((each for each in choices if typical >= each[0] / 2), choices[-1])
     suffix = "°" if unit == "deg" else f" {name}".rstrip()
     for digits in range(3, 16):
@@ -41,6 +40,12 @@ def compared(observed: float, limit: float, unit: str) -> tuple[str, str]:
         if first != second or observed == limit:
             break
     return first + suffix, second + suffix
+
+
+def _typical(observed: float, limit: float) -> float:
+    """The size that chooses the unit: the limit's, unless the value is far beyond it."""
+    sizes = [abs(value) for value in (limit, observed) if value and math.isfinite(value)]
+    return math.sqrt(sizes[0]) * math.sqrt(max(sizes)) if sizes else 0.0
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -31,11 +31,15 @@ _COPY_TRIES = 3
 
 @dataclass(frozen=True)
 class Evaluator:
-    """What evaluations share: a store with its cache, the limits, and the packs allowed."""
+    """What evaluations share: a store with its cache, the limits, and the packs allowed.
+
+    With `roots`, an owner's contract and the files beside it are read only beneath those folders.
+    """
 
     store: Store
     limits: Limits
     allowed_packs: tuple[str, ...] = ()
+    roots: tuple[Path, ...] = ()
 
     @classmethod
     def of_home(cls, home: Home) -> Self:
@@ -43,10 +47,17 @@ class Evaluator:
 
     @classmethod
     @contextmanager
-    def temporary(cls, limits: Limits | None, allowed_packs: Iterable[str] = ()) -> Iterator[Self]:
+    def temporary(
+        cls, limits: Limits | None, allowed_packs: Iterable[str] = (), roots: Iterable[Path] = ()
+    ) -> Iterator[Self]:
         """With a store that lasts as long as the `with` block."""
         with temporary_folder() as folder:
-            yield cls(Store(Path(folder).resolve()), limits or Limits(), tuple(allowed_packs))
+            yield cls(
+                Store(Path(folder).resolve()),
+                limits or Limits(),
+                tuple(allowed_packs),
+                tuple(roots),
+            )
 
     def take_snapshot(self, source: Path) -> tuple[Snapshot, Survey | None]:
         """A copy that changed meanwhile is taken again. With no survey, it never held still."""
@@ -62,7 +73,7 @@ class Evaluator:
 
     def read_contract(self, path: Path) -> Planner:
         """An owner's contract."""
-        return Planner(path, "owner", self.limits, self.allowed_packs)
+        return Planner(path, "owner", self.limits, self.allowed_packs, self.roots)
 
     def planner(self, snapshot: Snapshot, owners: Planner | None) -> Planner:
         """The owner's contract, the delivered one if the owner says so, or else the default."""

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
@@ -13,10 +14,12 @@ from acceptance_pipeline.checking.context import Call
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Cause, Fault
 from acceptance_pipeline.contract.outcome import Outcome, Status
+from acceptance_pipeline.scene.bones import find_bone
 from acceptance_pipeline.scene.stage import Scene
 
 _MOST_PRIMS_SEARCHED = 5_000
 _MOST_CANDIDATES = 3
+_LEAST_LIKENESS = 0.8
 
 
 def with_frames(faults: tuple[Fault, ...], scene: Scene) -> tuple[Fault, ...]:
@@ -42,7 +45,7 @@ def absent_prim_faults(call: Call, scene: Scene, attempt: Callable[[Call], Outco
     absent = {
         place: path
         for place, path in places_of_prims(values).items()
-        if isinstance(path, str) and not scene.stage.GetPrimAtPath(path)
+        if isinstance(path, str) and not (scene.stage.GetPrimAtPath(path) or find_bone(scene, path))
     }
     near = {path: _near_misses(scene, path) for path in absent.values()}
     confirmed: dict[str, str] = {}
@@ -69,16 +72,25 @@ def _absent(path: str, renamed: str | None, near: list[str]) -> Fault:
     return Fault(path, finding + hint, f"Deliver a prim at exactly {path}.")
 
 
+def _stem(name: str) -> str:
+    return re.sub(r"_\d+$", "", name).casefold()
+
+
 def _near_misses(scene: Scene, path: str) -> list[str]:
-    """Prims with much the same name, those with the most similar path first."""
-    name = Sdf.Path(path).name.casefold()
+    """Prims of that name but for case and numbering, and siblings with much the same name.
+
+    Those with the most similar path come first.
+    """
+    wanted = Sdf.Path(path)
 
     def likeness(prim: Usd.Prim) -> float:
         return difflib.SequenceMatcher(None, path, str(prim.GetPath())).ratio()
 
     def is_near(prim: Usd.Prim) -> bool:
-        other = prim.GetName().casefold()
-        return other.startswith(name) or difflib.SequenceMatcher(None, name, other).ratio() > 0.7
+        name, other = _stem(wanted.name), _stem(prim.GetName())
+        if prim.GetParent().GetPath() != wanted.GetParentPath():
+            return name == other
+        return difflib.SequenceMatcher(None, name, other).ratio() >= _LEAST_LIKENESS
 
     near = filter(is_near, islice(scene.prims(), _MOST_PRIMS_SEARCHED))
     ranked = sorted(near, key=likeness, reverse=True)

@@ -42,6 +42,7 @@ def evaluate(
     limits: Limits | None = None,
     allow_packs: Iterable[str] = (),
     name: str | None = None,
+    roots: Iterable[Path] = (),
     progress: Progress = lambda _: None,
 ) -> Evidence:
     """Judge a folder, archive, scene file or film by a contract file, or the default profile.
@@ -49,7 +50,7 @@ def evaluate(
     The evidence is written to `out`, which must not exist or, with `replace`, may hold an earlier
     run's evidence. Without `out`, the evidence lasts as long as the returned object. `previous` is
     the evidence of an earlier revision, and `name` replaces the delivery's own for the contract's
-    `table` and `when`.
+    `table` and `when`. With `roots`, no link beside the contract is followed out of those folders.
 
     Whatever is wrong with the delivery or the contract ends in a verdict. `UsageError` is raised
     only if `delivery`, `out` or `previous` cannot be used.
@@ -60,7 +61,7 @@ def evaluate(
     circumstances = _after(Path(previous)) if previous else Circumstances("check")
     if out is not None:
         require_usable_out(Path(out).resolve(), [source], replace)
-    with Evaluator.temporary(limits, allow_packs) as evaluator:
+    with Evaluator.temporary(limits, allow_packs, roots) as evaluator:
         progress("copying and hashing")
         snapshot, surveyed = evaluator.take_snapshot(source)
         planner = _planner(evaluator, contract, source, snapshot)

@@ -20,7 +20,6 @@ _LIBRARIES = (
     "numpy",
     "openimageio",
     "pillow",
-    "pygltflib",
     "pygments",
     "python-fcl",
     "scipy",

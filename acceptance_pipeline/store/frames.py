@@ -12,6 +12,7 @@ import polars as pl
 from acceptance_pipeline.contract.tables import TABLES, is_column
 
 _TYPES = {"string": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean}
+_SHORT_ROWS = 2000
 
 
 def schema_of(table: str) -> pl.Schema:
@@ -48,6 +49,13 @@ def _column(name: str, kind: pl.DataType, values: list[Any], heights: list[int])
     """Made in one piece where it can be, since a table may come in thousands of groups."""
     if all(isinstance(value, np.ndarray) for value in values):
         return pl.Series(name, np.concatenate(values), dtype=kind, strict=False)
+    if sum(heights) <= _SHORT_ROWS:
+        # Each call into Polars costs more than a few thousand cells do in Python.
+        cells: list[Any] = []
+        for value, height in zip(values, heights, strict=True):
+            plain = value.tolist() if hasattr(value, "tolist") else value
+            cells += plain if is_column(plain) else [plain] * height
+        return pl.Series(name, cells, dtype=kind, strict=False)
     if not any(map(is_column, values)):
         singles = pl.Series(name, values, dtype=kind, strict=False)
         return singles.gather(np.repeat(np.arange(len(values), dtype=np.uint32), heights))

@@ -30,9 +30,9 @@ def names(found):
     return [trial.name for trial in found.controls]
 
 
-def test_the_time_code_contract_misses_three_faults_and_refuses_two_good_copies(deliver, tmp_path):
+def test_the_time_code_contract_misses_four_faults_and_refuses_two_good_copies(deliver, tmp_path):
     found = audit(deliver(GOOD), TIME_CODES)
-    missed = {"clock_changed", "excursion", "turned_in_place"}
+    missed = {"clock_changed", "excursion", "turned_in_place", "resized"}
     assert holes(found) == missed | {"time_rescaled", "start_shifted"}
     (replacement,) = [each for each in found.suggestions if each.replaces]
     assert (replacement.replaces, replacement.check["pack"]) == ("positions", "motion.timing")
@@ -45,8 +45,12 @@ def test_the_printed_checks_close_the_timing_contracts_holes_as_pasted(deliver, 
     contract.write_text(re.sub(r"(?m)^  ", "", TIMING.read_text()))  # a list with no indentation
     done = program("acceptance", "audit", delivery, "--contract", contract)
     assert done.returncode == 2
-    assert re.findall(r"(\w+) +wrong +HOLE", done.stdout) == ["excursion", "turned_in_place"]
-    assert "2 holes in 9 controls." in done.stdout
+    assert re.findall(r"(\w+) +wrong +HOLE", done.stdout) == [
+        "excursion",
+        "turned_in_place",
+        "resized",
+    ]
+    assert "3 holes in 11 controls." in done.stdout
 
     pasted = re.findall(r"add to checks:\n\n(.*?\n)(?:\n|\Z)", done.stdout, re.DOTALL)
     contract.write_text(contract.read_text() + "".join(pasted))
@@ -55,6 +59,7 @@ def test_the_printed_checks_close_the_timing_contracts_holes_as_pasted(deliver, 
     assert done.returncode == 0
     assert {(each["kind"], each["verdict"], each["as_expected"]) for each in controls} == {
         ("wrong", "REJECT", True),
+        ("wrong", "INSUFFICIENT_EVIDENCE", True),  # The watched prim of mesh_frozen is hidden.
         ("equivalent", "ACCEPT_FOR_USE", True),
     }
 
@@ -75,7 +80,7 @@ def test_a_check_3d_contract_stays_valid_with_the_suggestions(deliver, tmp_path)
     delivery = deliver(GOOD)
     path = saved(delivery, contract)
     found = audit(delivery, path)
-    assert set(found.packs) == {"motion.path", "motion.timing"}
+    assert set(found.packs) == {"geometry.asset", "motion.path", "motion.timing"}
     assert evaluate(delivery, mended(path, found, tmp_path)).verdict is Verdict.ACCEPT
 
 
@@ -100,7 +105,7 @@ def test_copies_of_layered_instanced_and_packed_scenes_stand_alone(form, deliver
     assert hash_folder(delivery.parent) == before
     assert found.notes == ()
     missed = {"clock_changed", "finished_early", "excursion", "wrapped_angle", "turned_in_place"}
-    assert holes(found) == missed
+    assert holes(found) == missed | {"resized"}
 
     def arm_m(label, elapsed_s):
         (root,) = (tmp_path / "copies").glob(f"*-{label}/delivery/*.usd[az]")
@@ -127,7 +132,12 @@ def test_a_local_point_is_allowed_for_in_centimetres(deliver, tmp_path):
     delivery = deliver(crank_files())
     contract = saved(tmp_path, CRANK_CONTRACT)
     found = audit(delivery, contract)
-    assert any("local_point" in each.check["parameters"] for each in found.suggestions)
+    (off_origin,) = [
+        each.check["parameters"]
+        for each in found.suggestions
+        if "local_point_m" in each.check["parameters"]
+    ]
+    off_origin["local_point"] = off_origin.pop("local_point_m")
     again = audit(delivery, mended(contract, found, tmp_path))
     assert "units_converted" in names(again)
     assert holes(again) == set()
@@ -151,13 +161,16 @@ def test_a_simulation_leaves_friction_and_mass_open_until_they_are_pinned(delive
     contract = saved(tmp_path, {"checks": [{**holds, "parameters": parameters}]})
     delivery = deliver(ramp(0.65))
     found = audit(delivery, contract)
-    assert names(found) == ["units_changed", "friction_changed", "mass_changed", "units_converted"]
+    assert {"units_changed", "mass_invalid", "friction_invalid"} < set(names(found))
     assert holes(found) >= {"friction_changed", "mass_changed"}
     assert holes(audit(delivery, mended(contract, found, tmp_path))) == set()
 
 
-def test_physical_values_are_left_alone_where_nothing_simulates(deliver):
-    assert names(audit(deliver(ramp(0.65)))) == ["units_changed", "units_converted"]
+def test_only_invalid_physical_values_are_tried_where_nothing_simulates(deliver):
+    found = audit(deliver(ramp(0.65)))
+    assert {"friction_changed", "mass_changed"}.isdisjoint(names(found))
+    assert holes(found) >= {"mass_invalid", "friction_invalid"}
+    assert "sanity" in [each.check["id"] for each in found.suggestions]
 
 
 def test_each_moving_part_is_altered_up_to_a_stated_number(deliver, tmp_path):

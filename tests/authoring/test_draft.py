@@ -49,7 +49,7 @@ def test_a_straight_move_needs_two_waypoints(deliver):
 def test_a_part_that_turns_is_followed_at_a_point_off_its_origin(deliver, tmp_path):
     drafted = draft(deliver(crank_files()))
     follows = checks_of(drafted)["crank.off-origin-path"]
-    assert follows["parameters"]["local_point"][0] == 0.2
+    assert follows["parameters"]["local_point_m"][0] == 0.2
     wrapped = crank_files()
     wrapped["parts/crank.usda"] = wrapped["parts/crank.usda"].replace(b"48: 400", b"48: 40")
     result = evaluate(deliver(wrapped), written(drafted, tmp_path)).result

@@ -1,4 +1,4 @@
-"""The edits that make a control. Each takes a flattened layer and returns it altered.
+"""The edits to time, transforms and physics. Each takes a flattened layer and returns it altered.
 
 They run in a worker, on a layer that has no file behind it.
 """
@@ -6,12 +6,11 @@ They run in a worker, on a layer that has no file behind it.
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
+from acceptance_pipeline.authoring.audit.editing import editable, free_suffix, shift_in_world
 from acceptance_pipeline.authoring.audit.lengths import rescale_lengths
 from acceptance_pipeline.scene.clock import Clock
-
-_SUFFIX = "audit"
 
 
 def keep(layer: Sdf.Layer) -> Sdf.Layer:
@@ -47,8 +46,14 @@ def convert_units(layer: Sdf.Layer, meters_per_unit: float, factor: float) -> Sd
 def set_values(layer: Sdf.Layer, values: Mapping[str, float]) -> Sdf.Layer:
     stage = Usd.Stage.Open(layer)
     for path, value in values.items():
-        _editable(stage, path)
+        editable(stage, path)
         stage.GetAttributeAtPath(path).Set(value)
+    return layer
+
+
+def set_mass(layer: Sdf.Layer, body: str, mass: float) -> Sdf.Layer:
+    stage = Usd.Stage.Open(layer)
+    UsdPhysics.MassAPI.Apply(editable(stage, body)).CreateMassAttr(mass)
     return layer
 
 
@@ -57,24 +62,17 @@ def stray(
 ) -> Sdf.Layer:
     """Add a detour that is `offset_m` wide, in world axes, half-way between the two time codes."""
     stage = Usd.Stage.Open(layer)
-    xformable = UsdGeom.Xformable(_editable(stage, path))
     middle = (from_code + to_code) / 2
-    ops, resets = xformable.GetOrderedXformOps(), xformable.GetResetXformStack()
-    offset = Gf.Vec3d(*offset_m) / UsdGeom.GetStageMetersPerUnit(stage)
-    parent = xformable.ComputeParentToWorldTransform(middle)
-    if not resets and parent.GetDeterminant():
-        offset = parent.GetInverse().TransformDir(offset)
-    detour = xformable.AddTranslateOp(opSuffix=_free_suffix(xformable))
+    detour, offset = shift_in_world(editable(stage, path), offset_m, middle)
     for code, value in ((from_code, Gf.Vec3d(0)), (middle, offset), (to_code, Gf.Vec3d(0))):
         detour.Set(value, code)
-    xformable.SetXformOpOrder([detour, *ops], resets)
     return layer
 
 
 def turn(layer: Sdf.Layer, path: str, tip: Sequence[float], angle_deg: float) -> Sdf.Layer:
     """Turn about the axis that moves `tip` most."""
     stage = Usd.Stage.Open(layer)
-    xformable = UsdGeom.Xformable(_editable(stage, path))
+    xformable = UsdGeom.Xformable(editable(stage, path))
     ops, resets = xformable.GetOrderedXformOps(), xformable.GetResetXformStack()
     # Inside a scale, a turn would shear the part.
     place, arm = len(ops), Gf.Vec3d(*tip)
@@ -82,7 +80,7 @@ def turn(layer: Sdf.Layer, path: str, tip: Sequence[float], angle_deg: float) ->
         place -= 1
         arm = ops[place].GetOpTransform(stage.GetStartTimeCode()).TransformDir(arm)
     adders = (xformable.AddRotateXOp, xformable.AddRotateYOp, xformable.AddRotateZOp)
-    rotation = adders[int(np.abs(arm).argmin())](opSuffix=_free_suffix(xformable))
+    rotation = adders[int(np.abs(arm).argmin())](opSuffix=free_suffix(xformable))
     rotation.Set(angle_deg)
     xformable.SetXformOpOrder([*ops[:place], rotation, *ops[place:]], resets)
     return layer
@@ -91,7 +89,7 @@ def turn(layer: Sdf.Layer, path: str, tip: Sequence[float], angle_deg: float) ->
 def wrap(layer: Sdf.Layer, path: str, time_code: float) -> Sdf.Layer:
     """Take a whole turn off every key after `time_code`, as 350° to 370° becomes 350° to 10°."""
     stage = Usd.Stage.Open(layer)
-    _editable(stage, path)
+    editable(stage, path)
     attribute = stage.GetAttributeAtPath(path)
     keys = {code: attribute.Get(code) for code in attribute.GetTimeSamples()}
     before, after = attribute.GetBracketingTimeSamples(time_code)
@@ -103,17 +101,3 @@ def wrap(layer: Sdf.Layer, path: str, time_code: float) -> Sdf.Layer:
             value = type(value)(*(np.atleast_1d(value) - whole_turn).tolist())
         attribute.Set(Sdf.ValueBlock() if value is None else value, code)
     return layer
-
-
-def _editable(stage: Usd.Stage, path: str) -> Usd.Prim:
-    """The prim of a path, once no ancestor is an instance. Other instances stay as they are."""
-    prim_path = Sdf.Path(path).GetPrimPath()
-    for ancestor in prim_path.GetParentPath().GetPrefixes():
-        if stage.GetPrimAtPath(ancestor).IsInstance():
-            stage.GetPrimAtPath(ancestor).SetInstanceable(False)
-    return stage.GetPrimAtPath(prim_path)
-
-
-def _free_suffix(xformable: UsdGeom.Xformable) -> str:
-    """The scene may itself be a copy from an earlier audit."""
-    return f"{_SUFFIX}{len(xformable.GetOrderedXformOps())}"

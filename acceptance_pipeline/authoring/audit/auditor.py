@@ -1,12 +1,13 @@
 """Judges each control's copy by the contract, and tries a remedy for every hole."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from acceptance_pipeline.authoring.audit.attention import attention_of, named_prims
-from acceptance_pipeline.authoring.audit.controls import Control, controls_for
+from acceptance_pipeline.authoring.audit.control import Control
+from acceptance_pipeline.authoring.audit.controls import controls_for
 from acceptance_pipeline.authoring.audit.findings import AuditReport, Trial
 from acceptance_pipeline.authoring.audit.remedies import Remedies
 from acceptance_pipeline.authoring.audit.stage_units import in_other_units
@@ -21,7 +22,7 @@ from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan
-from acceptance_pipeline.contract.quantities import listed
+from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.contract.result import Result, Verdict
 from acceptance_pipeline.evaluation.check_stage import Progress
 from acceptance_pipeline.store.atomic import draft_folder
@@ -41,15 +42,16 @@ def audit(
     keep: Path | None = None,
     limits: Limits | None = None,
     allow_packs: Iterable[str] = (),
+    roots: Sequence[Path] = (),
     progress: Progress = lambda _: None,
 ) -> AuditReport:
     """Raises `UsageError` unless the contract accepts the delivery and some control fits it.
 
-    `keep` is a new folder for the altered copies.
+    `keep` is a new folder for the altered copies. `roots` are as for `evaluate`.
     """
     if keep and (keep.exists() or keep.resolve().is_relative_to(delivery.resolve())):
         raise UsageError("out_exists", f"{keep} must be a new folder, outside the delivery.")
-    with frozen(delivery, name, candidate, limits, allow_packs) as specimen:
+    with frozen(delivery, name, candidate, limits, allow_packs, roots) as specimen:
         owners = specimen.evaluator.read_contract(contract) if contract else None
         planner = specimen.evaluator.planner(specimen.snapshot, owners)
         progress("judging the delivery")
@@ -58,7 +60,9 @@ def audit(
 
 class _Auditor:
     def __init__(self, specimen: Specimen, planner: Planner, keep: Path | None) -> None:
-        result = specimen.judge(planner)
+        # A review is of one revision's bytes, so no copy could ever have its signature.
+        self.plan = planner.plan(specimen.name).model_copy(update={"requirements": ()})
+        result = specimen.judge(planner, self.plan)
         if result.verdict is not Verdict.ACCEPT:
             raise UsageError(
                 "not_accepted",
@@ -67,19 +71,17 @@ class _Auditor:
             )
         self.admission = specimen.admission(planner)
         if self.admission.root_layer is None:
-            reason = "The audit alters OpenUSD scenes, and this contract reads none."
+            reason = "The audit alters scenes, and this contract reads none."
             raise UsageError("no_controls", reason)
-        self.root_layer = self.admission.root_layer
-        self.original = replace(specimen, candidate=self.root_layer)
+        self.original = replace(specimen, candidate=self.admission.root_layer)
         self.planner = planner
-        self.plan = planner.plan(specimen.name)
         self.keep = keep
         self.notes: list[str] = []
 
     def run(self, most_parts: int, progress: Progress) -> AuditReport:
         summary, controls = self._controls(most_parts)
         plan = self._plan_for_copies()
-        remedies = Remedies(self.original, self.planner, summary.clock)
+        remedies = Remedies(self.original, self.planner, self.plan, summary.clock)
         trials = []
         for number, control in enumerate(controls, start=1):
             progress(f"{number} of {len(controls)}: {control.name}")
@@ -103,24 +105,27 @@ class _Auditor:
             controls=tuple(trials),
             suggestions=remedies.suggestions(),
             packs=remedies.packs(),
+            variants="all" if remedies.wants_variants else None,
+            untouched=_untouched(summary, controls),
             notes=tuple(dict.fromkeys(self.notes)),
         )
 
     def _controls(self, most_parts: int) -> tuple[SceneSummary, list[Control]]:
         named = {path for check in self.plan.checks for path in named_prims(check.parameters)}
-        summary: SceneSummary = self.original.in_worker(self.root_layer, MEASURE, most_parts, named)
+        summary: SceneSummary = self.original.examine(MEASURE, most_parts, named)
         files = snapshot_contents(self.original.snapshot.store, self.planner.file_contents).files
         attention = attention_of(self.plan, summary.clock, files, self.original.evaluator.limits)
-        animated = bool(self.admission.inventory and self.admission.inventory.animated)
-        controls = controls_for(summary, attention, animated)
+        inventory = self.admission.inventory
+        assert inventory
+        controls = controls_for(summary, attention, inventory, most_parts)
         if not controls:
             reason = f"No control fits this scene. {' '.join(summary.lacks)}"
             raise UsageError("no_controls", reason)
-        if animated or not summary.meters_per_unit:
+        if inventory.animated or not summary.meters_per_unit:
             self.notes += [f"Some controls do not fit. {lack}" for lack in summary.lacks]
-        if summary.moving_prims > len(summary.parts):
+        if len(summary.moving) > len(summary.parts):
             self.notes.append(
-                f"{len(summary.parts)} of {summary.moving_prims:,} moving parts were altered. "
+                f"{len(summary.parts)} of {len(summary.moving):,} moving parts were altered. "
                 "--parts sets how many."
             )
         if attention.simulates and summary.engine_attribute:
@@ -131,8 +136,10 @@ class _Auditor:
 
     def _plan_for_copies(self) -> Plan:
         """Without the checks that refuse even an unaltered copy, which would seem to catch all."""
-        copy, _ = self._copy(Control("unaltered", "equivalent", "", "keep", ()), "00-unaltered")
-        result = copy.judge(self.planner)
+        copy, _ = self._copy(
+            Control("unaltered", "equivalent", "", "alterations:keep", ()), "00-unaltered"
+        )
+        result = copy.judge(self.planner, self.plan)
         tied = _refused_by(result)
         checks = tuple(
             check.model_copy(update={"after": tuple(set(check.after) - set(tied))})
@@ -150,8 +157,7 @@ class _Auditor:
     def _copy(self, control: Control, label: str) -> tuple[Specimen, bool]:
         store = self.original.snapshot.store
         with draft_folder(store.drafts) as folder:
-            placed_alike = self.original.in_worker(
-                self.root_layer,
+            root_layer, placed_alike = self.original.examine(
                 _WRITE_COPY,
                 self.admission,
                 self.plan.evidence_sources,
@@ -162,7 +168,22 @@ class _Auditor:
             snapshot, _ = self.original.evaluator.take_snapshot(folder)
             if self.keep:
                 shutil.copytree(folder, self.keep / label / self.original.name)
-        return replace(self.original, snapshot=snapshot), placed_alike
+        return replace(self.original, snapshot=snapshot, candidate=root_layer), placed_alike
+
+
+def _untouched(summary: SceneSummary, controls: Sequence[Control]) -> tuple[str, ...]:
+    """A prim that moves is touched only by a control of its own, and not by its carrier's."""
+    touched = {control.subject for control in controls}
+    paths = dict.fromkeys((*summary.moving, *(item.path for item in summary.items)))
+    traced = {part.path for part in summary.parts}
+    untouched = [
+        path for path in paths if path not in (traced if path in summary.moving else touched)
+    ]
+    # Of a skeleton, one foot at most is moved, and nothing alters how a surface deforms.
+    untouched += [f"how {item.path} deforms" for item in summary.items if item.deforms]
+    if (more := summary.item_count - len(summary.items)) > 0:
+        untouched.append(counted(more, "smaller item"))
+    return tuple(untouched)
 
 
 def _refused_by(result: Result) -> tuple[str, ...]:

@@ -1,51 +1,37 @@
 """The controls: which altered copies fit a scene, and the checks that would catch each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
 
 from acceptance_pipeline.authoring import proposals
 from acceptance_pipeline.authoring.audit.attention import Attention
+from acceptance_pipeline.authoring.audit.control import Control
+from acceptance_pipeline.authoring.audit.shape_controls import shape_controls
 from acceptance_pipeline.authoring.specimen import Entry
 from acceptance_pipeline.authoring.summary.model import Part, PhysicalValue, SceneSummary
 from acceptance_pipeline.contract.quantities import counted, number, quantity
+from acceptance_pipeline.contract.result import Inventory
 from acceptance_pipeline.scene.clock import Clock
 
-Kind = Literal["wrong", "equivalent"]
 TURN_DEG = 45
 SHIFT_CODES = 1001
 
 
-@dataclass(frozen=True)
-class Control:
-    """`alteration` names a function of `alterations`, which is called with `arguments`.
-
-    `remedies` are checks that should catch a wrong copy, the best first. With a `unit_factor`,
-    lengths in stage units have been multiplied by it.
-    """
-
-    name: str
-    kind: Kind
-    change: str
-    alteration: str
-    arguments: tuple[Any, ...]
-    subject: str | None = None
-    remedies: tuple[Entry | None, ...] = ()
-    unit_factor: float | None = None
-
-
-def controls_for(summary: SceneSummary, attention: Attention, animated: bool) -> list[Control]:
+def controls_for(
+    summary: SceneSummary, attention: Attention, inventory: Inventory, most: int
+) -> list[Control]:
     """The wrong ones first."""
     controls: list[Control] = []
     clock = summary.clock
-    if clock and clock.duration_s > 0 and animated:
+    if clock and clock.duration_s > 0 and inventory.animated:
         controls += _of_time(clock, summary.parts)
         for part in summary.parts:
             controls += _of_part(part, clock, attention)
+    controls += shape_controls(summary, inventory.variant_sets, most)
     if summary.meters_per_unit:
         controls += _of_units(summary, summary.meters_per_unit, attention)
     if attention.simulates:
         controls += _of_physics(summary.physical_values)
+    controls += _of_invalid_physics(summary)
     return sorted(controls, key=lambda control: control.kind != "wrong")
 
 
@@ -56,7 +42,7 @@ def _of_time(clock: Clock, parts: Sequence[Part]) -> Iterator[Control]:
         "clock_changed",
         "wrong",
         f"The clock alone runs twice as fast, so all is over in {half}.",
-        "set_clock",
+        "alterations:set_clock",
         (Clock(start, end, 2 * rate),),
         remedies=(proposals.duration(clock),),
     )
@@ -65,7 +51,7 @@ def _of_time(clock: Clock, parts: Sequence[Part]) -> Iterator[Control]:
             "finished_early",
             "wrong",
             f"The motion is over in {half}, in a range that keeps its length.",
-            "retime",
+            "alterations:retime",
             (start / 2, 0.5, clock),
             remedies=_paths_of(parts),
         )
@@ -74,14 +60,14 @@ def _of_time(clock: Clock, parts: Sequence[Part]) -> Iterator[Control]:
         "time_rescaled",
         "equivalent",
         f"The clock, the range and every key are multiplied by {factor}.",
-        "retime",
+        "alterations:retime",
         (0, factor, Clock(start * factor, end * factor, rate * factor)),
     )
     yield Control(
         "start_shifted",
         "equivalent",
         f"The range and every key come {SHIFT_CODES} time codes later.",
-        "retime",
+        "alterations:retime",
         (SHIFT_CODES, 1, Clock(start + SHIFT_CODES, end + SHIFT_CODES, rate)),
     )
 
@@ -100,7 +86,7 @@ def _of_part(part: Part, clock: Clock, attention: Attention) -> Iterator[Control
             "wrong",
             f"{part.path} strays {quantity(distance_m, 'm', 3)} sideways between "
             f"{quantity(from_s, 's', 4)} and {quantity(to_s, 's', 4)}.",
-            "stray",
+            "alterations:stray",
             (part.path, clock.unchecked_code(from_s), clock.unchecked_code(to_s), offset_m),
             part.path,
             (proposals.origin_path(part), proposals.checkpoints(part)),
@@ -113,7 +99,7 @@ def _of_part(part: Part, clock: Clock, attention: Attention) -> Iterator[Control
             "wrong",
             f"{part.path} has the same pose at every key, but its angle wraps by 360° between "
             f"{quantity(from_s, 's', 4)} and {quantity(to_s, 's', 4)}.",
-            "wrap",
+            "alterations:wrap",
             (part.angle.attribute, clock.unchecked_code((from_s + to_s) / 2)),
             part.path,
             off_origin,
@@ -122,7 +108,7 @@ def _of_part(part: Part, clock: Clock, attention: Attention) -> Iterator[Control
         "turned_in_place",
         "wrong",
         f"{part.path} is turned by {TURN_DEG}° while its origin stays on its path.",
-        "turn",
+        "alterations:turn",
         (part.path, part.tip, TURN_DEG),
         part.path,
         off_origin,
@@ -131,12 +117,12 @@ def _of_part(part: Part, clock: Clock, attention: Attention) -> Iterator[Control
 
 def _of_units(summary: SceneSummary, meters: float, attention: Attention) -> Iterator[Control]:
     other = 1.0 if meters == 0.01 else 0.01
-    size = proposals.size(summary.solid) if summary.solid else None
+    size = proposals.size(summary.whole) if summary.whole else None
     yield Control(
         "units_changed",
         "wrong",
         f"metersPerUnit alone changes from {number(meters)} to {number(other)}.",
-        "set_units",
+        "alterations:set_units",
         (other,),
         remedies=(*_paths_of(summary.parts), size, proposals.units(meters)),
     )
@@ -145,7 +131,7 @@ def _of_units(summary: SceneSummary, meters: float, attention: Attention) -> Ite
             "units_converted",
             "equivalent",
             f"The same scene is written in {'metres' if other == 1 else 'centimetres'}.",
-            "convert_units",
+            "alterations:convert_units",
             (other, meters / other),
             unit_factor=meters / other,
         )
@@ -159,7 +145,7 @@ def _of_physics(values: Sequence[PhysicalValue]) -> Iterator[Control]:
             "friction_changed",
             "wrong",
             f"Friction is raised by 0.3, in {counted(len(frictions), 'value')}.",
-            "set_values",
+            "alterations:set_values",
             ({each.attribute: each.value + 0.3 for each in frictions},),
             remedies=(proposals.provenance("friction", frictions),),
         )
@@ -169,9 +155,32 @@ def _of_physics(values: Sequence[PhysicalValue]) -> Iterator[Control]:
             "mass_changed",
             "wrong",
             f"Mass or density is doubled, in {counted(len(masses), 'value')}.",
-            "set_values",
+            "alterations:set_values",
             ({each.attribute: each.value * 2 for each in masses},),
             remedies=(proposals.provenance("mass", masses),),
+        )
+
+
+def _of_invalid_physics(summary: SceneSummary) -> Iterator[Control]:
+    """No engine can use these, so any contract for a scene with bodies should refuse them."""
+    if summary.first_body is None:
+        return
+    yield Control(
+        "mass_invalid",
+        "wrong",
+        f"The mass of {summary.first_body} is negative.",
+        "alterations:set_mass",
+        (summary.first_body, -1.0),
+        remedies=(proposals.sanity(),),
+    )
+    if frictions := [each for each in summary.physical_values if each.name.endswith("Friction")]:
+        yield Control(
+            "friction_invalid",
+            "wrong",
+            f"Friction is negative, in {counted(len(frictions), 'value')}.",
+            "alterations:set_values",
+            ({each.attribute: -0.5 for each in frictions},),
+            remedies=(proposals.sanity(), proposals.provenance("friction", frictions)),
         )
 
 

@@ -8,13 +8,13 @@ import posixpath
 import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdUtils
 
-from acceptance_pipeline.authoring.audit import alterations
 from acceptance_pipeline.intake.admission import Admission, is_package
 from acceptance_pipeline.intake.checksums import checksum_files
 from acceptance_pipeline.scene.geometry import Array
@@ -34,26 +34,28 @@ def write_copy(
     target: Path,
     alteration: str,
     arguments: tuple[Any, ...],
-) -> bool:
-    """Fill the folder `target`. Returns whether every prim is still placed as in the original.
+) -> tuple[str, bool]:
+    """Fill the folder `target`. Returns its root, and whether every prim is placed as before.
 
-    Layers that were flattened are left behind, unless they are `needed`.
+    Layers that were flattened are left behind, unless they are `needed`. A file in another format
+    is copied as the scene that was derived from it.
     """
     scene.require_usable_rates()
     flat = scene.stage.Flatten(addSourceFileComment=False)
-    layer = getattr(alterations, alteration)(flat, *arguments)
+    layer = resolve_name(f"{__package__}.{alteration}")(flat, *arguments)
     placed_alike = _placed_alike(scene.stage, Usd.Stage.Open(layer))
     absorbed = {each.path for each in admission.dependencies if each.kind == "layer"}
     absorbed -= {*needed, *(path for path in absorbed if is_package(path))}
-    lists = checksum_files(admission.files)
-    for path in set(admission.files) - absorbed - {scene.root_layer, *lists}:
+    files = hash_folder(scene.folder) if admission.conversion else admission.files
+    lists = checksum_files(files)
+    for path in set(files) - absorbed - {scene.root_layer, *lists}:
         (target / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(scene.folder / path, target / path)
     _write_root(layer, scene.folder / scene.root_layer, target / scene.root_layer)
     sums = "".join(f"{sha256}  {path}\n" for path, sha256 in hash_folder(target).items())
     for path in lists:
         (target / path).write_text(sums, encoding="utf-8")
-    return placed_alike
+    return scene.root_layer, placed_alike
 
 
 def _write_root(layer: Sdf.Layer, original: Path, target: Path) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from acceptance_pipeline.authoring.audit.controls import Control
+from acceptance_pipeline.authoring.audit.control import Control
 from acceptance_pipeline.authoring.audit.findings import Suggestion, Trial
 from acceptance_pipeline.authoring.audit.replacements import replacement_for
 from acceptance_pipeline.authoring.proposals import with_free_id
@@ -10,6 +10,7 @@ from acceptance_pipeline.authoring.specimen import Entry, Specimen
 from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.contract.model import When
+from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.result import Verdict
 from acceptance_pipeline.scene.clock import Clock
 
@@ -24,17 +25,21 @@ class _Remedy:
 class Remedies:
     """Collects them, so that a check which closes several holes is suggested once."""
 
-    def __init__(self, original: Specimen, planner: Planner, clock: Clock | None) -> None:
+    def __init__(
+        self, original: Specimen, planner: Planner, plan: Plan, clock: Clock | None
+    ) -> None:
         self._original = original
+        self._planner = planner
         self._contract = planner.contract
-        self._plan = planner.plan(original.name)
+        self._plan = plan
         self._timing = clock
         self._found: list[_Remedy] = []
+        self.wants_variants = False
 
     def mend(self, control: Control, trial: Trial, copy: Specimen) -> list[str]:
         """Find what closes this hole. Returns a note for whatever stays open."""
         if control.kind == "wrong":
-            if self._add(control, copy):
+            if self._asks_variants(control, copy) or self._add(control, copy):
                 return []
             return [f"We have no check to suggest for {control.name}: {control.change}"]
         return [
@@ -72,9 +77,18 @@ class Remedies:
             versions[name] = Catalogue().pack(name).versions[-1]
         return {name: {"version": versions[name]} for name in sorted(used)}
 
+    def _asks_variants(self, control: Control, copy: Specimen) -> bool:
+        """Whether `variants: all` alone, with the contract's own checks, closes the hole."""
+        if not control.hides_in_variant:
+            return False
+        self.wants_variants = not self._plan.all_variants
+        plan = self._plan.model_copy(update={"all_variants": True})
+        return copy.judge(self._planner, plan).verdict is not Verdict.ACCEPT
+
     def _add(self, control: Control, copy: Specimen) -> bool:
         for entry in filter(None, control.remedies):
-            caught = copy.judge_by([entry]).verdict in (Verdict.REJECT, Verdict.INSUFFICIENT)
+            verdict = copy.judge_by([entry], control.hides_in_variant).verdict
+            caught = verdict in (Verdict.REJECT, Verdict.INSUFFICIENT)
             if caught and _passes(self._original, entry):
                 self._record(entry, None, control)
                 return True

@@ -2,24 +2,70 @@
 
 import math
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
 import numpy as np
 from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
-from acceptance_pipeline.authoring.summary.model import PhysicalValue, SceneSummary, Solid
-from acceptance_pipeline.authoring.summary.parts import moving_prims, trace_part, vec3
+from acceptance_pipeline.authoring.summary.items import items_of
+from acceptance_pipeline.authoring.summary.model import (
+    Part,
+    PhysicalValue,
+    SceneSummary,
+    Wrap,
+    lies_beneath,
+)
+from acceptance_pipeline.authoring.summary.names import lasting_names
+from acceptance_pipeline.authoring.summary.parts import moving_prims, trace_bone, trace_part
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.scene.geometry import bounds
+from acceptance_pipeline.scene.bones import find_bone
+from acceptance_pipeline.scene.clock import Clock
+from acceptance_pipeline.scene.selection import select
 from acceptance_pipeline.scene.stage import Scene
 
 _MATERIAL_VALUES = ("staticFriction", "dynamicFriction", "restitution", "density")
 _ENGINE_NAMESPACES = ("mjc:", "newton:", "physx")
-_MOST_SOLIDS = 200
+_MOST_ITEMS = 64
 
 
-def summary_of(scene: Scene, most_parts: int, named: Collection[str] = ()) -> SceneSummary:
+def summary_of(
+    scene: Scene, most_parts: int, named: Collection[str] = (), wraps: Collection[Wrap] = ()
+) -> SceneSummary:
     """Of too many parts, half the places go to the `named` ones, and the rest by travel."""
+    clock, meters, lacks = clock_and_units(scene)
+    whole, items = items_of(scene, clock)
+    moving, bone_paths = [], []
+    parts: list[Part] = []
+    if clock and meters and clock.duration_s > 0:
+        moving = moving_prims(scene, clock)
+        first = [prim for prim in moving if str(prim.GetPath()) in named][: most_parts // 2]
+        for prim in list(dict.fromkeys(first + moving))[:most_parts]:
+            carrying = [each for each in wraps if lies_beneath(str(prim.GetPath()), each.path)]
+            parts += filter(None, [trace_part(prim, clock, meters, carrying)])
+        for item in items[:most_parts]:
+            if item.root_bone and (bone := find_bone(scene, item.root_bone)):
+                bone_paths.append(trace_bone(bone, clock, meters, 2 * item.tolerance_m))
+    paths = {each.path for group in (parts, items[:_MOST_ITEMS], bone_paths) for each in group}
+    return SceneSummary(
+        clock=clock,
+        meters_per_unit=meters,
+        lacks=lacks,
+        moving=tuple(str(prim.GetPath()) for prim in moving),
+        parts=tuple(sorted(parts, key=lambda part: part.path)),
+        whole=whole,
+        items=tuple(items[:_MOST_ITEMS]),
+        item_count=len(items),
+        bone_paths=tuple(bone_paths),
+        cameras=tuple(str(prim.GetPath()) for prim in scene.prims() if prim.IsA(UsdGeom.Camera)),
+        selectors=lasting_names(scene, paths),
+        is_robot=any(map(is_motorised, scene.prims())),
+        first_body=next(iter(select(scene, "moving_bodies")), None),
+        physical_values=tuple(dict.fromkeys(_physical_values(scene))),
+        engine_attribute=next(_engine_attributes(scene), None),
+    )
+
+
+def clock_and_units(scene: Scene) -> tuple[Clock | None, float | None, tuple[str, ...]]:
+    """The clock and the metres in a unit, and for each that is absent, what to author."""
     lacks, clock, meters = [], None, None
     try:
         clock = scene.clock()
@@ -29,41 +75,16 @@ def summary_of(scene: Scene, most_parts: int, named: Collection[str] = ()) -> Sc
         meters = scene.meters_per_unit()
     except MissingEvidenceError as error:
         lacks.append(error.reason)
-    moving, parts = [], []
-    if clock and meters and clock.duration_s > 0:
-        moving = moving_prims(scene, clock)
-        first = [prim for prim in moving if str(prim.GetPath()) in named][: most_parts // 2]
-        chosen = list(dict.fromkeys(first + moving))[:most_parts]
-        traced = (trace_part(prim, clock, meters) for prim in chosen)
-        parts = sorted(filter(None, traced), key=lambda part: part.path)
-    return SceneSummary(
-        clock=clock,
-        meters_per_unit=meters,
-        lacks=tuple(lacks),
-        moving_prims=len(moving),
-        parts=tuple(parts),
-        solid=_largest_solid(scene, meters, moving) if meters else None,
-        physical_values=tuple(dict.fromkeys(_physical_values(scene))),
-        engine_attribute=next(_engine_attributes(scene), None),
-    )
+    return clock, meters, tuple(lacks)
 
 
-def _largest_solid(scene: Scene, meters: float, moving: list[Usd.Prim]) -> Solid | None:
-    try:
-        scene.require_usable_rates()
-    except MissingEvidenceError:
-        return None
-    moving_paths = {prim.GetPath() for prim in moving}
-    cache = UsdGeom.XformCache(0)
-    solids: list[Solid] = []
-    for prim in scene.prims():
-        if len(solids) == _MOST_SOLIDS:
-            break
-        if prim.IsA(UsdGeom.Gprim) and moving_paths.isdisjoint(prim.GetPath().GetPrefixes()):
-            with suppress(MissingEvidenceError):
-                box = bounds(prim, cache.GetLocalToWorldTransform(prim), Usd.TimeCode(0))
-                solids.append(Solid(str(prim.GetPath()), vec3((box.high - box.low) * meters)))
-    return max(solids, key=lambda solid: math.hypot(*solid.size_m), default=None)
+def is_motorised(prim: Usd.Prim) -> bool:
+    """A cabinet's hinge often has a drive that only damps it."""
+    if prim.GetTypeName() == "MjcActuator":
+        return True
+    names = prim.GetAuthoredPropertyNames() if prim.IsA(UsdPhysics.Joint) else ()
+    powered = (name for name in names if name.endswith((":stiffness", ":maxForce", ":effort")))
+    return any(0 < (prim.GetAttribute(name).Get() or 0) < math.inf for name in powered)
 
 
 def _physical_values(scene: Scene) -> Iterator[PhysicalValue]:

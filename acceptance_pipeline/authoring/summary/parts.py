@@ -1,17 +1,29 @@
 """Finds the prims that move, and traces each as a few waypoints. Runs in a worker."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from itertools import pairwise, product
 
 import numpy as np
 from pxr import Usd, UsdGeom
 from scipy.spatial.transform import Rotation
 
-from acceptance_pipeline.authoring.summary.model import Angle, Moment, Orientation, Part
+from acceptance_pipeline.authoring.summary.items import up_index
+from acceptance_pipeline.authoring.summary.model import (
+    Angle,
+    BonePath,
+    Moment,
+    Orientation,
+    Part,
+    Swing,
+    Wrap,
+    round_tolerance,
+    vec3,
+)
 from acceptance_pipeline.contract.parameters import Vec3
+from acceptance_pipeline.scene.bones import Bone
 from acceptance_pipeline.scene.clock import Clock
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, geometry_beneath, is_visible
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.transforms import (
     key_codes,
@@ -31,11 +43,6 @@ _EVEN_FRACTIONS = np.linspace(0, 1, 21)
 _CHORD_SHARE = 0.25
 
 
-def vec3(values: Iterable[float]) -> Vec3:
-    x, y, z = map(float, values)
-    return x, y, z
-
-
 def moving_prims(scene: Scene, clock: Clock) -> list[Usd.Prim]:
     """Those whose own transform changes within the range, the greatest change first."""
     changes = {}
@@ -51,8 +58,8 @@ def moving_prims(scene: Scene, clock: Clock) -> list[Usd.Prim]:
     return sorted(changes, key=lambda prim: -changes[prim])
 
 
-def trace_part(prim: Usd.Prim, clock: Clock, meters: float) -> Part | None:
-    """None if its transform is not finite throughout."""
+def trace_part(prim: Usd.Prim, clock: Clock, meters: float, wraps: Sequence[Wrap]) -> Part | None:
+    """None if its transform is not finite throughout. `wraps` are those that carry it."""
     keys = key_codes(prim)
     codes = _codes(clock, keys[:: len(keys) // _MOST_SAMPLES + 1], _UNEVEN_FRACTIONS)
     matrices = _matrices(prim, codes)
@@ -68,7 +75,20 @@ def trace_part(prim: Usd.Prim, clock: Clock, meters: float) -> Part | None:
     tolerance_m = round_tolerance(max(min(travel_m / 100, reach_m / 10), floor_m))
     turns = _span(tips_m - origins_m) > tolerance_m
     even_codes = _codes(clock, np.empty(0), _EVEN_FRACTIONS)
+    for wrap in wraps:
+        # The spin is a fault of the sample, so only the poses on either side of it are taken.
+        first, last = map(clock.unchecked_code, wrap.interval_s)
+        even_codes[(even_codes > first) & (even_codes < last)] = max(first, clock.start_code)
+    even_codes = np.unique(even_codes)
     even = _matrices(prim, even_codes)
+
+    def path_of(point: Vec3) -> tuple[Moment, ...]:
+        def locate(codes: Array) -> Array:
+            return placed(_matrices(prim, codes), point) * meters
+
+        return () if wraps else _path(locate, codes, clock, tolerance_m)
+
+    start = Usd.TimeCode(clock.start_code)
     return Part(
         path=str(prim.GetPath()),
         travel_m=travel_m,
@@ -76,19 +96,52 @@ def trace_part(prim: Usd.Prim, clock: Clock, meters: float) -> Part | None:
         tolerance_m=tolerance_m,
         turns=turns,
         tip=tip,
+        tip_m=_in_metres(tip, matrices, meters),
+        is_drawn=any(is_visible(shape, start) for shape in geometry_beneath(prim)),
+        wraps=bool(wraps),
+        swing=None if wraps else _swing(matrices, up_index(prim.GetStage())),
         sideways=vec3(np.eye(3)[np.argmin(np.ptp(origins_m, axis=0))]),
-        origin_path=_path(prim, _ORIGIN, codes, clock, meters, tolerance_m),
-        tip_path=_path(prim, tip, codes, clock, meters, tolerance_m),
+        origin_path=path_of(_ORIGIN),
+        tip_path=path_of(tip),
         checkpoints=_moments(clock, even_codes, placed(even, _ORIGIN) * meters),
         orientations=_orientations(clock, even_codes[::5], even[::5]),
         angle=_angle(prim, clock),
     )
 
 
-def round_tolerance(value: float) -> float:
-    """Down to 1, 2 or 5 times a power of ten."""
-    mantissa, exponent = f"{value:.6e}".split("e")
-    return float(f"{max(step for step in (1, 2, 5) if step <= float(mantissa))}e{exponent}")
+def trace_bone(bone: Bone, clock: Clock, meters: float, tolerance_m: float) -> BonePath:
+    def locate(codes: Array) -> Array:
+        return np.array([bone.matrix(code)[3, :3] for code in codes]) * meters
+
+    animation = bone.query.GetAnimQuery()
+    keys = np.array(animation.GetJointTransformTimeSamples() if animation else [])
+    codes = _codes(clock, keys[:: len(keys) // _MOST_SAMPLES + 1], _UNEVEN_FRACTIONS)
+    return BonePath(bone.path, tolerance_m, _path(locate, codes, clock, tolerance_m))
+
+
+def _in_metres(tip: Vec3, matrices: Array, meters: float) -> Vec3 | None:
+    scales = np.linalg.norm(matrices[:, :3, :3], axis=2)
+    if not np.allclose(scales, scales[0], rtol=1e-4):
+        return None
+    return vec3(float(f"{value:.6g}") for value in scales[0] * tip * meters)
+
+
+def _swing(matrices: Array, up: int) -> Swing | None:
+    """None unless it turns by a degree or more, and about one axis alone."""
+    rows = rotations(matrices)
+    if not np.isfinite(rows).all():
+        return None
+    poses = Rotation.from_matrix(rows.transpose(0, 2, 1))
+    steps_deg = (poses[1:] * poses[:-1].inv()).as_rotvec(degrees=True)
+    sizes_deg = np.linalg.norm(steps_deg, axis=1)
+    if sizes_deg.sum() < 1:
+        return None
+    axis = steps_deg[sizes_deg.argmax()] / sizes_deg.max()
+    axis = np.round(axis * np.sign(axis[np.abs(axis).argmax()]), 4)
+    if np.linalg.norm(np.cross(steps_deg, axis), axis=1).sum() > sizes_deg.sum() / 100:
+        return None
+    turned_deg = np.cumsum(np.append(0, steps_deg @ axis))
+    return Swing(vec3(axis), axis[up] == 1, (float(turned_deg.min()), float(turned_deg.max())))
 
 
 def _codes(clock: Clock, keys: Array, fractions: Array) -> Array:
@@ -122,14 +175,14 @@ def _tip(prim: Usd.Prim, clock: Clock, matrices: Array, meters: float) -> Vec3:
 
 
 def _path(
-    prim: Usd.Prim, point: Vec3, codes: Array, clock: Clock, meters: float, tolerance_m: float
+    locate: Callable[[Array], Array], codes: Array, clock: Clock, tolerance_m: float
 ) -> tuple[Moment, ...]:
     """Sample until the motion is straight between samples, then keep the few that matter."""
     allowed_m = tolerance_m * _CHORD_SHARE
-    points_m = placed(_matrices(prim, codes), point) * meters
+    points_m = locate(codes)
     for _ in range(12):
         middles = (codes[:-1] + codes[1:]) / 2
-        middles_m = placed(_matrices(prim, middles), point) * meters
+        middles_m = locate(middles)
         bows_m = np.linalg.norm(middles_m - (points_m[:-1] + points_m[1:]) / 2, axis=1)
         bowed = np.flatnonzero(bows_m > allowed_m / 4)
         if not len(bowed) or len(codes) > _MOST_SAMPLES:

@@ -1,0 +1,1 @@
+"""`acceptance inspect`: what is in a delivery, short enough to read."""

@@ -1,0 +1,1 @@
+"""The Model Context Protocol server, by which an agent checks its own work."""
