@@ -11,6 +11,7 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.fault import Cause, Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, unknown, worst
 from acceptance_pipeline.contract.quantities import compared, number, quantity
+from acceptance_pipeline.contract.units import UNIT_SLIPS
 from acceptance_pipeline.geometry.parameters import GroundedParameters, SizeParameters
 from acceptance_pipeline.geometry.subjects import (
     ROUNDING,
@@ -24,8 +25,6 @@ from acceptance_pipeline.scene.reach import Reach, reach
 from acceptance_pipeline.scene.stage import Scene
 
 _AXES = np.eye(3)
-# Metres taken for centimetres, millimetres or inches, and the other way round.
-_UNIT_FACTORS = (100, 0.01, 1000, 0.001, 1 / 0.0254, 0.0254)
 
 
 class _DrawnBox:
@@ -159,7 +158,7 @@ def _with_cause(fault: Fault, box: _DrawnBox, wrong: _Length, lengths: Sequence[
     """A wide range lets many factors through, so the miss must be of the factor's own order."""
     nearest_m = min(max(wrong.observed_m, wrong.allowed_m[0]), wrong.allowed_m[1])
     miss = abs(np.log(nearest_m / wrong.observed_m)) if nearest_m and wrong.observed_m else np.inf
-    for factor in _UNIT_FACTORS:
+    for factor in UNIT_SLIPS:
         is_mended = all(length.allows(factor * length.observed_m) for length in lengths)
         if is_mended and miss > abs(np.log(factor)) / 2:
             meters = box.scene.meters_per_unit()

@@ -65,21 +65,21 @@ class Ground:
         beyond = np.maximum(self._box[0] - points_m, points_m - self._box[1]).clip(0)
         touches.slack_m[:] = np.sqrt(np.einsum("ij,ij->i", beyond, beyond)) - contact_m
         rows = np.flatnonzero(touches.slack_m <= 0)
-        near_m = points_m[rows]
+        if not len(near_m := points_m[rows]):
+            return touches
         distances_m, nearest, places_m = self._faces.nearest(near_m)
         nearest = self._face_numbers[nearest]
-        is_off = distances_m > contact_m
-        is_beneath = (places_m - near_m)[:, self._up] > distances_m / 2
-        is_in = is_off & is_beneath & ~self._is_solid[nearest] & (distances_m < _BENEATH_SHEET_M)
-        if self._solids is not None:
-            is_in[is_off] |= self._solids.holds(near_m[is_off], is_oriented=True)
-        slack_m = np.abs(distances_m - contact_m)
+        is_touching, slack_m = distances_m <= contact_m, np.abs(distances_m - contact_m)
+        depths_m = np.where(self._is_solid[nearest], 0, (places_m - near_m)[:, self._up])
+        is_beneath = ~is_touching & (depths_m > 0)
+        is_touching |= is_beneath & (depths_m > distances_m / 2) & (depths_m < _BENEATH_SHEET_M)
         # Beneath a sheet, contact also ends at its rim and at the depth that counts.
-        is_under_sheet = (
-            is_off & ~self._is_solid[nearest] & (places_m[:, self._up] > near_m[:, self._up])
-        )
-        touches.slack_m[rows] = np.where(is_under_sheet, slack_m.clip(max=contact_m), slack_m)
-        touches.is_touching[rows], touches.triangles[rows] = is_in | ~is_off, nearest
+        slack_m[is_beneath] = slack_m[is_beneath].clip(max=contact_m)
+        if self._solids is not None:
+            is_inside = self._solids.holds(near_m, is_oriented=True)
+            is_touching[is_inside], slack_m[is_inside] = True, distances_m[is_inside] + contact_m
+        touches.is_touching[rows], touches.slack_m[rows] = is_touching, slack_m
+        touches.triangles[rows] = nearest
         return touches
 
     def axes(self, triangles: Indices) -> tuple[Array, Array]:

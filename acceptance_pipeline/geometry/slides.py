@@ -55,8 +55,13 @@ class SlideTracker:
         if self._by_axis is None:
             self._start(code, *placed.shape[:2])
         else:
-            moves = by_axis - self._by_axis
-            self._slack_m -= np.sqrt(np.einsum("ij,ij->j", moves, moves)) + ground_moved_m
+            # In place: the last positions are not needed again, and new arrays cost the most.
+            squares = self._by_axis
+            np.square(np.subtract(squares, by_axis, out=squares), out=squares)
+            squares[0] += squares[1]
+            squares[0] += squares[2]
+            self._slack_m -= np.sqrt(squares[0], out=squares[0])
+            self._slack_m -= ground_moved_m
         self._by_axis = by_axis
         is_due = self._slack_m <= 0
         if not (drawn := self._surface.drawn(code)).all():

@@ -46,6 +46,7 @@ class LocalShape:
         self._rigid_meshes: dict[float | None, TriangleMesh] = {}
         self._boxes: dict[float | None, Array] = {}
         self._errors: dict[float | None, float] = {}
+        self._is_empty: bool | None = None
         self._faces: tuple[Any, Polygons, Cage | None] | None = None
 
     @property
@@ -88,9 +89,10 @@ class LocalShape:
 
     def is_empty(self, code: float) -> bool:
         """A mesh with no faces draws nothing. One with faces and no points is broken instead."""
-        if self.is_mesh:
-            return not self.prim.GetAttribute("faceVertexCounts").Get(code)
-        return self.is_strands and not self.prim.GetAttribute("points").Get(code)
+        if self._is_empty is None or self.is_strands or self.changes_topology:
+            needed = self.prim.GetAttribute("faceVertexCounts" if self.is_mesh else "points")
+            self._is_empty = (self.is_mesh or self.is_strands) and not needed.Get(code)
+        return self._is_empty
 
     def triangle_count(self, code: float) -> int:
         """Before subdivision. A round solid counts as its coarsest mesh, and curves as none."""
