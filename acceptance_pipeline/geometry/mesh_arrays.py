@@ -7,7 +7,8 @@ import numpy as np
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.quantities import counted
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.meshes import is_left_handed
 from acceptance_pipeline.scene.polygons import integers
 from acceptance_pipeline.scene.shapes import LocalShape
 
@@ -35,58 +36,89 @@ class Flaw:
     is_fatal: bool = False
 
 
-def array_flaws(shape: LocalShape, start: float) -> Iterator[Flaw]:
-    """The first flaw of each array. Of curves and points, only the points are read."""
-    mesh = UsdGeom.Mesh(shape.prim)
-    primvars = UsdGeom.PrimvarsAPI(shape.prim).GetPrimvarsWithAuthoredValues()
-    keys = [attribute.GetTimeSamples() for attribute in shape.animated]
-    for each in primvars:
-        keys.append(each.GetTimeSamples() if each.ValueMightBeTimeVarying() else [])
-    seen: set[Usd.Attribute | None] = set()
-    for code in sorted({start}.union(*keys)):
-        points = shape.authored_points(code)
+@dataclass(frozen=True, eq=False)
+class MeshFaces:
+    """A mesh's own arrays at one time. It `is_plain` if it draws every face that it lists."""
+
+    code: float
+    points: Array
+    counts: Indices
+    indices: Indices
+    is_left_handed: bool
+    is_plain: bool
+
+
+class MeshArrays:
+    """`flaws` has the first flaw of each array, and `faces` the first faces that fit together.
+
+    Of curves and points, only the points are read.
+    """
+
+    def __init__(self, shape: LocalShape, start: float) -> None:
+        self.flaws: list[Flaw] = []
+        self.faces: MeshFaces | None = None
+        if not (shape.is_mesh or shape.is_strands):
+            return
+        self._shape, self._prim = shape, shape.prim
+        self._authored = set(self._prim.GetAuthoredPropertyNames())
+        names = (name for name in sorted(self._authored) if name.startswith("primvars:"))
+        self._primvars = [
+            each for name in names if (each := UsdGeom.Primvar(self._prim.GetAttribute(name)))
+        ]
+        keys = [attribute.GetTimeSamples() for attribute in shape.animated]
+        keys += [each.GetTimeSamples() for each in self._primvars if each.ValueMightBeTimeVarying()]
+        first: dict[Usd.Attribute | None, Flaw] = {}
+        for code in dict.fromkeys([start, *sorted(set().union(*keys))]):
+            for flaw in self._flaws_at(code):
+                first.setdefault(flaw.attribute, flaw)
+        self.flaws = list(first.values())
+
+    def _flaws_at(self, code: float) -> Iterator[Flaw]:
+        prim, points = self._prim, self._shape.authored_points(code)
         if not np.isfinite(points).all():
             bad = int((~np.isfinite(points)).any(axis=1).sum())
             finding = f"has {counted(bad, 'point')} with a coordinate that is not finite"
-            fix = "Delete or rebuild those points."
-            attribute = shape.prim.GetAttribute("points")
+            fix, attribute = "Delete or rebuild those points.", prim.GetAttribute("points")
             yield Flaw("geometry_not_finite", finding, fix, attribute, is_fatal=True)
+        if not self._shape.is_mesh or self._shape.is_empty(code):
             return
-        if not shape.is_mesh or shape.is_empty(code):
-            continue
-        for flaw in _misfits(mesh, primvars, code, len(points)):
-            if flaw.attribute not in seen:
-                seen.add(flaw.attribute)
-                yield flaw
-
-
-def _misfits(
-    mesh: UsdGeom.Mesh, primvars: list[UsdGeom.Primvar], code: float, point_count: int
-) -> Iterator[Flaw]:
-    prim, corners = mesh.GetPrim(), mesh.GetFaceVertexIndicesAttr()
-    counts, corner_count = (
-        integers(mesh.GetFaceVertexCountsAttr(), code),
-        len(corners.Get(code) or ()),
-    )
-    if counts.min() < 0 or counts.sum() != corner_count:
-        finding = (
-            f"lists {counted(corner_count, 'face corner')}, but its faceVertexCounts add up to "
-            f"{counts.sum():,}"
+        corners = prim.GetAttribute("faceVertexIndices")
+        counts, indices = (
+            integers(prim.GetAttribute("faceVertexCounts"), code),
+            integers(corners, code),
         )
-        yield Flaw("indices_misfit", finding, "Export its faces again.", corners, is_fatal=True)
-        return
-    sizes = {"face": len(counts), "point": point_count, "face corner": corner_count}
-    yield from _strays(corners, code, point_count, "point", is_fatal=True)
-    for name, noun in _INDEXED.items():
-        yield from _strays(prim.GetAttribute(name), code, sizes[noun], noun)
-    for subset in UsdGeom.Subset.GetGeomSubsets(mesh, UsdGeom.Tokens.face):
-        yield from _strays(subset.GetIndicesAttr(), code, sizes["face"], "face")
-    for primvar in primvars:
-        yield from _primvar_misfits(primvar, code, sizes)
-    normals = mesh.GetNormalsAttr()
-    # A primvar of that name takes the attribute's place.
-    if (values := normals.Get(code)) and not any(p.GetPrimvarName() == "normals" for p in primvars):
-        yield from _miscounts(normals, len(values), mesh.GetNormalsInterpolation(), 1, sizes)
+        if (fewest := counts.min()) < 0 or counts.sum() != len(indices):
+            finding = (
+                f"lists {counted(len(indices), 'face corner')}, but its faceVertexCounts add up to "
+                f"{counts.sum():,}"
+            )
+            yield Flaw("indices_misfit", finding, "Export its faces again.", corners, is_fatal=True)
+            return
+        yield from _strays(corners, indices, len(points), "point", is_fatal=True)
+        if self.faces is None:
+            is_plain = fewest >= 3 and "holeIndices" not in self._authored
+            is_left = "orientation" in self._authored and is_left_handed(prim)
+            self.faces = MeshFaces(code, points, counts, indices, is_left, is_plain)
+        sizes = {"face": len(counts), "point": len(points), "face corner": len(indices)}
+        yield from self._misfits(code, sizes)
+
+    def _misfits(self, code: float, sizes: dict[str, int]) -> Iterator[Flaw]:
+        prim, mesh = self._prim, UsdGeom.Mesh(self._prim)
+        lists = [
+            (prim.GetAttribute(name), noun)
+            for name, noun in _INDEXED.items()
+            if name in self._authored
+        ]
+        subsets = UsdGeom.Subset.GetGeomSubsets(mesh, UsdGeom.Tokens.face)
+        for attribute, noun in (*lists, *((each.GetIndicesAttr(), "face") for each in subsets)):
+            yield from _strays(attribute, integers(attribute, code), sizes[noun], noun)
+        for primvar in self._primvars:
+            yield from _primvar_misfits(primvar, code, sizes)
+        # A primvar of that name takes the attribute's place.
+        if "normals" in self._authored and "primvars:normals" not in self._authored:
+            normals, interpolation = mesh.GetNormalsAttr(), mesh.GetNormalsInterpolation()
+            if values := normals.Get(code):
+                yield from _miscounts(normals, len(values), interpolation, 1, sizes)
 
 
 def _primvar_misfits(
@@ -97,8 +129,9 @@ def _primvar_misfits(
     count = len(values) if primvar.GetTypeName().isArray else 1
     width = primvar.GetElementSize()
     if primvar.IsIndexed():
-        yield from _strays(primvar.GetIndicesAttr(), code, count // max(width, 1), "value")
-        count, width = len(primvar.GetIndices(code)), 1
+        indices = integers(attribute := primvar.GetIndicesAttr(), code)
+        yield from _strays(attribute, indices, count // max(width, 1), "value")
+        count, width = len(indices), 1
     yield from _miscounts(primvar.GetAttr(), count, primvar.GetInterpolation(), width, sizes)
 
 
@@ -113,9 +146,8 @@ def _miscounts(
 
 
 def _strays(
-    attribute: Usd.Attribute, code: float, count: int, noun: str, is_fatal: bool = False
+    attribute: Usd.Attribute, indices: Indices, count: int, noun: str, is_fatal: bool = False
 ) -> Iterator[Flaw]:
-    indices = integers(attribute, code)
     if len(indices) and (indices.min() < 0 or indices.max() >= count):
         stray = indices.min() if indices.min() < 0 else indices.max()
         name = attribute.GetName()

@@ -1,8 +1,8 @@
 """Whether each drawn mesh is sound: finite, consistent, and facing outwards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import compress
 
 import numpy as np
 from pxr import Usd
@@ -12,17 +12,16 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Fault, first_faults
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed
 from acceptance_pipeline.contract.quantities import counted, listed
-from acceptance_pipeline.geometry.mesh_arrays import Flaw, array_flaws
+from acceptance_pipeline.geometry.mesh_arrays import Flaw, MeshArrays, MeshFaces
+from acceptance_pipeline.geometry.mesh_facing import facing_flaws, suspects
 from acceptance_pipeline.geometry.parameters import MeshesParameters
 from acceptance_pipeline.geometry.subjects import fault_of, nothing_drawn
-from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.meshes import triangulate
 from acceptance_pipeline.scene.shapes import LocalShape
-from acceptance_pipeline.scene.shells import Shells
 from acceptance_pipeline.scene.solids import SOLID_KINDS
 from acceptance_pipeline.scene.surface import Surface
 
-_RECALCULATE = "Recalculate its normals so that every face points outwards."
+_CORNERS_AT_ONCE = 200_000
 
 
 def meshes(context: CheckContext, parameters: MeshesParameters) -> Outcome:
@@ -31,13 +30,13 @@ def meshes(context: CheckContext, parameters: MeshesParameters) -> Outcome:
         error = nothing_drawn(parameters.path)
         return failed(error.code, error.reason, faults=(fault_of(error, parameters.path),))
     code = context.scene.stage.GetStartTimeCode()
-    of_shape: dict[LocalShape, list[Flaw]] = {}
-    found: list[tuple[Surface, Flaw]] = []
-    for surface in surfaces:
-        if surface.shape not in of_shape:
-            of_shape[surface.shape] = _shape_flaws(surface.shape, code, parameters.closed)
-        flaws = [*of_shape[surface.shape], *_placement_flaws(surface, code)]
-        found += [(surface, flaw) for flaw in flaws]
+    shapes = dict.fromkeys(surface.shape for surface in surfaces)
+    of_shape = _flaws_by_shape(shapes, code, parameters.closed)
+    found = [
+        (surface, flaw)
+        for surface in surfaces
+        for flaw in (*of_shape[surface.shape], *_placement_flaws(surface, code))
+    ]
     faulty = list(dict.fromkeys(surface.path for surface, _ in found))
     fields = {"subjects": len(surfaces), "measure": Measure(len(faulty), 0, "meshes")}
     if not found:
@@ -62,64 +61,59 @@ def _fault(context: CheckContext, surface: Surface, flaw: Flaw, code: float) -> 
     return Fault(surface.path, finding, flaw.fix, world_m=world_m, authored=authored)
 
 
-def _shape_flaws(shape: LocalShape, code: float, must_be_closed: bool) -> list[Flaw]:
-    prim = shape.prim
-    flaws = list(array_flaws(shape, code)) if shape.is_mesh or shape.is_strands else []
-    is_solid = prim.GetTypeName() in SOLID_KINDS
-    if any(flaw.is_fatal for flaw in flaws) or not (shape.is_mesh or is_solid):
-        return flaws
-    codes = shape.key_codes().tolist() if shape.is_empty(code) else [code]
-    moment = next((each for each in codes if not shape.is_empty(each)), code)
-    try:
-        if (shape.skin or shape.blend) and not np.isfinite(shape.cage(moment)).all():
-            finding = "is posed by a rig whose values are not finite"
-            flaws.append(Flaw("geometry_not_finite", finding, "Export its rig again."))
-        mesh = triangulate(prim, Usd.TimeCode(moment))
-    except MissingEvidenceError as error:
-        fault = fault_of(error, str(prim.GetPath()))
-        finding = fault.finding.removeprefix(fault.subject).strip(" .")
-        return [*flaws, Flaw(error.code, finding, fault.fix)]
-    if is_solid and not must_be_closed:
-        return flaws
-    indices = prim.GetAttribute("faceVertexIndices")
-    welded = Shells(mesh.welded())
-    # Welding joins shells that touch, and then the larger could hide which way the smaller faces.
-    views = [welded] if len(welded.mesh.points) == len(mesh.points) else [welded, Shells(mesh)]
-    flaws += list(islice(_facing_flaws(views, indices), 1))
-    if must_be_closed and len(rim := welded.rim_corners):
-        finding = f"is not closed: it has {counted(len(rim), 'edge')} on the rim of a hole"
-        fix = "Fill its holes, and merge vertices that almost meet."
-        flaws.append(Flaw("mesh_open", finding, fix, indices, _corner(welded, rim)))
+def _flaws_by_shape(
+    shapes: Iterable[LocalShape], start: float, must_be_closed: bool
+) -> dict[LocalShape, list[Flaw]]:
+    flaws: dict[LocalShape, list[Flaw]] = {}
+    waiting: dict[LocalShape, MeshFaces] = {}
+    corners = 0
+
+    def screen() -> None:
+        for shape in compress(waiting, suspects(list(waiting.values()), must_be_closed)):
+            flaws[shape] += _examined(shape, waiting[shape].code, must_be_closed)
+        waiting.clear()
+
+    for shape in shapes:
+        arrays = MeshArrays(shape, start)
+        flaws[shape], faces = arrays.flaws, arrays.faces
+        if any(flaw.is_fatal for flaw in arrays.flaws):
+            continue
+        flaws[shape] += _rig_flaws(shape, faces.code if faces else start)
+        if faces and faces.is_plain:
+            waiting[shape], corners = faces, corners + len(faces.indices)
+        elif faces or shape.prim.GetTypeName() in SOLID_KINDS:
+            flaws[shape] += _examined(shape, faces.code if faces else start, must_be_closed)
+        if corners > _CORNERS_AT_ONCE:
+            screen()
+            corners = 0
+    if waiting:
+        screen()
     return flaws
 
 
-def _facing_flaws(views: list[Shells], indices: Usd.Attribute) -> Iterator[Flaw]:
-    welded = views[0]
-    for shells in views:
-        inward = np.flatnonzero(shells.facing < 0).tolist()
-        inward = [shell for shell in inward if shell not in shells.cavities]
-        if shells is not welded:
-            inward = [shell for shell in inward if not _is_cavity(shells, shell, welded)]
-        if inward:
-            count = len(shells.facing)
-            part = (
-                "is inside out"
-                if len(inward) == count
-                else f"has {len(inward):,} of its {count:,} shells inside out"
-            )
-            point = _corner(shells, 3 * shells.rows[inward[0]])
-            yield Flaw("mesh_inside_out", part, _RECALCULATE, indices, point)
-    clashes = welded.clashing_corners
-    if len(clashes := clashes[~welded.has_rim[welded.numbers[clashes // 3]]]):
-        finding = "is closed, but some of its faces are inside out"
-        yield Flaw("mesh_inside_out", finding, _RECALCULATE, indices, _corner(welded, clashes))
+def _rig_flaws(shape: LocalShape, code: float) -> list[Flaw]:
+    try:
+        if (shape.skin or shape.blend) and not np.isfinite(shape.cage(code)).all():
+            finding = "is posed by a rig whose values are not finite"
+            return [Flaw("geometry_not_finite", finding, "Export its rig again.")]
+    except MissingEvidenceError as error:
+        return [_refusal(error, shape)]
+    return []
 
 
-def _is_cavity(shells: Shells, shell: int, welded: Shells) -> bool:
-    """Its host may be closed only once its seams are welded."""
-    point = _corner(shells, 3 * shells.rows[shell])
-    hollows = (welded.mesh.only(welded.rows[cavity]).points for cavity in welded.cavities)
-    return any(np.isclose(points, point).all(axis=1).any() for points in hollows)
+def _examined(shape: LocalShape, code: float, must_be_closed: bool) -> list[Flaw]:
+    try:
+        mesh = triangulate(shape.prim, Usd.TimeCode(code))
+    except MissingEvidenceError as error:
+        return [_refusal(error, shape)]
+    if shape.is_mesh or shape.prim.GetTypeName() == "Plane":
+        return list(facing_flaws(shape.prim, mesh, must_be_closed))
+    return []
+
+
+def _refusal(error: MissingEvidenceError, shape: LocalShape) -> Flaw:
+    fault = fault_of(error, str(shape.prim.GetPath()))
+    return Flaw(error.code, fault.finding.removeprefix(fault.subject).strip(" ."), fault.fix)
 
 
 def _placement_flaws(surface: Surface, code: float) -> Iterator[Flaw]:
@@ -134,8 +128,3 @@ def _placement_flaws(surface: Surface, code: float) -> Iterator[Flaw]:
     if not is_finite:
         finding = "is placed by a transform that is not finite"
         yield Flaw("transform_not_finite", finding, "Author finite transforms on it and above it.")
-
-
-def _corner(shells: Shells, corners: Indices) -> Array:
-    point: Array = shells.mesh.points[shells.mesh.triangles.flat[corners[0]]]
-    return point

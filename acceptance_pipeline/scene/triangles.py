@@ -168,9 +168,14 @@ def weld(points: Array) -> tuple[Array, Indices]:
 
 def weld_seams(points: Array) -> tuple[Array, Indices]:
     """As `weld`, for points that differ by rounding alone, as sin 0 and sin 2π do."""
-    cell = _SEAM_SHARE * float(np.ptp(points, axis=0).max()) or 1.0
-    # The offset keeps round coordinates away from the edges of the cells.
-    cells, index = weld(np.floor(points / cell + 0.382))
+    cells, index = weld(seam_cells(points, np.ptp(points, axis=0).max()))
     kept = np.empty_like(cells)
     kept[index] = points
     return kept, index
+
+
+def seam_cells(points: Array, size: Array) -> Array:
+    """Whole numbers that are the same for points that coincide, in a mesh of that size."""
+    # The offset keeps round coordinates away from the edges of the cells.
+    cells: Array = np.floor(points / np.where(size > 0, _SEAM_SHARE * size, 1) + 0.382)
+    return cells
