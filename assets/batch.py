@@ -12,6 +12,7 @@ from acceptance_pipeline.assets import tags
 from acceptance_pipeline.assets.home import HomeResource
 from acceptance_pipeline.assets.metadata import AssetView, stage_view, verdict_view
 from acceptance_pipeline.assets.stages import CODE_VERSION, PRESENTATIONS
+from acceptance_pipeline.assets.storage import events_in_bulk
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.evaluation.engine import MEASURING_STAGES, PARENTS
 from acceptance_pipeline.lanes.batches import BatchMember, evaluate_batch
@@ -36,7 +37,8 @@ def evaluate_members(
         closing(evaluate_batch(home.home, config.evaluations)) as finished,
     ):
         for members in finished:
-            yield from _events(context, home.home, members)
+            with events_in_bulk(context.instance):
+                yield from _events(context, home.home, members)
             for member in members:
                 if member.conclusion:
                     outcomes.append(member.conclusion.answer.outcome)

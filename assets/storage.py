@@ -29,6 +29,7 @@ class EventLog(SqliteEventLogStorage):
         self._engines: dict[str, Engine] | None = None
         # Dagster asks the database for these at each event. A table or column that is there stays.
         self._in_schema: set[str] = set()
+        self._newest: dict[dg.AssetKey | None, tuple[dg.EventLogEntry, int]] | None = None
         super().__init__(base_dir, inst_data)
 
     @classmethod
@@ -49,6 +50,17 @@ class EventLog(SqliteEventLogStorage):
                 for engine in engines.values():
                     engine.dispose()
 
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """For events that no run has planned. Each asset's "latest" is written once, at the end."""
+        self._newest = {}
+        try:
+            yield
+        finally:
+            newest, self._newest = self._newest, None
+            for event, event_id in newest.values():
+                self.store_asset_event(event, event_id)
+
     def store_event(self, event: dg.EventLogEntry) -> None:
         super().store_event(event)
         if self._engines:
@@ -60,6 +72,19 @@ class EventLog(SqliteEventLogStorage):
         if table_name not in self._in_schema and super().has_table(table_name):
             self._in_schema.add(table_name)
         return table_name in self._in_schema
+
+    def _store_asset_event(self, conn: Connection, event: dg.EventLogEntry, event_id: int) -> None:
+        if self._newest is None:
+            super()._store_asset_event(conn, event, event_id)
+        else:
+            self._newest[event.get_dagster_event().asset_key] = event, event_id
+
+    def _update_asset_check_evaluation(self, event: dg.EventLogEntry, event_id: int | None) -> None:
+        if self._newest is None:
+            super()._update_asset_check_evaluation(event, event_id)
+        else:
+            # No planned row waits to be updated.
+            self._store_runless_asset_check_evaluation(event, event_id)
 
     def _has_asset_key_col_on_connection(self, conn: Connection, column_name: str) -> bool:
         name = f"asset_keys.{column_name}"
@@ -97,6 +122,11 @@ class EventLog(SqliteEventLogStorage):
 def open_connections(instance: dg.DagsterInstance) -> AbstractContextManager[None]:
     storage = instance.event_log_storage
     return storage.kept_open() if isinstance(storage, EventLog) else nullcontext()
+
+
+def events_in_bulk(instance: dg.DagsterInstance) -> AbstractContextManager[None]:
+    storage = instance.event_log_storage
+    return storage.in_bulk() if isinstance(storage, EventLog) else nullcontext()
 
 
 class TickLogs(LocalComputeLogManager):

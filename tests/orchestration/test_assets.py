@@ -85,6 +85,10 @@ def test_each_delivery_has_its_partition_and_the_result_of_check(office, batch_f
         assert check_results(instance, Stage.VERDICT) == {good: True, bad: False}
         assert check_results(instance, Stage.MOTION) == {good: True, bad: False}
         assert check_results(instance, Stage.FILM) == {good: True, bad: True}
+        for stage in Stage:
+            asset = dg.AssetKey(stage.value)
+            (newest,) = instance.fetch_materializations(asset, limit=1).records
+            assert instance.get_latest_materialization_event(asset) == newest.event_log_entry
         shown = materialization(instance, Stage.VERDICT, bad).metadata
         assert shown["verdict"].value == "REJECT"
         assert shown["positions (m)"].value == pytest.approx(0.3)
