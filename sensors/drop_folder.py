@@ -1,5 +1,6 @@
 """The drop-folder sensor."""
 
+import time
 from pathlib import Path
 
 import dagster as dg
@@ -8,7 +9,7 @@ from acceptance_pipeline.assets.batch import batch_job
 from acceptance_pipeline.assets.home import HomeResource
 from acceptance_pipeline.assets.receive import receive_job
 from acceptance_pipeline.assets.stages import evaluate_job
-from acceptance_pipeline.contract.errors import AcceptanceError
+from acceptance_pipeline.contract.errors import AcceptanceError, ToolError
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.lanes.scan import ScanBudget, scan_inbox, untaken
 from acceptance_pipeline.sensors.run_requests import plan_runs
@@ -36,8 +37,6 @@ def drop_folder(
     stalls = []
     try:
         result = _tick(home.open(), context.instance)
-    except BlockingIOError:
-        result = dg.SkipReason("Another process is looking at the inbox.")
     except (AcceptanceError, OSError) as error:
         text = f"Deliveries wait, since the home folder cannot be used: {error}"
         stalls.append(Notice(kind=NoticeKind.STALLED, text=text))
@@ -54,7 +53,13 @@ def _is_preview(context: dg.SensorEvaluationContext) -> bool:
 
 def _tick(home: Home, instance: dg.DagsterInstance) -> dg.SensorResult | dg.SkipReason:
     budget = ScanBudget(home.settings.tick_copy_bytes, _WORK_PER_TICK_S)
-    scan = scan_inbox(home, budget, wait=False)
+    try:
+        scan = scan_inbox(home, budget, wait=False)
+    except BlockingIOError as error:
+        if time.time() - home.scan_lock.stat().st_mtime > home.settings.stall_s:
+            reason = "another `acceptance` command is keeping the inbox to itself. Is it stuck?"
+            raise ToolError("inbox_busy", reason) from error
+        return dg.SkipReason("Another process is looking at the inbox.")
     if requests := plan_runs(home, instance, scan, has_daemon=True):
         return dg.SensorResult(run_requests=requests)
     notes = scan.problems[:_MOST_NOTICES]

@@ -27,7 +27,7 @@ from acceptance_pipeline.store.notices import NoticeKind
 
 
 def plan_runs(
-    home: Home, instance: dg.DagsterInstance, scan: Scan, has_daemon: bool
+    home: Home, instance: dg.DagsterInstance, scan: Scan, has_daemon: bool, only: str | None = None
 ) -> list[dg.RunRequest]:
     """Also brings the partitions and the summary up to date, and notes what it cannot do."""
     queue = WorkQueue(home)
@@ -37,6 +37,7 @@ def plan_runs(
         lambda launch: state_of_launch(instance, launch, has_daemon),
         slots=home.settings.parallel_runs if has_daemon else 1,
         skip_pauses=not has_daemon,
+        only=only,
     )
     given_up = handed.tickets(TicketState.GIVEN_UP)
     tickets = [ticket for launch in handed.launches for ticket in launch.tickets] + given_up
@@ -45,7 +46,7 @@ def plan_runs(
         try:
             _give_up(home, instance, ticket)
         except (AcceptanceError, OSError) as error:
-            scan.note(NoticeKind.WAITS, f"{ticket.lane}/{ticket.name} waits: {error}", ticket.lane)
+            scan.note(NoticeKind.WAITS, f"{ticket.delivery} waits: {error}", ticket.lane)
             home.notices.post("inbox", scan.notices)
     drop_superseded(home, instance, in_use=[each.ticket.subject for each in handed.queued])
     report_summary(home, instance)

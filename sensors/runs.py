@@ -51,6 +51,11 @@ def runs_in_progress(instance: dg.DagsterInstance) -> list[str]:
     return list(instance.get_run_ids(dg.RunsFilter(statuses=_IN_PROGRESS)))
 
 
+def is_idle(instance: dg.DagsterInstance) -> bool:
+    statuses = [dg.DagsterRunStatus.QUEUED, *_IN_PROGRESS]
+    return instance.get_runs_count(dg.RunsFilter(statuses=statuses)) == 0
+
+
 def state_of_launch(instance: dg.DagsterInstance, launch: str, has_daemon: bool) -> RunState:
     """Without a daemon, a queued run is not going to start."""
     records = instance.get_run_records(dg.RunsFilter(tags={tags.LAUNCH: launch}), limit=1)

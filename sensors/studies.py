@@ -125,11 +125,15 @@ def _request_if_due(
 ) -> dg.RunRequest | None:
     key = partition_key(study.name)
     runs = dg.RunsFilter(job_name=study_job.name, tags={"dagster/partition": key})
-    newest = next(iter(instance.get_runs(runs, limit=1)), None)
-    if newest and not newest.is_finished:
-        return None
-    tick = newest.tags.get(LAUNCHED_FOR) if newest and tags.STOPPED not in newest.tags else None
-    last_launch = datetime.fromisoformat(tick) if tick else None
+    last_launch = None
+    for newest in instance.get_run_records(runs, limit=1):
+        run = newest.dagster_run
+        if not run.is_finished:
+            return None
+        # A run that failed waits for the next time. One that never had its chance is made up.
+        had_its_chance = tags.STOPPED not in run.tags and (newest.start_time or not run.is_failure)
+        if had_its_chance and LAUNCHED_FOR in run.tags:
+            last_launch = datetime.fromisoformat(run.tags[LAUNCHED_FOR])
     if not is_due(study, due_by.astimezone(UTC), last_launch):
         return None
     design_of(home, study)  # It stays due while a file that it names is broken.

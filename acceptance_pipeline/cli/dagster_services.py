@@ -16,7 +16,7 @@ from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.contract.result import utc_now
 from acceptance_pipeline.lanes.queue import WorkQueue
 from acceptance_pipeline.sensors.drop_folder import drop_folder
-from acceptance_pipeline.sensors.runs import end_stopped_runs, runs_in_progress
+from acceptance_pipeline.sensors.runs import end_stopped_runs, is_idle, runs_in_progress
 from acceptance_pipeline.sensors.studies import timetable
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.notices import Notice, NoticeKind
@@ -44,7 +44,7 @@ class DagsterServices:
         self._instance = instance
         self._socket = scratch / "code.sock"
         self._workspace = scratch / "workspace.yaml"
-        environment = {**dagster_environment(home), "TMPDIR": str(scratch)}
+        environment = dagster_environment(home)
 
         def process(name: str, module: str, *words: object) -> SupervisedProcess:
             command = [sys.executable, "-m", module, *map(str, words), "--log-level", "warning"]
@@ -127,7 +127,7 @@ class DagsterServices:
         if time.monotonic() - self._studies_read_s < _STUDIES_READ_EVERY_S:
             return
         self._studies_read_s = time.monotonic()
-        if timetable(self.home) != self._timetable and not runs_in_progress(self._instance):
+        if timetable(self.home) != self._timetable and is_idle(self._instance):
             self._stop(self._code)
             self._start(self._code)
 

@@ -49,7 +49,7 @@ def run_once(home: Home, progress: Callable[[str], None], only: str | None = Non
             progress("looking at the inbox")
             scan = _narrowed(scan_inbox(home, progress=progress), only)
             left = len(scan.problems)
-            requests = plan_runs(home, instance, scan, has_daemon=False)
+            requests = plan_runs(home, instance, scan, has_daemon=False, only=only)
             for request in requests:
                 with _counting_down(home, scan.due, progress):
                     _execute(home, instance, request, told_to_stop)
@@ -89,7 +89,7 @@ def job_named(home: Home, name: str) -> dg.JobDefinition:
 def _narrowed(scan: Scan, only: str | None) -> Scan:
     if only is None:
         return scan
-    return Scan(due=[ticket for ticket in scan.due if f"{ticket.lane}/{ticket.name}" == only])
+    return Scan(due=[ticket for ticket in scan.due if ticket.delivery == only])
 
 
 @contextmanager
@@ -103,11 +103,9 @@ def _counting_down(
         waiting = due
         while True:
             waiting = [
-                each
-                for each in waiting
-                if not (home.outbox / each.lane / each.name / RESULT).exists()
+                each for each in waiting if not (home.outbox / each.delivery / RESULT).exists()
             ]
-            names = listed([f"{each.lane}/{each.name}" for each in waiting], most=2)
+            names = listed([each.delivery for each in waiting], most=2)
             progress(f"evaluating {names}" if waiting else "recording the results in Dagster")
             if finished.wait(1):
                 return

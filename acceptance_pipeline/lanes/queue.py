@@ -127,14 +127,19 @@ class WorkQueue:
         state_of: Callable[[str], RunState],
         slots: int,
         skip_pauses: bool = False,
+        only: str | None = None,
     ) -> Dispatch:
-        """Move each ticket on by what became of its launch, and hand out those that wait."""
-        still_due = set(due)
+        """Move each ticket on by what became of its launch, and hand out those that wait.
+
+        With `only`, a lane/name, the tickets of all other deliveries stay as they are.
+        """
+        still_due = {ticket for ticket in due if only in (None, ticket.delivery)}
         with locked(self._book.with_suffix(".lock")):
             before = self._read_book()
+            ours = [each for each in before if only in (None, each.ticket.delivery)]
+            others = [each for each in before if only not in (None, each.ticket.delivery)]
             known = {
-                each.ticket: each
-                for each in self._moved_on(before, still_due, state_of, skip_pauses)
+                each.ticket: each for each in self._moved_on(ours, still_due, state_of, skip_pauses)
             }
             new = {
                 each: QueuedTicket(ticket=each, state=TicketState.WAITING)
@@ -154,9 +159,9 @@ class WorkQueue:
                     known.pop(ticket, None)
                     queued[ticket] = known[ticket] = launched
             # A ticket that no run has had yet is in the ledger alone.
-            if (after := list(known.values())) != before:
+            if (after := [*others, *known.values()]) != before:
                 replace_file(self._book, _TicketBook(handed=after).model_dump_json().encode())
-        return Dispatch(launches, list(queued.values()))
+        return Dispatch(launches, [*others, *queued.values()])
 
     @contextmanager
     def alive(self, run_id: str) -> Iterator[None]:

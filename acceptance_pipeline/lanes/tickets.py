@@ -20,6 +20,10 @@ class Ticket(Stored):
     subject: str
     number: int = 0
 
+    @property
+    def delivery(self) -> str:
+        return f"{self.lane}/{self.name}"
+
     @classmethod
     def to_evaluate(cls, lane: str, name: str, number: int, key: str) -> "Ticket":
         return cls(kind="evaluate", lane=lane, name=name, subject=key, number=number)

@@ -62,6 +62,15 @@ def test_the_work_of_a_terminated_run_rests_and_holds_up_no_other(office):
     assert handed.tickets(TicketState.LAUNCHED) == tickets(2)[1:]
 
 
+def test_a_command_for_one_delivery_leaves_the_tickets_of_the_others(office):
+    dispatch(office, tickets(3))
+    handed = WorkQueue(office.home).dispatch(
+        tickets(3), lambda _: RunState.STOPPED, slots=1, only="lane/1"
+    )
+    assert [launch.tickets for launch in handed.launches] == [(tickets(3)[1],)]
+    assert sizes(dispatch(office, tickets(3), RunState.ACTIVE)) == []
+
+
 def test_a_verdict_that_dagster_never_heard_of_is_reported_again(office):
     dispatch(office, tickets(1))
     assert sizes(dispatch(office, [], RunState.LOST)) == [(1, False)]

@@ -1,3 +1,5 @@
+import os
+
 import dagster as dg
 import pytest
 from dagster._core.definitions.data_version import CachingStaleStatusResolver, StaleStatus
@@ -14,6 +16,7 @@ from acceptance_pipeline.definitions import defs
 from acceptance_pipeline.evaluation.workers import stop_idle_workers
 from acceptance_pipeline.lanes import retention
 from acceptance_pipeline.sensors.drop_folder import drop_folder
+from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import BAD, FAULTS, GOOD, acting
 from tests.office import PANEL_CONTRACT
@@ -224,7 +227,7 @@ def test_materialize_all_has_only_the_six_stages_to_run():
     assert keys == {dg.AssetKey(stage.value) for stage in Stage}
 
 
-def test_broken_settings_are_a_stall_until_they_are_mended(office):
+def test_broken_settings_and_a_stuck_command_are_a_stall_while_they_last(office):
     home = office.home
     with open_instance(home) as instance:
         office.configure(setle_s=1)
@@ -232,5 +235,9 @@ def test_broken_settings_are_a_stall_until_they_are_mended(office):
         (notice,) = home.notices.read()
         assert (notice.kind, "Did you mean settle_s" in notice.text) == ("stalled", True)
         office.configure()
+        with locked(home.scan_lock):
+            os.utime(home.scan_lock, (0, 0))
+            tick(home, instance)
+        assert "Is it stuck?" in office.notices("stalled")
         tick(office.home, instance)
     assert home.notices.read() == []

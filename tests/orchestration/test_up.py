@@ -1,11 +1,17 @@
 import json
 import os
+from dataclasses import replace
 
+import pytest
+
+from acceptance_pipeline.assets.instance import open_instance
+from acceptance_pipeline.cli import dagster_services
+from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.cohorts.cohorts import write_study
 from tests.examples import BAD, FAULTS, GOOD, acting
-from tests.office import wait_for
+from tests.office import free_port, wait_for
 from tests.orchestration.services import Up, fetch, running, waiting_at
 from tests.webhook import SECRET, Webhook
 
@@ -131,6 +137,26 @@ def test_up_exits_with_an_error_if_restarting_does_not_help(office, tmp_path, mo
         assert webhook.titles() == ["STALLED: home"]
 
 
+def test_services_that_live_and_never_tick_are_restarted_three_times_and_no_more(
+    office, tmp_path, monkeypatch
+):
+    (tmp_path / "sitecustomize.py").write_text("import signal\nsignal.pause()")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(dagster_services, "_START_UP_S", 0)
+    home = replace(office.home, settings=office.home.settings.model_copy(update={"stall_s": 0}))
+    with open_instance(home) as instance:
+        services = dagster_services.DagsterServices(home, instance, free_port(), tmp_path)
+        services.start()
+        try:
+            for _ in range(3):
+                services.keep_up()
+                assert "stopped ticking" in office.notices("stalled")
+            with pytest.raises(ToolError, match="has not helped"):
+                services.keep_up()
+        finally:
+            services.stop()
+
+
 def test_terminating_runs_previewing_ticks_and_reading_studies_in_dagster(office, tmp_path):
     gate = tmp_path / "gate"
     office.configure(allow_packs=FAULTS, retry_after_s=0)
@@ -177,8 +203,7 @@ def test_terminating_runs_previewing_ticks_and_reading_studies_in_dagster(office
         weekly = {"name": "study_weekly", "cronSchedule": "0 6 * * 1"}
         wait_for(lambda: schedules() == [weekly], "the new study's schedule")
 
-        up.member("dagster._daemon").suspend()
-        with locked(office.home.scan_lock):  # for a tick that may be under way
+        with locked(office.home.scan_lock):  # so that no real tick takes it
             office.drop("lane/b", {"notes.txt": ""})
             found = up.query(
                 f"""mutation {{sensorDryRun(selectorData: {{{LOCATION}, sensorName: "drop_folder"}},
@@ -187,3 +212,15 @@ def test_terminating_runs_previewing_ticks_and_reading_studies_in_dagster(office
             )
             assert found["sensorDryRun"]["evaluationResult"]["skipReason"].endswith(": lane/b.")
             assert office.history("lane/b") == []
+
+        # A sensor that someone switches off has stalled too.
+        found = up.query(
+            f"""{{sensorOrError(sensorSelector: {{{LOCATION}, sensorName: "drop_folder"}}) {{
+                ... on Sensor {{sensorState {{id}}}}}}}}"""
+        )
+        sensor_id = found["sensorOrError"]["sensorState"]["id"]
+        up.query(f'mutation {{stopSensor(id: "{sensor_id}") {{__typename}}}}')
+        office.configure(allow_packs=FAULTS, stall_s=10)
+        wait_for(lambda: "stopped ticking" in office.notices("restarted"), "the restart")
+        office.configure(allow_packs=FAULTS)
+        office.wait_for_a_tick()
