@@ -85,13 +85,13 @@ def copy_delivery(delivery: Path, surveyed: Survey, target: Path, limits: Limits
     return listing
 
 
-def bytes_to_copy(delivery: Path, surveyed: Survey, limits: Limits | None = None) -> int:
+def bytes_to_copy(delivery: Path, surveyed: Survey, limits: Limits) -> int:
     if surveyed.fault:
         return 0
     if not is_archive(delivery):
         return surveyed.size
     try:
-        with open_archive(delivery, limits or Limits()) as members:
+        with open_archive(delivery, limits) as members:
             return sum(member.size for member in members.values())
     except DeliveryError:
         return 0
