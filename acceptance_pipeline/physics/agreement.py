@@ -33,7 +33,8 @@ _CLEARLY_BEFORE_S = 0.1
 class RunReading:
     """What one run showed. `sentence` states the measure and its limit; `code` names a failure.
 
-    `failed_s` is when a failure was already certain, if that is before the end.
+    `failed_s` is when a failure was already certain, if that is before the end. `required` is what
+    the curve should have been, where it is not the measure itself.
     """
 
     measure: Measure
@@ -45,6 +46,7 @@ class RunReading:
     details: dict[str, Any] = field(default_factory=dict)
     failed_s: float = math.inf
     curve_unit: str | None = None
+    required: Array | None = None
 
     @property
     def status(self) -> Status:
@@ -95,6 +97,10 @@ def judge_runs(
         if unit == (deciding.curve_unit or deciding.measure.unit):
             name = f"{reading.measure.subject}, {run.label}"
             context.record_curve(name, reading.times_s, reading.curve, unit)
+
+    if deciding.required is not None:
+        unit = deciding.curve_unit or deciding.measure.unit
+        context.record_curve("required", deciding.times_s, deciding.required, unit)
 
     fields = _fields(readings, deciding, claim)
     statuses = {reading.status for reading in readings.values()}

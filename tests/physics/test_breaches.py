@@ -1,9 +1,29 @@
 """Soft limits and contacts must not give way to a pass."""
 
+import math
+
 import pytest
 
-from acceptance_pipeline.fixtures.rigid_parts import body, box, gravity, material, shape, stage
-from tests.physics.scenes import JOINT, LINK, SURFACE, assumed, hinged, mesh, observed, sliding
+from acceptance_pipeline.fixtures.rigid_parts import (
+    body,
+    box,
+    gravity,
+    joint,
+    material,
+    shape,
+    stage,
+)
+from tests.physics.scenes import (
+    JOINT,
+    LINK,
+    SURFACE,
+    WEIGHTLESS,
+    assumed,
+    hinged,
+    mesh,
+    observed,
+    sliding,
+)
 
 STIFF = {"stiffness": 1e8, "damping": 1e6}
 WALL = box("Wall", (0.02, 1, 1), at=(0.2, 0, 0))
@@ -62,3 +82,38 @@ def test_a_ground_of_one_face_catches_a_marble(simulated, face):
     scene = marble_over(mesh("Ground", QUAD, [face], surface=SURFACE))
     task = {"body": LINK, "world_m": [0, 0, 0.01], "tolerance_m": 0.001, "duration_s": 1.5}
     assert simulated(scene, "final_position", **task).status == "PASS"
+
+
+def shot_at(guard, speed_m_s):
+    ball = shape("Sphere", "Ball", "double radius = 0.01", surface=SURFACE)
+    thrown = f"vector3f physics:velocity = ({speed_m_s}, 0, 0)"
+    return stage(material("Surface", 0), guard, body("Link", ball, thrown, mass=0.05))
+
+
+@pytest.mark.parametrize("speed_m_s", [3, 17, 40, 130, 900])
+@pytest.mark.parametrize(("edge_m", "is_hit"), [(0.5, True), (-0.004, True), (-0.015, False)])
+def test_a_thin_guard_is_not_stepped_over(simulated, speed_m_s, edge_m, is_hit):
+    guard = box("Guard", (0.002, 1, 1), at=(0.513, edge_m - 0.5, 0), surface=SURFACE)
+    duration_s = math.ceil(1000 / speed_m_s + 1) / 1000
+    unhindered = {"world_m": [speed_m_s * duration_s, 0, 0], "tolerance_m": 0.05}
+    task = {"body": LINK, "duration_s": duration_s, "environment": WEIGHTLESS, **unhindered}
+    record = simulated(shot_at(guard, speed_m_s), "final_position", **task)
+    assert record.status == ("FAIL" if is_hit else "PASS")
+
+
+def test_a_blade_does_not_swing_through_a_wire(simulated):
+    blade = box("Blade", (1, 0.002, 0.05), at=(0.5, 0, 0))
+    spin = "vector3f physics:velocity = (0, 30, 0)\nvector3f physics:angularVelocity = (0, 0, 3438)"
+    wire = box("Wire", (0.002, 0.002, 1), at=(0.63, 0.63, 0))
+    pivot = joint("Revolute", "Joint", (None, LINK), axis="Z")
+    scene = stage(body("Link", blade, spin), pivot, wire)
+    record = simulated(scene, "stroke", joint=JOINT, min_travel_deg=60, duration_s=0.03)
+    assert (record.status, observed(record)) == ("FAIL", pytest.approx(45, abs=1))
+
+
+def test_a_run_that_cannot_be_refined_decides_nothing(simulated):
+    shelf = box("Shelf", (1, 1, 0.004), surface=SURFACE)
+    task = {"body": LINK, "world_m": [0, 0, 0.012], "tolerance_m": 0.005, "duration_s": 1}
+    assert simulated(marble_over(shelf), "final_position", **task).status == "PASS"
+    record = simulated(marble_over(shelf), "final_position", solver={"solref": [0.05, 1]}, **task)
+    assert (record.status, record.evidence.code) == ("UNKNOWN", "constraint_breached")

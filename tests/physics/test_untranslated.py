@@ -26,11 +26,11 @@ CASES = {
         JOINT,
     ),
     "PhysicsDriveAPI": (hinged(schemas=["PhysicsDriveAPI:rotX"]), JOINT),
-    "PhysxJointAPI": (
+    "physxJoint:backlash": (
         hinged("float physxJoint:backlash = 1", schemas=["PhysxJointAPI"]),
         JOINT,
     ),
-    "PhysxForceAPI": (
+    "physxForce:force": (
         beside(
             prim("Xform", "Extra", "float3 physxForce:force = (1, 0, 0)", schemas=["PhysxForceAPI"])
         ),
@@ -42,7 +42,7 @@ CASES = {
         EXTRA,
     ),
     "AcmeSpring": (beside(prim("AcmeSpring", "Extra", f"rel pulls = <{LINK}>")), EXTRA),
-    "MjcCollisionAPI": (
+    "mjc:adhesion": (
         beside(
             box("Extra", (1, 1, 1), "float mjc:adhesion = 1", at=FAR, schemas=["MjcCollisionAPI"])
         ),
@@ -76,6 +76,11 @@ def test_it_is_unknown_until_the_contract_ignores_it(simulated, name):
     record = simulated(scene, "displacement", ignore_schemas=[f"{name[:-1]}*"], **STAYS)
     assert record.status == "PASS"
     assert name in assumed(record)
+
+
+def test_an_attribute_is_ignored_with_its_schema_too(simulated):
+    scene, _ = CASES["physxJoint:backlash"]
+    assert simulated(scene, "displacement", ignore_schemas=["Physx*"], **STAYS).status == "PASS"
 
 
 def test_labels_and_default_values_need_no_ignoring(simulated):

@@ -22,6 +22,7 @@ from acceptance_pipeline.physics.world.world import World
 _DEGREES_PER_RADIAN = 180 / math.pi
 # A whole turn in radians, and a little, when it is read as degrees.
 _MOST_MISREAD_RAD = math.radians(6.3)
+_NEARLY = 0.99
 _AT_A_LIMIT = {"deg": math.radians(0.1), "m": 0.0002}
 EFFORT_VALUES = (
     "effort_limit",
@@ -83,6 +84,13 @@ def stopped_short(run: Run, reading: RunReading, joint: Joint, row: int, way: fl
                 world, joint, *(EFFORT_VALUES if has_motor else ["joint_friction"])
             ),
             cause=Cause.EFFORT_SATURATED,
+        )
+    if abs(moment.speed(joint.path)) > _NEARLY * joint.max_speed:
+        speed = quantity(joint.max_speed * joint.per_si, joint.unit, 3)
+        return because(
+            f"It moves at its velocity limit, {speed}/s.",
+            f"Raise the velocity limit of {joint.prim}.",
+            authored=authored_at(world, joint, "velocity_limit"),
         )
     if effort_limit(world, joint) is None:
         return fault

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from acceptance_pipeline.scene.geometry import Array, Indices
-from acceptance_pipeline.scene.pose import rotation_of
 from acceptance_pipeline.scene.solids import BOX_CORNERS
 
 _ROWS_SEARCHED = 12
+_PAIRS = np.triu_indices(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,28 +29,37 @@ def excursion(poses: Array, points_m: Array, limit_m: float) -> Excursion:
     from scipy.spatial.transform import Rotation
 
     turns = Rotation.from_quat(poses[:, 3:], scalar_first=True).as_matrix()
-    turns, shifts_m = turns - turns[0], poses[:, :3] - poses[0, :3]
-
-    def reaches_m(some_m: Array, rows: slice | Indices = slice(None)) -> Array:
-        """With the shape (rows, points)."""
-        moves_m = turns[rows] @ some_m.T + shifts_m[rows, :, None]
-        lengths_m: Array = np.sqrt(np.einsum("rip,rip->rp", moves_m, moves_m))
-        return lengths_m
+    forms = _squared_distances(turns - turns[0], poses[:, :3] - poses[0, :3])
+    terms = _terms(points_m)
 
     def furthest(rows: Indices) -> set[int]:
-        return {int(reaches_m(points_m, np.array([row])).argmax()) for row in rows}
+        batches = np.array_split(rows, 1 + len(rows) // _ROWS_SEARCHED)
+        return {
+            point for some in batches for point in (forms[some] @ terms).argmax(axis=1).tolist()
+        }
 
     corners_m = np.where(BOX_CORNERS < 0, points_m.min(axis=0), points_m.max(axis=0))
-    bounds_m = reaches_m(corners_m).max(axis=1)
-    spread = np.linspace(0, len(poses) - 1, _ROWS_SEARCHED).astype(int)
-    followed = furthest(np.append(spread, bounds_m.argmax()))
-    distances_m = reaches_m(points_m[sorted(followed)]).max(axis=1)
-    in_doubt = np.flatnonzero((bounds_m > limit_m) & (distances_m.max() <= limit_m))
-    followed |= furthest(np.append(in_doubt, distances_m.argmax()))
-    chosen_m = points_m[sorted(followed)]
-    all_m = reaches_m(chosen_m)
-    row, point = np.unravel_index(all_m.argmax(), all_m.shape)
-    start_m, end_m = (
-        poses[at, :3] + rotation_of(poses[at, 3:]) @ chosen_m[point] for at in (0, row)
-    )
-    return Excursion(all_m.max(axis=1), start_m, end_m)
+    bounds_m2 = (_terms(corners_m).T @ forms.T).max(axis=0)
+    spread = np.linspace(0, len(poses) - 1, _ROWS_SEARCHED).astype(int)[1:]
+    followed = sorted(furthest(np.append(spread, bounds_m2.argmax())))
+    found_m2 = (terms[:, followed].T @ forms.T).max(axis=0)
+    in_doubt = np.flatnonzero((bounds_m2 > limit_m**2) & (found_m2.max() <= limit_m**2))
+    followed = sorted({*followed, *furthest(np.append(in_doubt, found_m2.argmax()))})
+    all_m2 = terms[:, followed].T @ forms.T
+    point, row = np.unravel_index(all_m2.argmax(), all_m2.shape)
+    own_m = points_m[followed[point]]
+    start_m, end_m = (poses[at, :3] + turns[at] @ own_m for at in (0, row))
+    return Excursion(np.sqrt(all_m2.max(axis=0).clip(0)), start_m, end_m)
+
+
+def _terms(points_m: Array) -> Array:
+    """The products of x, y, z and 1 with each other, a column for each point."""
+    ones = np.vstack([points_m.T, np.ones(len(points_m))])
+    return ones[_PAIRS[0]] * ones[_PAIRS[1]]
+
+
+def _squared_distances(turns: Array, shifts_m: Array) -> Array:
+    """By row, the weights of `_terms` that give the square of turn × point + shift."""
+    moves = np.concatenate([turns, shifts_m[:, :, None]], axis=2).transpose(2, 1, 0).copy()
+    weights: Array = (moves[_PAIRS[0]] * moves[_PAIRS[1]]).sum(axis=1).T
+    return weights * np.where(_PAIRS[0] == _PAIRS[1], 1, 2)

@@ -11,7 +11,7 @@ from acceptance_pipeline.physics.engine.rig import FLOOR
 from acceptance_pipeline.physics.engine.steering import constant, eased
 from acceptance_pipeline.physics.parameters import Graspable
 from acceptance_pipeline.physics.world.contact_surfaces import ContactSurface
-from acceptance_pipeline.physics.world.drives import Drive
+from acceptance_pipeline.physics.world.drives import Drive, Passive
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.mimics import Mimic
 from acceptance_pipeline.physics.world.parsed_stage import Signal
@@ -27,6 +27,7 @@ _SHAKE_M_S2 = 1.0
 _CARRIAGE_KG, _JAW_KG = 1.0, 0.1
 _CARRIAGE_RAD_S = 300
 _CLOSING_M_S = 0.05
+_STEPS_OF_LAG = 4
 _MOST_CLEARANCE_M = 0.002
 # A rubber pad also resists twisting.
 _PAD = ContactSurface(patch_radius_m=0.005, friction_mode=ALWAYS_MEAN)
@@ -47,12 +48,14 @@ def gripper_for(grasp: Grasp, up: Array, load_kg: float, parameters: Graspable) 
         frames = _frames(grasp.centre_m, way)
         joints.append(Joint(name, "prismatic", None, CARRIAGE, frames, drive=drive, stack=CARRIAGE))
     drive = _jaw_drive(parameters)
+    # With less inertia than this beside its damping, a jaw would chatter on a hard contact.
+    steady = Passive(armature=_STEPS_OF_LAG * drive.damping * max(parameters.timesteps_s))
     for name, inward in zip(JAWS, (grasp.axis, -grasp.axis), strict=True):
         place = Pose(grasp.centre_m - inward * (opening_m + PAD_THICKNESS_M) / 2, axes)
         jaw, pad = box_body(name, place, pad_m, _JAW_KG, parameters.friction, _PAD)
         frames, limits = _frames(place.position_m, inward), (0.0, opening_m / 2)
         joints.append(
-            Joint(f"{name} slide", "prismatic", CARRIAGE, name, frames, 0.0, limits, drive)
+            Joint(f"{name} slide", "prismatic", CARRIAGE, name, frames, 0.0, limits, drive, steady)
         )
         bodies.append(jaw)
         pads.append(pad)

@@ -48,13 +48,17 @@ def grips(context: CheckContext, parameters: Grips) -> Outcome:
         return RunReading(measure, "grip_lost", sentence, fix, times_s, slips_m, {}, failed_s)
 
     def explain(run: Run, reading: RunReading) -> list[Fault]:
-        pads = _fingers_on_it(run, run.plan.steps // 2)
-        if pads:
+        # A box that is dropped ends far away, so the fault is shown while it leaves the fingers.
+        leaving_m = min(reading.measure.observed, parameters.max_slip_m + min(box.size_m) / 2)
+        row = int((reading.curve >= leaving_m).argmax())
+        place_m = tuple(run.trace.poses[OBJECT][row, :3].tolist())
+        fault = reading.fault(at_s=round(float(reading.times_s[row]), 12), world_m=place_m)
+        if pads := _fingers_on_it(run, run.plan.steps // 2):
             finding = f"{reading.sentence} It was held by {listed(pads, 3)}."
-            return [reading.fault(subject=pads[0], finding=finding, world_m=box.world_m)]
+            return [replace(fault, subject=pads[0], finding=finding)]
         finding = f"{reading.sentence} No finger was touching it."
         fix = "Make the fingers close on it under the contract's commands, in half of the run."
-        return [reading.fault(subject=gripper, finding=finding, fix=fix, world_m=box.world_m)]
+        return [replace(fault, subject=gripper, finding=finding, fix=fix)]
 
     limit = quantity(parameters.max_slip_m, "m")
     claim = f"The owner's box of {quantity(box.mass_kg, 'kg')} slips no more than {limit}"

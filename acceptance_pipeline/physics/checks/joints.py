@@ -39,11 +39,14 @@ def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:
         times_s, positions = run.trace.times_s, _positions(run, joint.path)
         error, end_s = abs(float(positions[-1]) - expected), round(float(times_s[-1]), 12)
         measure = Measure(error, tolerance, joint.unit, at_s=end_s, subject=joint.path)
-        ended, wanted = compared(positions[-1], expected, joint.unit)
+        ended, wanted = compared(round(positions[-1], 4), expected, joint.unit)
         clause = f"{joint.path} ends at {ended}, and should end at {wanted}. It is {{}} off"
         fix = f"Give {joint.path} a drive or a stop that brings it to {target}."
         sentence = stated(clause, measure, is_timed=False)
-        return RunReading(measure, "joint_off", sentence, fix, times_s, positions)
+        required = np.full(len(times_s), expected)
+        return RunReading(
+            measure, "joint_off", sentence, fix, times_s, positions, required=required
+        )
 
     def explain(run: Run, reading: RunReading) -> list[Fault]:
         error = float(reading.curve[-1] - expected)
@@ -73,15 +76,16 @@ def stroke(context: CheckContext, parameters: Stroke) -> Outcome:
         travelled, wanted = compared(travel, least, joint.unit)
         sentence = f"{joint.path} travels {travelled}; the minimum is {wanted}."
         fix = f"Give {joint.path} a drive that takes it through {minimum}."
+        travels = np.maximum.accumulate(positions) - np.minimum.accumulate(positions)
         # A constraint that gives way only adds to the travel.
         times_s = run.trace.times_s
-        return RunReading(measure, "stroke_short", sentence, fix, times_s, positions, failed_s=0)
+        return RunReading(measure, "stroke_short", sentence, fix, times_s, travels, failed_s=0)
 
     def explain(run: Run, reading: RunReading) -> list[Fault]:
         if fault := typed_in_radians(context, run, reading, joint, read):
             return [fault]
         rows = np.array(list(run.trace.states))
-        moves = reading.curve[rows] - reading.curve[0]
+        moves = _positions(run, joint.path)[rows] - _positions(run, joint.path)[0]
         furthest = len(rows) - 1 - np.abs(moves[::-1]).argmax()
         way = run.moment(rows[furthest]).motor_effort(joint.path) or moves[furthest]
         return [stopped_short(run, reading, joint, rows[furthest], math.copysign(1, way))]

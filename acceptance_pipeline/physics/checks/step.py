@@ -104,5 +104,8 @@ def _reading(
     run: Run, joint: Joint, measure: Measure, code: str, sentence: str, fix: str
 ) -> RunReading:
     positions = run.trace.joint_positions[joint.path] * joint.per_si
-    times_s = run.trace.times_s
-    return RunReading(measure, code, sentence, fix, times_s, positions, curve_unit=joint.unit)
+    times_s, command = run.trace.times_s, run.plan.command
+    required = command.position(times_s) * joint.per_si if command else None
+    return RunReading(
+        measure, code, sentence, fix, times_s, positions, curve_unit=joint.unit, required=required
+    )

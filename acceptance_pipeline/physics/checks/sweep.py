@@ -194,7 +194,7 @@ def _reading(run: Run, joint: Joint, route: _Route, attempt: _Attempt, means: st
         at_s=round(float(times_s[attempt.row]), 12),
         subject=joint.path,
     )
-    short, limit = compared(round(measure.observed, 6), measure.limit or 0, joint.unit)
+    short, limit = compared(round(measure.observed, 4), measure.limit or 0, joint.unit)
     reached, wanted = compared(
         round(positions[attempt.row], 4), attempt.end * joint.per_si, joint.unit
     )
@@ -210,7 +210,16 @@ def _reading(run: Run, joint: Joint, route: _Route, attempt: _Attempt, means: st
     )
     fix = f"Lessen what holds {joint.prim} back, or narrow its limits to what it can reach."
     # A constraint that gives way only lets it go further.
-    return RunReading(measure, "range_not_reached", sentence, fix, times_s, positions, failed_s=0)
+    return RunReading(
+        measure,
+        "range_not_reached",
+        sentence,
+        fix,
+        times_s,
+        positions,
+        failed_s=0,
+        required=route.position(times_s) * joint.per_si,
+    )
 
 
 def _driver_of(rig: PhysicsRig, joint: Joint) -> str | None:

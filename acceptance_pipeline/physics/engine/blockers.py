@@ -43,7 +43,7 @@ def require_clear(obstacles: Sequence[Obstacle], ignore: Sequence[str], notes: W
         if obstacle.is_ignored(ignore):
             ignored.setdefault(obstacle.names[0], []).append(obstacle.prim)
         else:
-            kind = obstacle.names[-1] if obstacle.names else obstacle.problem
+            kind = obstacle.names[0] if obstacle.names else obstacle.problem
             alike.setdefault((obstacle.code, kind), []).append(obstacle)
     if alike:
         raise _refusal(list(alike.values()))

@@ -49,10 +49,12 @@ def add_breach_sensors(spec: Any, plan: RunPlan) -> None:
 
 
 def _limited_joints(plan: RunPlan) -> list[Joint]:
+    """Those whose limits are meant to be hard: a MuJoCo model says how far its own give."""
     return [
         joint
         for joint in plan.rig.moving_joints
-        if joint.has_one_axis and joint.is_limited and not joint.beyond(plan.rig.start.of(joint))
+        if joint.has_one_axis and joint.is_limited and not joint.mujoco
+        if not joint.beyond(plan.rig.start.of(joint))
     ]
 
 

@@ -149,7 +149,7 @@ class Linkage:
                 joint, _CONE_ARM_M, (-1, 2 * _CONE_ARM_M * math.sin(joint.limits[1] / 2))
             )
             return
-        limit = converted.limit if converted and not self._plan.is_refined else hard
+        limit = converted.limit if converted else hard
         added.range = _finite(joint.limits) if joint.has_one_axis else (0, joint.limits[1])
         added.limited = mujoco.mjtLimited.mjLIMITED_TRUE
         added.solref_limit, added.solimp_limit = limit.solref, limit.solimp

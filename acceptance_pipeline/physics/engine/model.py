@@ -10,6 +10,7 @@ import numpy as np
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
+from acceptance_pipeline.intake.formats.robots.reader import silence_mujoco
 from acceptance_pipeline.physics.engine.actuation import add_actuation, weigh_holds
 from acceptance_pipeline.physics.engine.breaches import add_breach_sensors
 from acceptance_pipeline.physics.engine.contacts import add_colliders, geom_names
@@ -76,7 +77,7 @@ class CompiledModel:
 
 
 def build_model(plan: RunPlan, max_friction_pairs: int) -> CompiledModel:
-    _silence_mujoco()
+    silence_mujoco()
     spec = _empty_spec(plan)
     linkage = Linkage(spec, plan)
     try:
@@ -117,13 +118,6 @@ def build_model(plan: RunPlan, max_friction_pairs: int) -> CompiledModel:
         sensed_colliders,
         tuple(actuation.assumptions),
     )
-
-
-def _silence_mujoco() -> None:
-    """It would write MUJOCO_LOG.TXT into the working folder. Warnings are read from the data."""
-    config = mujoco.MjLogConfig.get()
-    config.logto_console = config.logto_file = False
-    config.set()
 
 
 def _empty_spec(plan: RunPlan) -> Any:

@@ -1,7 +1,7 @@
 """A run looked at again, at the rows whose states it kept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mujoco
@@ -18,7 +18,7 @@ _LEAST_HINDRANCE = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Hindrance:
-    """A contact that works against a joint, with its effort there."""
+    """A contact that works against a joint, with the effort of all contacts there."""
 
     collider: str
     other: str
@@ -52,6 +52,9 @@ class Moment:
 
     def position(self, joint: str) -> float:
         return float(self._data.joint(joint).qpos[0])
+
+    def speed(self, joint: str) -> float:
+        return float(self._data.joint(joint).qvel[0])
 
     def anchor_m(self, joint: str) -> tuple[float, ...]:
         return tuple(self._data.joint(joint).xanchor.tolist())
@@ -103,4 +106,4 @@ class Moment:
         total = sum(each.effort for each in found)
         if total <= _LEAST_HINDRANCE * abs(self.motor_effort(joint)):
             return None
-        return max(found, key=lambda each: each.effort)
+        return replace(max(found, key=lambda each: each.effort), effort=total)

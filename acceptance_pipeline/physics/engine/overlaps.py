@@ -8,7 +8,7 @@ import numpy as np
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.physics.engine.contacts import geom_shape
 from acceptance_pipeline.physics.engine.mechanism import mechanism_of
-from acceptance_pipeline.physics.engine.solids import solids_of
+from acceptance_pipeline.physics.engine.solids import solids_of, without_burying_planes
 from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.world import world_of
 from acceptance_pipeline.scene.pose import Pose
@@ -30,7 +30,7 @@ def start_overlaps(context: CheckContext) -> list[Overlap]:
 
     It needs only shapes, so it does not stop at what would keep the scene from being run.
     """
-    world = world_of(context)
+    world = without_burying_planes(world_of(context), WorldNotes())
     colliders = {collider.path: collider for collider in world.colliders}
     for obstacle in world.obstacles:
         if obstacle.prim in colliders and colliders[obstacle.prim].shape is None:

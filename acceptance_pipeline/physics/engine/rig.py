@@ -18,7 +18,7 @@ from acceptance_pipeline.physics.engine.blockers import (
 )
 from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
 from acceptance_pipeline.physics.engine.orders import Orders, order_error, orders_of
-from acceptance_pipeline.physics.engine.solids import solids_of
+from acceptance_pipeline.physics.engine.solids import solids_of, without_burying_planes
 from acceptance_pipeline.physics.engine.start import StartPose, start_pose
 from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.readback import ReadbackValue
@@ -154,6 +154,8 @@ def build_rig(
     scene.require_bodies()
     notes, owners, apparatus = WorldNotes(), environment or Environment(), apparatus or Apparatus()
     gravity = _owners_gravity(scene, owners, notes) if environment else read_gravity(scene, notes)
+    if owners.fix_base or owners.ground:
+        scene = without_burying_planes(scene, notes)
     joints, pinned = _mounted(scene, owners, notes)
     world = apparatus.added_to(scene)
     mechanism = mechanism_of(world, [*joints, *apparatus.joints])

@@ -1,25 +1,54 @@
 """Colliders as the convex solids that MuJoCo can collide."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import counted
-from acceptance_pipeline.physics.engine.mechanism import Mechanism
+from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.convex_parts import approximate_parts, exact_parts
 from acceptance_pipeline.physics.world.hulls import (
     SHEET_THICKNESS_M,
     front_normal,
 )
+from acceptance_pipeline.physics.world.mass import combined
 from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
 from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.pose import Pose
 
 _GROUND_DEPTH_M = 0.25
+
+
+def without_burying_planes(world: World, notes: WorldNotes) -> World:
+    """A model made to be placed by its user often lies at the origin, sunk in its own floor."""
+    planes = [
+        each
+        for each in world.colliders_of.get(None, ())
+        if each.shape and each.shape.kind == "plane"
+    ]
+    if not (planes and world.joints):
+        return world
+    mechanism = mechanism_of(world, list(world.joints.values()))
+    centres_m = []
+    for root in floating_roots(world, list(world.joints.values())):
+        masses = [world.bodies[member].mass for member in mechanism.assembly_of(root)]
+        if len(masses) > 1 and (whole := combined(masses, np.zeros(3))).kg:
+            centres_m.append(whole.centre_m)
+    burying = [
+        plane
+        for plane in planes
+        if plane.shape and any(plane.shape.pose.inverse().apply(at_m)[2] < 0 for at_m in centres_m)
+    ]
+    for plane in burying:
+        notes.assume(
+            f"{plane.path} is left out as scenery: a floating mechanism starts beneath it."
+        )
+    return replace(world, colliders=tuple(each for each in world.colliders if each not in burying))
 
 
 def _as_ground(world: World, collider: Collider) -> ColliderShape | None:

@@ -119,7 +119,7 @@ def _look_at_vendor_property(
         if owner.lower().startswith(namespace.lower())
     ]
     implied = f"{namespace[0].upper()}{namespace[1:]}API"
-    notes.untranslated(str(prim.GetPath()), f"has {name}", *(owners or [implied]), name)
+    notes.untranslated(str(prim.GetPath()), f"has {name}", name, *(owners or [implied]))
     return []
 
 

@@ -12,6 +12,7 @@ from acceptance_pipeline.scene.geometry import Array, Indices
 # Shares of the half thicknesses of two solids together. At a depth of 1 their middles are level,
 # and the contact pushes out through the far side.
 _THROUGH_DEPTH = 0.7
+# Solids that cross so much of each other in one step are not stopped as they should be.
 _MISSED_DEPTH = 0.25
 _SAFE_TRAVEL = 0.5
 _WELL_RESOLVED_TRAVEL = 0.1
@@ -83,19 +84,15 @@ class PassageFinder:
         travel_of = {
             frozenset(pair): at for pair, at in zip(pairs.tolist(), travels_m, strict=True)
         }
-        seen = {
-            frozenset(pair) for end in (first, last) for pair in self._contacts(end)[0].tolist()
-        }
         change = np.zeros(model.nv)
         mujoco.mj_differentiatePos(model, change, 1, first, last)
-        for look in range(1, looks):
+        for look in range(1, looks + 1):
             between = first.copy()
             mujoco.mj_integratePos(model, between, change, look / looks)
-            for pair, depth_m, is_through in zip(*self._contacts(between), strict=True):
-                key = frozenset(pair.tolist())
-                is_missed = key not in seen and depth_m > _MISSED_DEPTH * self._halves_m[pair].sum()
-                if key in travel_of and (is_through or is_missed):
-                    return self._passage(pair, after[0], travel_of[key])
+            touching, depths_m, _ = self._contacts(between)
+            for pair in touching[depths_m > _MISSED_DEPTH * self._halves_m[touching].sum(axis=1)]:
+                if travel_m := travel_of.get(frozenset(pair.tolist())):
+                    return self._passage(pair, after[0], travel_m)
         return None
 
     def _quick_neighbours(self, first: Array, last: Array) -> tuple[Indices, Array]:

@@ -107,6 +107,8 @@ ALLOWED_VALUES: dict[str, tuple[Any, ...]] = {
     "mjc:coef[234]": (0,),
     "mjc:compiler:setTotalMass": (-1, 0),
     "mjc:flag:override": (False,),
+    "newton:*:position": (0,),
+    "newton:*:velocity": (0,),
     "newton:hydroelasticEnabled": (False,),
     "newton:contactAdhesion": (0, float("-inf")),
     "physxScene:invertCollisionGroupFilter": (False,),
