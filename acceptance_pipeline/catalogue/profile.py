@@ -34,7 +34,7 @@ def profile(name: str) -> Contract:
     return contract_from(parse_document(path.read_bytes(), path.name), path.name)
 
 
-def default_profile(delivered_paths: Collection[str], folder: Path = Path()) -> str:
+def default_profile(delivered_paths: Collection[str], folder: Path) -> str:
     """The profile that gates a delivery with no contract, whose files lie in `folder`."""
     if any(map(is_layer, delivered_paths)):
         return BASELINE
