@@ -27,23 +27,20 @@ def _member(case: Case) -> tuple[str, int | None]:
 
 
 def _acceptances(design: Design, cases: Sequence[Case]) -> str:
-    members = len(set(map(_member, cases)))
-    refused = defaultdict(set)
-    for case in cases:
-        if case.judgement.verdict is not Verdict.ACCEPT:
-            refused[case.contract].add(_member(case))
-    first, *others = ((name, members - len(refused[name])) for name in design.planners)
-    words = [f"the contract {first[0]} accepts {first[1]:,}"]
-    words += [f"{name} accepts {count:,}" for name, count in others]
-    always = " at every setting" if len(design.points) > 1 else ""
-    return f"Of {counted(members, 'member')}, {', and '.join(words)}{always}."
+    members, settings = len(set(map(_member, cases))), len(design.points)
+    accepted = Counter(case.contract for case in cases if case.judgement.verdict is Verdict.ACCEPT)
+    words = ", and ".join(f"“{name}” accepts {accepted[name]:,}" for name in design.planners)
+    judged = counted(members, "member")
+    if settings > 1:
+        judged = f"{members * settings:,} cases ({judged} at {settings:,} settings)"
+    return f"Of {judged}, the contract {words}."
 
 
 def _blame(attributions: Sequence[Attribution]) -> Iterator[str]:
     counts = Counter(each.compliance for each in attributions)
     if unasked := counts[Compliance.MISSED_ASSESSMENT]:
         given = counts[Compliance.MISSED_GIVEN]
-        yield f"{given:,} missed what they were given, and {unasked:,} only what they never saw."
+        yield f"What they were given stopped {given:,}, and what they never saw another {unasked:,}."
 
 
 def _effect_of_the_sweep(cases: Sequence[Case]) -> Iterator[str]:

@@ -1,10 +1,9 @@
 """As much of a result as a study needs."""
 
 from acceptance_pipeline.contract.fault import Fault
-from acceptance_pipeline.contract.outcome import Status
+from acceptance_pipeline.contract.outcome import Measure, Status
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.result import CheckRecord, Result, Stored, Verdict
-from acceptance_pipeline.report.phrases import allowed
 
 
 class Sampling(Stored):
@@ -14,8 +13,16 @@ class Sampling(Stored):
     moments: int | None
 
 
+class MeasureLimit(Stored):
+    """What a measure had to be."""
+
+    limit: float
+    sense: str
+    tolerance: float | None = None
+
+
 class CheckSummary(Stored):
-    """One check's record. `limit` is in words."""
+    """One check's record."""
 
     check: str
     status: Status
@@ -23,7 +30,7 @@ class CheckSummary(Stored):
     assessed: bool = True
     observed: float | None = None
     unit: str | None = None
-    limit: str | None = None
+    bound: MeasureLimit | None = None
     code: str | None = None
     reason: str = ""
     faults: tuple[Fault, ...] = ()
@@ -68,10 +75,16 @@ def _answer(record: CheckRecord, planned: PlannedCheck | None) -> CheckSummary:
         unit=measure.unit if measure else None,
         code=record.evidence.code,
         reason=record.reason,
-        limit=allowed(measure) if measure else None,
+        bound=_bound(measure),
         faults=record.evidence.faults,
         sampling=_sampling(planned) if planned and planned.stage else None,
     )
+
+
+def _bound(measure: Measure | None) -> MeasureLimit | None:
+    if measure is None or measure.limit is None:
+        return None
+    return MeasureLimit(limit=measure.limit, sense=measure.sense, tolerance=measure.tolerance)
 
 
 def _sampling(check: PlannedCheck) -> Sampling | None:

@@ -11,6 +11,7 @@ from acceptance_pipeline.cohorts.cases import Case
 from acceptance_pipeline.cohorts.changes import StudyChanges
 from acceptance_pipeline.cohorts.design import Design
 from acceptance_pipeline.cohorts.headline import headline
+from acceptance_pipeline.cohorts.judgement import MeasureLimit
 from acceptance_pipeline.cohorts.patterns import Attribution, Compliance
 from acceptance_pipeline.cohorts.record import RunRecord
 from acceptance_pipeline.cohorts.tallies import (
@@ -85,13 +86,19 @@ def report_page(
 def _limits(cases: Sequence[Case]) -> dict[tuple[str, str], list[str]]:
     """By contract and check. A table or a sweep can give one check several."""
     found = defaultdict(list)
-    rows = (
-        (case.contract, each.check, each.limit) for case in cases for each in case.judgement.answers
-    )
-    for contract, check, limit in dict.fromkeys(rows):
-        if limit:
-            found[contract, check].append(limit)
+    answers = ((case.contract, each) for case in cases for each in case.judgement.answers)
+    rows = ((contract, each.check, each.bound, each.unit or "") for contract, each in answers)
+    for contract, check, bound, unit in dict.fromkeys(rows):
+        if bound:
+            found[contract, check].append(_bound_words(bound, unit))
     return dict(found)
+
+
+def _bound_words(bound: MeasureLimit, unit: str) -> str:
+    limit = _measured(bound.limit, unit)
+    if bound.sense != "equals":
+        return f"{bound.sense.replace('_', ' ')} {limit}"
+    return f"{limit} ± {_measured(bound.tolerance, unit)}" if bound.tolerance else limit
 
 
 def _by_member(cases: Sequence[Case]) -> dict[tuple[str, int | None], list[Case]]:

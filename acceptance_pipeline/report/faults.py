@@ -42,7 +42,7 @@ def cause_words(name: str) -> str:
     return _CAUSES.get(name) or name.replace("_", " ").capitalize()
 
 
-def whereabouts(fault: Fault) -> list[tuple[str, str]]:
+def whereabouts(fault: Fault, with_cause: bool = True) -> list[tuple[str, str]]:
     """All that is known of when, where and why, each with its label."""
     found = []
     if fault.variant:
@@ -58,7 +58,7 @@ def whereabouts(fault: Fault) -> list[tuple[str, str]]:
         found.append(("Move along", _direction(fault.direction)))
     if fault.authored:
         found.append(("Authored in", f"{fault.authored.file}, {fault.authored.property}"))
-    if fault.cause:
+    if fault.cause and with_cause:
         found.append(("Cause", cause_words(fault.cause)))
     return found
 

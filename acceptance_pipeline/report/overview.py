@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from acceptance_pipeline.contract.outcome import MEASURED, Status
-from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.contract.result import CheckRecord, Result, Verdict, Waiver
 from acceptance_pipeline.report import phrases
 
@@ -134,7 +134,8 @@ class Overview:
             return f"The owner waived {waived}. The verdict as measured stays: {measured}."
         if verdict is Verdict.REJECT:
             failed = counted(statuses[Status.FAIL], "required check")
-            waived = f" The owner waived {len(self.waivers)}." if self.waivers else ""
+            ids = [waiver.check for waiver in self.waivers]
+            waived = f" The owner waived {listed(ids)}, which is not enough." if ids else ""
             return f"The delivery fails {failed}.{waived}"
         if verdict is Verdict.INSUFFICIENT:
             undecided = counted(statuses[Status.UNKNOWN], "required check")

@@ -30,7 +30,7 @@ def what_changed(ledger: Ledger, earlier: Answered, later: Answered) -> list[str
 
 
 def contract_change(ledger: Ledger) -> str | None:
-    """A warning, if the newest files had another verdict under another contract."""
+    """A warning, if the newest files were judged by another contract before."""
     current = ledger.current_answer()
     if current is None:
         return None
@@ -41,9 +41,11 @@ def contract_change(ledger: Ledger) -> str | None:
     ]
     if not others:
         return None
-    before = phrases.label(others[-1].decision or others[-1].verdict).lower()
-    when = _first_asked(ledger, others[-1], current)
-    return f"The contract changed on {when}. Before, the same files had the verdict: {before}."
+    sentence = f"The contract changed on {_first_asked(ledger, others[-1], current)}."
+    before, now = (each.decision or each.verdict for each in (others[-1], current))
+    if before == now:
+        return sentence
+    return f"{sentence} Before, the same files had the verdict “{phrases.label(before).lower()}”."
 
 
 def _changes(ledger: Ledger, earlier: Answered, later: Answered) -> Iterator[str]:

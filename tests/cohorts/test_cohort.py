@@ -90,7 +90,9 @@ def test_a_study_says_what_it_found_and_every_link_of_it_is_served(office):
     write_study(office)
     first, second = run(office).folder, run(office).folder
     report = Html(second / "report.html")
-    assert "Of 5 members, the contract supplied accepts 3, and assessment accepts 2." in report.text
+    assert "Of 5 members, the contract “supplied” accepts 3, and “assessment” accepts 2." in (
+        report.text
+    )
     assert "positions at most 1 mm" in report.text
     assets = Html(second / "assets.html")
     assert len(assets.attributes("img", "src")) == 10

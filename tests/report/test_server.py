@@ -217,7 +217,7 @@ def test_the_pages_say_when_a_looser_contract_turned_a_rejection(server, office)
     office.work()
     assert office.history(f"panel/{ODD_NAME}")[-1].accepted
     front = page(server, "/").text
-    assert re.search(r"contract changed on 20.* UTC\. Before, the same files .* rejected", front)
+    assert re.search(r"contract changed on 20.* UTC\. Before, the same files .*rejected", front)
     url, _ = evidence_of(office, ODD_NAME)
     for path in (f"/deliveries/panel/{quote(ODD_NAME, safe='')}", f"{url}/report.html"):
         text = Html(fetch(server, path, Accept="text/html")[1].decode()).text
