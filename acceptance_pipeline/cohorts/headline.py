@@ -40,7 +40,7 @@ def _blame(attributions: Sequence[Attribution]) -> Iterator[str]:
     counts = Counter(each.compliance for each in attributions)
     if unasked := counts[Compliance.MISSED_ASSESSMENT]:
         given = counts[Compliance.MISSED_GIVEN]
-        yield f"What they were given stopped {given:,}, and what they never saw another {unasked:,}."
+        yield f"What they were given stopped {given:,}, and what they never saw {unasked:,} more."
 
 
 def _effect_of_the_sweep(cases: Sequence[Case]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import pairwise
+from math import dist
 from typing import ClassVar
 
 from acceptance_pipeline.report.charts import Axis, Chart, Series, thinned_rows
@@ -14,6 +15,7 @@ _FEW_POINTS = 12
 _LETTER_PX = 8
 _COLUMNS = 150
 _MOST_MAP_POINTS = 500
+_LEAST_DETOUR_PX = 0.0005
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,13 @@ class Line:
 
     @property
     def svg(self) -> str:
-        return " ".join(f"{x:.1f},{y:.1f}" for x, y in self.points)
+        """Less the points that lie on a straight stretch."""
+        kept = self.points[:1]
+        for point, following in pairwise(self.points[1:]):
+            detour_px = dist(kept[-1], point) + dist(point, following) - dist(kept[-1], following)
+            if detour_px > _LEAST_DETOUR_PX:
+                kept.append(point)
+        return " ".join(f"{x:.1f},{y:.1f}" for x, y in [*kept, *self.points[1:][-1:]])
 
 
 @dataclass(frozen=True)

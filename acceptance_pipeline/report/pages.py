@@ -57,9 +57,9 @@ def environment(folder: Path | None = None) -> Environment:
 
 @cache
 def inline(name: str) -> Markup:
-    """One of our own stylesheets or scripts, to be placed in the page."""
+    """One of our own stylesheets or scripts, less its indentation and comment lines."""
     text = (TEMPLATES / name).read_text(encoding="utf-8")
-    return Markup(re.sub(r"\n\s+", "\n", text))
+    return Markup(re.sub(r"\n(\s|//.*\n)+", "\n", text))
 
 
 @cache

@@ -66,6 +66,12 @@ def test_a_texture_is_the_right_way_up(deliver, file_format):
     assert red[1] == pytest.approx(green[1], abs=1) and red[1] < SIDE_PX / 2 < blue[1]
 
 
+def test_a_vast_floor_does_not_shrink_the_asset_that_it_cuts(deliver):
+    floor = 'def Plane "Floor" {\ndouble width = 200\ndouble length = 200\n}'
+    front, _, _ = sides(deliver(HEAD + floor + cube("Sunk", colour=GREEN)))
+    assert where(front, "green").mean() > 0.6
+
+
 def test_a_skin_is_drawn_as_it_is_posed_at_the_time(deliver):
     front, _, _ = sides(deliver(HEAD + LEANING_WALL), time_s=0.5)
     rows, columns = np.nonzero(where(front, "green")[: SIDE_PX // 2])

@@ -91,6 +91,15 @@ def test_cues_are_plotted_with_their_limit_and_those_not_found():
     assert read_off(drawing.x_ticks, drawing.absences_px[0]) == pytest.approx(3, abs=0.01)
 
 
+def test_a_gentle_curve_is_written_with_few_points_and_within_half_a_pixel():
+    (drawing,) = drawings(None, [curve("/P", np.sin(TIMES_S))])
+    (line,) = drawing.lines
+    written = np.array([pair.split(",") for pair in line.svg.split()], dtype=float)
+    across, up = np.transpose(line.points)
+    assert len(written) < len(across) / 3
+    assert np.abs(np.interp(across, *written.T) - up).max() < 0.5
+
+
 def test_a_circle_is_round_on_its_map():
     circle = path("/P", np.cos(np.pi * TIMES_S), np.sin(np.pi * TIMES_S))
     _, on_map = drawings(None, paths=[circle])

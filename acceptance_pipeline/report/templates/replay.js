@@ -251,7 +251,7 @@ async function main() {
   scene = await unpackScene(data.scene);
   scene.onlyColliders = colliderChoice.checked = scene.parts.every((part) => part.collider || !part.path.startsWith("/"));
   colliderChoice.parentElement.hidden = !scene.parts.some((part) => part.collider);
-  const images = scene.textures.map((src) => element("img", { src }));
+  const images = scene.textures.map(({ src }) => element("img", { src }));
   await Promise.all(images.map((image) => image.decode()));
   renderer = new Renderer(gl, scene, images);
   clips = data.clips.filter((each) => scene.takes.some(({ run }) => run === each.run));

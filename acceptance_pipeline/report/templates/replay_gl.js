@@ -31,7 +31,8 @@ void main() {
   vec3 base = mix(colour * (textured ? texel : painted), tint.rgb, tint.a);
   float light = 0.24 + 0.1 * n.y + 0.22 * n.z + 0.62 * max(dot(n, vec3(-0.42, 0.62, 0.66)), 0.0);
   float shine = 0.06 * pow(max(dot(n, vec3(-0.23, 0.34, 0.91)), 0.0), 32.0);
-  shown = vec4(pow((base + 0.012) * light + shine, vec3(1.0 / 2.2)), 1.0) * opacity;
+  vec3 lit = min((base + 0.012) * light + shine, 1.0);
+  shown = vec4(pow(lit * (1.0 - 0.22 * lit), vec3(1.0 / 2.2)), 1.0) * opacity;
 }`;
 
 class Renderer {
@@ -48,10 +49,13 @@ class Renderer {
     this.uniforms = Object.fromEntries(["axes", "centre", "scale", "textured", "colour", "tint", "opacity"]
       .map((name) => [name, gl.getUniformLocation(this.program, name)]));
     // The last is blank, so that one is bound even in a scene with none.
-    this.textures = [...images, new ImageData(1, 1)].map((image) => {
+    this.textures = [...images, new ImageData(1, 1)].map((image, number) => {
       const texture = gl.createTexture();
       gl.bindTexture(gl.TEXTURE_2D, texture);
       gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, image);
+      const [across, up] = (scene.textures[number]?.wraps ?? []).map((wrap) => ({ clamp: gl.CLAMP_TO_EDGE, mirror: gl.MIRRORED_REPEAT })[wrap]);
+      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_S, across ?? gl.REPEAT);
+      gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_WRAP_T, up ?? gl.REPEAT);
       gl.generateMipmap(gl.TEXTURE_2D);
       return texture;
     });

@@ -20,10 +20,12 @@ from acceptance_pipeline.scene.transforms import rotate
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
 FLOOR = "the contract's floor"
-FLOOR_PAINT = Paint(np.array([0.8, 0.81, 0.83]))
+FLOOR_PAINT = Paint(np.array([0.95, 0.96, 0.99]))
 _PROP_PAINT = Paint(np.array([0.75, 0.5, 0.12]))
 # A floor is at most this thick beside its width, and this much wider than what stands on it.
 _FLAT_SHARE, _WIDER = 0.12, 1.5
+# One that is this much larger is a floor even if it cuts through the asset.
+_VAST = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +117,9 @@ def is_backdrop(placed: Sequence[PlacedPart], up: int) -> NDArray[np.bool_]:
     rest_size = np.ptp(rest, axis=0)
     is_wide = widths.max(axis=1) >= _WIDER * np.delete(rest_size, up).max()
     is_low = boxes[:, 1, up] <= rest[:, up].min() + rest_size[up] / 4
+    is_vast = widths.min(axis=1) >= _VAST * rest_size.max()
     is_floor = np.array([each.part.path == FLOOR for each in placed])
-    found: NDArray[np.bool_] = is_floor | (is_flat & is_wide & is_low)
+    found: NDArray[np.bool_] = is_floor | (is_flat & ((is_wide & is_low) | is_vast))
     return found
 
 

@@ -111,6 +111,9 @@ class Painter:
         file = _source(node, "file")
         if not (file and (texture := self.textures.texture(file))):
             return
+        wraps = str(_value(node, "wrapS")), str(_value(node, "wrapT"))
+        if texture.tiles == (1, 1) and {"clamp", "mirror"} & set(wraps):
+            texture = replace(texture, wraps=wraps)
         scale = _colour(_value(node, "scale"))
         base = _BaseColour(np.ones(3) if scale is None else scale, texture)
         reader = _upstream(node, "st")

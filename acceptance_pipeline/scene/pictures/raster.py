@@ -25,7 +25,9 @@ _EDGE_LEVELS = 14
 _SUBPIXELS = np.array([(0.15, 0.35), (0.65, 0.15), (0.85, 0.65), (0.35, 0.85)], dtype=np.float32)
 _MOST_RECTANGLES = 200
 _SHADOW_PX = 48
-_ENCODED = (255 * np.linspace(0, 1, 4096) ** (1 / GAMMA)).round().astype(np.uint8)
+# Highlights are held back, so that a white part stands out from the background.
+_LEVELS = np.linspace(0, 1, 4096)
+_ENCODED = (255 * (_LEVELS * (1 - 0.22 * _LEVELS)) ** (1 / GAMMA)).round().astype(np.uint8)
 
 
 class Tableau:

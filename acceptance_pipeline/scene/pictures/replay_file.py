@@ -74,7 +74,7 @@ def replay_file(
         **header,
         "parts": [_part(packer, *pair) for pair in zip(parts, splits, strict=True)],
         "takes": [_take(packer, take, parts, splits, step_m) for take in takes],
-        "textures": [_data_url(texture) for texture in packer.textures],
+        "textures": [{"src": _data_url(each), "wraps": each.wraps} for each in packer.textures],
     }
     text = json.dumps(whole, separators=(",", ":")).encode()
     return gzip.compress(len(text).to_bytes(4, "little") + text + packer.content, 4, mtime=0)

@@ -180,7 +180,7 @@ class Studio:
             return None
         is_crowded = len(self.surfaces) > _FEW_SURFACES
         if shape.is_subdivided and (
-            is_crowded or shape.triangle_count(code) > _MOST_TRIANGLES_REFINED
+            is_crowded or shape.deforms or shape.triangle_count(code) > _MOST_TRIANGLES_REFINED
         ):
             return np.inf
         size = float(np.ptp(shape.authored_points(code), axis=0).max())

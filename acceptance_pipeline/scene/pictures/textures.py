@@ -2,6 +2,8 @@
 
 import io
 import tempfile
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from pxr import Ar, Sdf, Usd, UsdShade
 
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, Indices
 
 GAMMA = 2.2
 _SIDE_PX = 512
@@ -21,19 +23,35 @@ _FIRST_TILE = 1001
 _LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
 
 
+@dataclass(frozen=True, eq=False)
 class Texture:
-    """`tiles` says how many units of u and v the image spans: more than one for UDIM tiles."""
+    """`tiles` says how many units of u and v the image spans: more than one for UDIM tiles.
 
-    def __init__(self, image: Image.Image, tiles: tuple[int, int] = (1, 1)) -> None:
-        self.image, self.tiles = image, tiles
-        self._texels = np.asarray(image)
+    `wraps` says what lies past its edges, along u and v: "clamp", "mirror", or else a repeat.
+    """
+
+    image: Image.Image
+    tiles: tuple[int, int] = (1, 1)
+    wraps: tuple[str, str] = ("repeat", "repeat")
 
     def colours_at(self, uvs: Array) -> NDArray[np.float32]:
-        """Linear colours. The image repeats, and its first row is the top."""
-        height, width, _ = self._texels.shape
-        across, up = np.floor(uvs * (width, height)).astype(np.int64).T
-        colours: NDArray[np.float32] = _LINEAR[self._texels[-1 - up % height, across % width]]
+        """Linear colours. The image's first row is the top."""
+        places = np.floor(uvs * self.image.size).astype(np.int64).T
+        across, up = map(_wrapped, places, self.image.size, self.wraps)
+        colours: NDArray[np.float32] = _LINEAR[self._texels[-1 - up, across]]
         return colours
+
+    @cached_property
+    def _texels(self) -> NDArray[np.uint8]:
+        return np.asarray(self.image)
+
+
+def _wrapped(places: Indices, count: int, wrap: str) -> Indices:
+    if wrap == "clamp":
+        return places.clip(0, count - 1)
+    if wrap == "mirror":
+        return np.minimum(places % (2 * count), (-1 - places) % (2 * count))
+    return places % count
 
 
 class TextureShelf:
