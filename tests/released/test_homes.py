@@ -52,8 +52,10 @@ def test_format_1_is_migrated_only_when_it_is_written_to(office):
     store = unpack(1, office).home.store
     assert list(damage_in_home(office.home)) == []
     assert store.format_version() == 1
-    retention.prune(office.home, 1)
+    office.drop("ramp/block", ramp(0.65))
+    office.scan()
     assert store.format_version() == FORMAT_VERSION
+    retention.prune(office.home, 1)
     assert (list(damage_in_home(office.home)), pruned_revisions(office.home)) == ([], 1)
 
 
