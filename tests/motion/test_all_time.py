@@ -3,23 +3,7 @@ import math
 import polars as pl
 import pytest
 
-from tests.motion.scenes import at, keyed, moves, prim, scene
-
-RUN = moves({0: (0, 0, 0), 2: (1, 0, 0)})
-LINE = [{"elapsed_s": 0, "world_m": [0, 0, 0]}, {"elapsed_s": 2, "world_m": [1, 0, 0]}]
-
-
-def about_z(degrees):
-    return math.cos(math.radians(degrees / 2)), 0, 0, math.sin(math.radians(degrees / 2))
-
-
-@pytest.fixture
-def follows(run_check):
-    def run(delivery, **parameters):
-        parameters = {"path": "/World/P", "waypoints": LINE, "tolerance_m": 0.001, **parameters}
-        return run_check(delivery, "motion.path/follows", **parameters)
-
-    return run
+from tests.motion.scenes import LINE, RUN, about_z, at, keyed, moves, prim, scene
 
 
 @pytest.fixture

@@ -5,32 +5,25 @@ import pytest
 from pxr import Sdf, Usd, UsdGeom
 from scipy.optimize import lsq_linear
 
-from tests.motion.scenes import BOX_FACES, BOX_POINTS, at, cube, keyed, mesh, moves, prim, scene
+from tests.motion.scenes import (
+    BOX_FACES,
+    BOX_POINTS,
+    at,
+    cube,
+    hip_moves,
+    keyed,
+    mesh,
+    moves,
+    prim,
+    rigged,
+    scene,
+)
 
 HAIR = prim("Hair", "point3f[] points = [(0, 0, 0), (1, 0, 0)]", kind="BasisCurves")
 SWELL = "double size.spline = { bezier, 0: 1; post linear, 2: 2; post linear, }"
 SPIN = keyed("rotateZ", {0: 0, 2: 360})
 # A unit cube's upright edge, as it spins, against the face of another 1.5 m away.
 CORNER_GAP_M = 1 - math.sqrt(0.5)
-
-
-@pytest.fixture
-def sweep(run_check):
-    def run(*prims, under="/World", **parameters):
-        bodies = {"a": f"{under}/A", "b": f"{under}/B", "representation": "closed-solids"}
-        parameters = {**bodies, "minimum_m": 0.01, "interval_s": [0, 2], **parameters}
-        return run_check(scene(*prims), "geometry.clearance/sweep", **parameters)
-
-    return run
-
-
-@pytest.fixture
-def all_pairs(run_check):
-    def run(*prims, **parameters):
-        parameters = {"root": "/World", "minimum_m": 0.01, **parameters}
-        return run_check(scene(*prims), "geometry.clearance/all_pairs", **parameters)
-
-    return run
 
 
 @pytest.mark.parametrize(("minimum_m", "status"), [(0.2928, "PASS"), (0.293, "FAIL"), (1, "FAIL")])
@@ -135,34 +128,8 @@ def test_deforming_points_can_still_give_a_witness(sweep):
 
 @pytest.mark.parametrize(("reach_m", "status"), [(3, "FAIL"), (1, "PASS")])
 def test_a_skinned_mesh_is_where_its_joint_takes_it(sweep, reach_m, status):
-    identity = "((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))"
-    bound = '(prepend apiSchemas = ["SkelBindingAPI"]) {'
-    animation = prim(
-        "Move",
-        'uniform token[] joints = ["Bone"]',
-        f"float3[] translations.timeSamples = {{0: [(0, 0, 0)], 2: [({reach_m}, 0, 0)]}}",
-        "quatf[] rotations = [(1, 0, 0, 0)]",
-        "half3[] scales = [(1, 1, 1)]",
-        kind="SkelAnimation",
-    )
-    skeleton = prim(
-        "Skeleton",
-        'uniform token[] joints = ["Bone"]',
-        f"uniform matrix4d[] bindTransforms = [{identity}]",
-        f"uniform matrix4d[] restTransforms = [{identity}]",
-        "rel skel:animationSource = </World/A/Move>",
-        kind="Skeleton",
-    )
-    skin = mesh(
-        "Skin",
-        BOX_POINTS,
-        BOX_FACES,
-        "rel skel:skeleton = </World/A/Skeleton>",
-        "int[] primvars:skel:jointIndices = [0]",
-        "float[] primvars:skel:jointWeights = [1]",
-    )
-    parts = [text.replace("{", bound, 1) for text in (skeleton, skin)]
-    assert sweep(prim("A", animation, *parts, kind="SkelRoot"), cube("B", at(3))).status == status
+    runner = rigged("A", hip_moves({0: (0, 0, 0), 2: (reach_m, 0, 0)}))
+    assert sweep(runner, cube("B", at(3))).status == status
 
 
 @pytest.mark.parametrize(("time_s", "status"), [(0, "PASS"), (2, "FAIL"), (3, "UNKNOWN")])

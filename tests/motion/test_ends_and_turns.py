@@ -1,7 +1,6 @@
 import pytest
 
-from tests.motion.scenes import keyed, prim, scene
-from tests.motion.test_all_time import about_z
+from tests.motion.scenes import about_z, keyed, prim, scene
 
 EASE = """double xformOp:translateX.spline = { hermite,
     0.5: 0; post curve (0), 1.5: 1; pre (0), }"""
