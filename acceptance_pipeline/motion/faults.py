@@ -98,6 +98,8 @@ def authored_motion(
     Only ops whose type begins with one of `kinds` are named.
     """
     ops = [op for each in things for op in each.animated if op.moves and op.kind.startswith(kinds)]
+    # A fault that is worst at a key is most likely that key's.
+    ops.sort(key=lambda op: (np.abs(op.keys - code).min() > 1e-6, op.is_scale))
     attributes = [op.attribute for op in ops if _changes_at(op, code)]
     attributes += filter(varies, shape_attributes(prim))
     attributes += [op.attribute for op in ops]

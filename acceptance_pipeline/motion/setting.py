@@ -1,7 +1,7 @@
 """What the all-time checks share: their window, their budget, and the words for "undecided"."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Action, Outcome, unknown
 from acceptance_pipeline.contract.quantities import number, quantity
-from acceptance_pipeline.motion.proof.chains import Keyed
+from acceptance_pipeline.motion.proof.chains import Keyed, has_converted_keys
 from acceptance_pipeline.motion.proof.kinematics import Kinematics
 from acceptance_pipeline.motion.proof.search import AT_MOST, Claim, SearchResult
 from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans
@@ -100,7 +100,7 @@ class Setting:
         self,
         finding: SearchResult,
         subject: str,
-        things: Iterable[Keyed],
+        things: Sequence[Keyed],
         detail: str,
         unbounded_cause: str | None = None,
         **fields: Any,
@@ -125,6 +125,13 @@ class Setting:
             )
             reason = f"{unbounded}: {cause}. No fault was found; supply plain translate and rotate"
             return unknown("motion_unbounded", f"{reason} keys.", **fields)
+        if has_converted_keys(*things):
+            return unknown(
+                "within_margin",
+                f"{detail} Its cubic keys are not followed closely enough to decide: export it "
+                "sampled at each frame.",
+                **fields,
+            )
         if finding.samples[:, AT_MOST].max() > finding.claim.holds_to:
             return too_near(detail, **fields)
         return unknown(

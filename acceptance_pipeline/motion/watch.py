@@ -14,7 +14,7 @@ from acceptance_pipeline.motion.faults import keys_outside_range
 from acceptance_pipeline.motion.parameters import Anchor, GapParameters
 from acceptance_pipeline.motion.parts import MovingShape, shapes_beneath
 from acceptance_pipeline.motion.pose_table import record_bone_poses, record_poses
-from acceptance_pipeline.motion.proof.chains import Mover
+from acceptance_pipeline.motion.proof.chains import Mover, has_converted_keys
 from acceptance_pipeline.motion.proof.envelope import length
 from acceptance_pipeline.motion.proof.points import Track, WatchedPoint
 from acceptance_pipeline.motion.proof.timeline import Spans
@@ -189,8 +189,7 @@ def conversion_error(track: Track, spans: Spans) -> float:
     """How far a point may be from where the curves of the delivered format put it."""
     parts = track.parts if isinstance(track, DrawnMean) else []
     deformations = [part.deformation for part in parts if part.deformation]
-    is_converted = any(op.curve_error.value for op in track.animated)
-    if not (is_converted or any(each.is_converted for each in deformations)):
+    if not (has_converted_keys(track) or any(each.is_converted for each in deformations)):
         return 0.0
     rounding: Array = track.envelope(spans.starts, spans.ends).rounding
     return float(np.nan_to_num(rounding).max())

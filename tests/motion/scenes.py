@@ -71,7 +71,7 @@ def instancer(name, *lines, count=1):
 
 
 def rigged(name, *keys, beside=""):
-    """A box, `Skin`, that the bone `Skeleton/Hip/Knee` carries. `keys` replace the bones' arrays."""
+    """A box, `Skin`, that the bone `Skeleton/Hip/Knee` carries. `keys` move the bones."""
     identity = "((1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1))"
     joints = 'uniform token[] joints = ["Hip", "Hip/Knee"]'
     animation = prim(

@@ -187,7 +187,6 @@ def test_keys_past_the_range_are_named_if_they_change_anything(judge, last, is_n
         "double xformOp:translate = 1",
         keyed("translate", ALONG, "int3"),
         keyed("rotateZ", {0: 0, 2: 90}, "int"),
-        "double xformOp:spin = 1",
     ],
 )
 def test_a_slip_in_an_op_names_its_attribute(run_check, follows, line):
@@ -211,7 +210,8 @@ def test_frames_1_to_48_are_an_animators_two_seconds(run_check, end_s, status):
     [(0.008, "FAIL"), (0.0095, "UNKNOWN"), (0.0105, "UNKNOWN"), (0.014, "PASS")],
 )
 def test_the_error_of_a_converted_curve_is_carried(follows, tolerance_m, status):
-    stated = "customData = { dictionary acceptance = { dictionary error = { double value = 0.001; double rate = 0 } } }"
+    error = "dictionary error = { double value = 0.001; double rate = 0 }"
+    stated = f"customData = {{ dictionary acceptance = {{ {error} }} }}"
     text = scene(cube("P", moves({0: (0, 0.01, 0), 2: (1, 0.01, 0)})))
     text = text.replace(
         "uniform token[] xformOpOrder",

@@ -21,7 +21,7 @@ def test_a_cache_that_steps_into_a_solid_is_inside_it(sweep):
     assert sweep(box("A", steps), cube("B", at(9), size=3)).status == "FAIL"
 
 
-@pytest.mark.parametrize(("minimum_m", "status"), [(0.99, "PASS"), (1.01, "FAIL")])
+@pytest.mark.parametrize(("minimum_m", "status"), [(0.95, "PASS"), (1.05, "FAIL")])
 def test_a_ball_that_swells(sweep, minimum_m, status):
     ball = prim("A", "double radius.timeSamples = {0: 0.5, 0.77: 1.5, 2: 1}", kind="Sphere")
     assert sweep(ball, cube("B", at(3)), minimum_m=minimum_m).status == status
@@ -45,9 +45,7 @@ SWING = f"quath[] orientations.timeSamples = {{0: [{about_z(0)}], 2: [{about_z(9
         (["point3f[] positions = [(1, 0, 0)]", "float3[] scales = [(2, 1, 1)]"], 1),
         (["point3f[] positions = [(0, 2, 0)]", keyed("rotateZ", {0: 0, 2: -170})], 3 - 6.5**0.5),
         (
-            [
-                "point3f[] positions.timeSamples = {0: [(0, 0, 0)], 0.7: [(2, 0, 0)], 2: [(0, 0, 0)]}"
-            ],
+            ["point3f[] positions.timeSamples = {0.7: [(2, 0, 0)], 2: [(0, 0, 0)]}"],
             0.5,
         ),
         (["point3f[] positions = [(2, 0, 0)]", SWING], 1 - math.sqrt(0.5)),

@@ -23,12 +23,14 @@ from acceptance_pipeline.motion.parameters import (
     SweepParameters,
 )
 from acceptance_pipeline.motion.parts import MovingShape, shapes_beneath
+from acceptance_pipeline.motion.proof.chains import has_converted_keys
 from acceptance_pipeline.motion.proof.search import PRECISION
 from acceptance_pipeline.motion.setting import Setting
 
 MOST_PARTS = 200_000
 _COARSEST_M = 0.001
 _REFINEMENTS = 3
+_FINER = 16
 
 _Refusals = dict[str, MissingEvidenceError]
 
@@ -93,15 +95,14 @@ def _answer(
     unchecked = _keys_outside_range(setting, pairing.shapes)
     pairing, refusals = _measurable(pairing.only(pairing.involved()), needs_closed)
     rule = replace(rule, margin_m=rule.margin_m + 2 * _conversion_error_m(setting, pairing.shapes))
-    approximation_m = given_m or min(_COARSEST_M, rule.minimum_m / 8)
     clearance = Clearance(np.inf, pairs=0)
     if pairing.shapes:
         pairs = shortlist(setting, pairing, rule.minimum_m + rule.margin_m)
+        approximation_m: float | None = given_m or _first_approximation_m(pairing.shapes, rule)
         for _ in range(1 if given_m else _REFINEMENTS):
-            clearance = least_distance(setting, pairs, rule, Gauge(approximation_m, rule.solid))
-            if not _would_gain_from_finer(clearance, approximation_m):
-                break
-            approximation_m /= 16
+            if approximation_m:
+                clearance = least_distance(setting, pairs, rule, Gauge(approximation_m, rule.solid))
+                approximation_m = _finer_approximation_m(clearance, approximation_m)
     if refusals and not clearance.is_refuted:
         return refusal_of_all(refusals)
     outcome = judge(setting, clearance, rule, subject)
@@ -140,14 +141,24 @@ def _conversion_error_m(setting: Setting, shapes: Sequence[MovingShape]) -> floa
     errors = [0.0]
     for part in (part for shape in shapes for part in shape.distinct_parts):
         is_converted = part.deformation is not None and part.deformation.is_converted
-        if is_converted or any(op.curve_error.value for op in part.chain.animated):
+        if is_converted or has_converted_keys(part.chain):
             rounding = part.envelope(setting.kinematics.spans([part])).rounding
             errors.append(float(np.nan_to_num(rounding).max()))
     return max(errors) * setting.meters
 
 
-def _would_gain_from_finer(clearance: Clearance, approximation_m: float) -> bool:
+def _first_approximation_m(shapes: Sequence[MovingShape], rule: DistanceRule) -> float:
+    """A curved shape that deforms is cut anew for every query, so it starts coarser."""
+    is_costly = any(is_curved(shape) and shape.deformation for shape in shapes)
+    return min(_COARSEST_M * (_FINER if is_costly else 1), rule.minimum_m / 8)
+
+
+def _finer_approximation_m(clearance: Clearance, approximation_m: float) -> float | None:
+    """None if finer triangles would neither decide, nor sharpen a witness."""
     deciding = clearance.nearest if clearance.is_refuted else clearance.undecided
     if deciding is None or not any(is_curved(part.shape) for part in deciding.parts):
-        return False
-    return not clearance.is_refuted or 0 < PRECISION * deciding.distance_m < 2 * approximation_m
+        return None
+    if not clearance.is_refuted:
+        return approximation_m / _FINER if np.isfinite(deciding.finding.bound) else None
+    enough_m = PRECISION * deciding.distance_m
+    return max(enough_m / 2, approximation_m / _FINER) if 0 < enough_m < approximation_m else None

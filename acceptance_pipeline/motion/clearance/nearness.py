@@ -9,7 +9,7 @@ from acceptance_pipeline.motion.clearance.distances import Separation
 from acceptance_pipeline.motion.clearance.gauge import Gauge
 from acceptance_pipeline.motion.clearance.pairing import RIGID_RATIO
 from acceptance_pipeline.motion.parts import MovingPart
-from acceptance_pipeline.motion.proof.chains import Chain
+from acceptance_pipeline.motion.proof.chains import Chain, has_converted_keys
 from acceptance_pipeline.motion.proof.directional import error_along, hinge_axis
 from acceptance_pipeline.motion.proof.envelope import Envelope
 from acceptance_pipeline.motion.proof.ops import is_affine
@@ -78,7 +78,7 @@ class Nearness:
         by_plane = slabs.max(axis=0) - between.acceleration * width**2 / 8
         least = np.maximum(np.fmax(by_speed, by_plane), 0)
         estimate = worse_end(spans, first, last, -least * self._least_m)
-        if self._is_plain:
+        if self._is_plain and not has_converted_keys(self.a, self.b):
             return estimate
         return replace(estimate, settled=travel < between.rounding / 2)
 

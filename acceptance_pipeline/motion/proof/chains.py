@@ -112,6 +112,10 @@ class Mover:
     matrices: Callable[[Array], Array]
 
 
+def has_converted_keys(*things: Keyed) -> bool:
+    return any(op.curve_error.value for each in things for op in each.animated)
+
+
 def read_link(xformable: UsdGeom.Xformable, window: CodeWindow) -> ChainLink:
     require_valid_ops(xformable)
     with np.errstate(all="ignore"):

@@ -10,7 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from acceptance_pipeline.motion.proof.chains import FLOAT_SCATTER, Chain, ChainLink
+from acceptance_pipeline.motion.proof.chains import (
+    FLOAT_SCATTER,
+    Chain,
+    ChainLink,
+    has_converted_keys,
+)
 from acceptance_pipeline.motion.proof.channels import (
     FLOAT_ROUNDOFF,
     LinearChannel,
@@ -58,7 +63,7 @@ class Deformation:
 
     @property
     def is_converted(self) -> bool:
-        return self._rest.is_converted or any(op.curve_error.value for op in self.animated)
+        return self._rest.is_converted or has_converted_keys(self)
 
     @property
     def unbounded_cause(self) -> str | None:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from acceptance_pipeline.motion.proof.chains import Chain, Keyed, Mover
+from acceptance_pipeline.motion.proof.chains import Chain, Keyed, Mover, has_converted_keys
 from acceptance_pipeline.motion.proof.envelope import DOUBLE_ROUNDING, Envelope, length
 from acceptance_pipeline.motion.proof.ops import Animated
 from acceptance_pipeline.motion.proof.search import Estimate, worse_end
@@ -127,7 +127,9 @@ class Gap:
         by_speed = (a + b + (offset.speed + offset.drift_speed) * width) / 2 + 2 * offset.rounding
         by_reach = self._norm(offset.centre) + offset.radius
         bound = np.fmin(np.fmin(by_acceleration, by_speed), by_reach)
-        return worse_end(spans, first, last, bound * self.meters)
+        estimate = worse_end(spans, first, last, bound * self.meters)
+        is_settled = offset.acceleration * width**2 < offset.rounding
+        return replace(estimate, settled=is_settled & has_converted_keys(self.point))
 
     def _norm(self, vectors: Array) -> Array:
         return np.abs(vectors).max(axis=1) if self.per_axis else length(vectors)
@@ -159,7 +161,11 @@ class Speed:
         bound = np.fmin(path.speed, by_acceleration) + path.drift_speed
         bound = np.where(spans.at_jump, reached, np.where(np.isnan(path.error), np.nan, bound))
         to_m_s = self.meters * self.codes_per_s
-        return Estimate(bound * to_m_s, reached * to_m_s, (spans.starts + spans.ends) / 2)
+        # The error of a converted curve is the same on a span of any length.
+        is_settled = 20 * path.acceleration * width < path.drift_speed
+        is_settled &= has_converted_keys(self.point)
+        middles = (spans.starts + spans.ends) / 2
+        return Estimate(bound * to_m_s, reached * to_m_s, middles, is_settled)
 
 
 @dataclass(frozen=True)

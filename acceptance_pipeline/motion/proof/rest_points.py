@@ -106,8 +106,8 @@ class RestPoints:
             size = max(size, longest(first), longest(last))
             step = longest(last - first) if len(first) == len(last) else np.nan
             if not self._shape.is_mesh:
-                # A solid's box need not show a change. No point moves further than its sizes do.
-                step = sum(abs(a.Get(codes[1]) - a.Get(codes[0])) for a in self._shape.animated)
+                # A solid's box need not show a change. Neither moves twice as far as its sizes.
+                step = 2 * sum(abs(a.Get(codes[1]) - a.Get(codes[0])) for a in self._shape.animated)
             speeds[piece] = step / (codes[1] - codes[0])
             is_alike = len(first) == len(last) == len(self._first)
             ends = (longest(points - self._first) for points in (first, last))

@@ -43,6 +43,9 @@ class TurningFrame:
         """Moments between which it is proved to turn well under a quarter turn."""
         codes = [self._spans.codes]
         spans = self._spans.only(~self._spans.at_jump)
+        usable = self._least_stretch(codes[0]) > 0
+        if not usable.all():
+            raise UnclearTurnError(codes[0][np.argmin(usable)])
         spent = 0
         while len(spans := spans.only(~self._turns_little(spans))):
             spent += len(spans)
