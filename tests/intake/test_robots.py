@@ -175,13 +175,17 @@ def test_what_cannot_be_read_is_named(weigh, files, status, text):
     assert "delivered-" not in record.reason
 
 
-def test_collada_blocks_the_physics_only_where_it_collides(weigh):
+def test_collada_blocks_the_physics_only_where_it_collides(weigh, run_check):
     solid = shape("collision", '<box size="0.1 0.1 0.1"/>')
     drawn = weigh({"a.urdf": of_mesh("cube.dae", "visual", solid), "cube.dae": "<COLLADA/>"})
     assert drawn.accepted
     assert "cube.dae is COLLADA (DAE). Send it as OBJ or STL" in drawn.model_dump_json()
-    record = weigh({"a.urdf": of_mesh("cube.dae"), "cube.dae": "<COLLADA/>"}).check("it")
-    assert (record.status, "cube.dae is COLLADA" in record.reason) == ("UNKNOWN", True)
+    files = {"a.urdf": of_mesh("cube.dae", "collision", inertial(1, [1] * 3)), "cube.dae": "x"}
+    for record in (
+        run_check(files, "physics.model/inertia"),
+        weigh({**files, "a.urdf": of_mesh("cube.dae")}).checks[0],
+    ):
+        assert (record.status, "cube.dae is COLLADA" in record.reason) == ("UNKNOWN", True)
 
 
 def test_a_fault_is_told_in_the_producers_names(run_check):

@@ -8,13 +8,15 @@ import numpy as np
 from acceptance_pipeline.contract.fault import Cause
 from acceptance_pipeline.contract.quantities import compared, quantity
 from acceptance_pipeline.physics.inspection.flaws import Flaw, where_authored
-from acceptance_pipeline.physics.inspection.link_differences import ROUNDING, difference, unpaired
 from acceptance_pipeline.physics.inspection.pairing import (
+    ROUNDING,
     JointPair,
     Pairing,
+    difference,
     own_name,
     screw,
     tree_joints,
+    unpaired,
 )
 from acceptance_pipeline.physics.inspection.parameters import MatchesSource
 from acceptance_pipeline.physics.inspection.welds import group_of, welded_groups
@@ -157,6 +159,10 @@ def _axis(pairing: Pairing, pair: JointPair, parameters: MatchesSource) -> Itera
 
 def _range(pairing: Pairing, pair: JointPair, tolerance: float) -> Iterator[Flaw]:
     joint, path = pair.source, pair.scene.path
+    rating = pairing.source.source.prim(joint.prim).GetAttribute("urdf:limit:effort").Get()
+    if rating == 0 and not joint.is_limited and pair.scene.limits == (0, 0):
+        # The URDF's limit was left at zeros, which the scene has copied.
+        return
     finite = [limit for limit in joint.limits if math.isfinite(limit)]
     allowed = (tolerance + ROUNDING) * max(map(abs, finite), default=0.0)
     for end, own, wanted in zip(("lower", "upper"), pair.scene.limits, joint.limits, strict=True):

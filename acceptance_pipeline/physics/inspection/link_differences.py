@@ -2,44 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from acceptance_pipeline.contract.quantities import compared, number
-from acceptance_pipeline.physics.inspection.flaws import Flaw, doubt, flaw, where_authored
-from acceptance_pipeline.physics.inspection.pairing import Pairing, own_name
+from acceptance_pipeline.physics.inspection.collider_differences import collider_differences
+from acceptance_pipeline.physics.inspection.flaws import Flaw, where_authored
+from acceptance_pipeline.physics.inspection.pairing import (
+    ROUNDING,
+    Pairing,
+    difference,
+    own_name,
+    unpaired,
+)
 from acceptance_pipeline.physics.inspection.parameters import MatchesSource
-from acceptance_pipeline.physics.inspection.solids import Solids, furthest_outside, precision_for
 from acceptance_pipeline.physics.inspection.welds import WeldedGroup, group_of, welded_groups
-from acceptance_pipeline.physics.world.hulls import hull
-from acceptance_pipeline.physics.world.shapes import ColliderShape
+from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pose import Pose
 
-UNPAIRED = "name_unpaired"
-# What single precision leaves of a value, and what is written for no mass.
-ROUNDING = 2e-6
+# What is written for no mass.
 _NO_MASS_KG = 1e-9
-
-
-def difference(subject: str, finding: str, fix: str, **fields: Any) -> Flaw:
-    return flaw("source_differs", subject, finding, fix, **fields)
-
-
-def unpaired(subject: str, finding: str, fix: str) -> Flaw:
-    return flaw(UNPAIRED, subject, finding, fix)
 
 
 def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Flaw]:
     """An importer may merge a link into one that it is welded to, or leave out an empty one."""
     source, scene = pairing.source, pairing.scene
-    merged = defaultdict(list)
+    merged, group_kg = defaultdict(list), {}
     parents = {
         joint.body1: joint.body0 for joint in source.joints.values() if not joint.is_excluded
     }
     for group in welded_groups(source):
         kept = [path for path in group.paths if path in pairing.links]
+        group_kg |= dict.fromkeys(kept, group.mass.kg)
         for path in group.paths:
             host: str | None = path
             while host in group.paths and host not in kept:
@@ -59,8 +54,11 @@ def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Fl
             dropped = [each for each in members if each != path and source.bodies[each].mass.kg]
             yield from (_absent(pairing, each) for each in dropped)
             wanted = group_of(source, set(members).difference(dropped))
-        yield from _mass(wanted, found, pairing.before[path], parameters)
-        yield from _colliders(wanted, found, pairing.before[path], parameters.tolerance_m)
+        # A mass of 0 is, to OpenUSD, one to work out, which may come to a few grams on a frame.
+        is_a_frame = wanted.mass.kg <= _NO_MASS_KG
+        if not (is_a_frame and found_kg <= parameters.tolerance * group_kg[path]):
+            yield from _mass(wanted, found, pairing.before[path], parameters)
+        yield from collider_differences(wanted, found, pairing.before[path], parameters.tolerance_m)
 
 
 def _absent(pairing: Pairing, path: str) -> Flaw:
@@ -108,7 +106,7 @@ def _mass(
         yield differs("inertia", finding, *names, observed=off, limit=parameters.tolerance, unit="")
 
 
-def _inertia_difference(own: Any, sources: Any) -> float:
+def _inertia_difference(own: Array, sources: Array) -> float:
     """As a signed share of the source's, about the axis where that is greatest."""
     from scipy.linalg import eigvalsh
 
@@ -116,55 +114,3 @@ def _inertia_difference(own: Any, sources: Any) -> float:
     floor = ROUNDING * np.trace(sources) * np.eye(3)
     shares = eigvalsh(own - sources, sources + floor + 1e-30 * np.eye(3))
     return float(shares[np.abs(shares).argmax()])
-
-
-def _shapes(group: WeldedGroup, motion: Pose) -> list[ColliderShape]:
-    """A source does not say how a mesh is to collide, so each is compared by its hull."""
-    shapes = []
-    for shape in filter(None, (collider.shape for collider in group.colliders)):
-        if shape.mesh is None:
-            shapes.append(replace(shape, pose=motion @ shape.pose))
-        else:
-            solid = hull(shape.mesh) if shape.kind == "concave" else shape.mesh
-            moved = replace(solid, points=motion.apply(solid.points))
-            shapes.append(ColliderShape("convex", mesh=moved))
-    return shapes
-
-
-def _colliders(
-    wanted: WeldedGroup, found: WeldedGroup, motion: Pose, limit_m: float
-) -> Iterator[Flaw]:
-    path = found.path
-    fix = f"Give {path} the source's colliders."
-    own, sources = (
-        Solids.of_colliders(shapes, precision_for(limit_m))
-        for shapes in (_shapes(found, motion), _shapes(wanted, Pose()))
-    )
-    if bool(own) != bool(sources) or len(own.planes) != len(sources.planes):
-        counts = len(found.colliders), len(wanted.colliders)
-        finding = f"The colliders of {path} number {counts[0]}, and {counts[1]} in the source."
-        yield difference(path, finding, fix)
-        return
-    strays = [
-        (furthest_outside(solid.mesh, others, limit_m), words)
-        for ones, others, words in (
-            (own, sources, "reach {} beyond"),
-            (sources, own, "stop {} short of"),
-        )
-        for solid in ones.solids
-    ]
-    if beyond := [(stray, words) for stray, words in strays if stray.is_beyond]:
-        stray, words = max(beyond, key=lambda pair: pair[0].distance_m)
-        gap, most = compared(stray.distance_m, limit_m, "m")
-        yield difference(
-            path,
-            f"The colliders of {path} {words.format(gap)} the source's; the limit is {most}.",
-            fix,
-            observed=stray.distance_m,
-            limit=limit_m,
-            unit="m",
-            world_m=tuple(motion.inverse().apply(np.array(stray.world_m)).tolist()),
-        )
-    elif any(stray.is_beyond is None for stray, _ in strays):
-        finding = f"The colliders of {path} stay too near to the tolerance to be settled."
-        yield doubt("limit_unsettled", path, finding, fix)

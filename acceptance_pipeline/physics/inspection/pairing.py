@@ -4,17 +4,31 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from acceptance_pipeline.intake.formats.robots.description import UNNAMED_BODY
 from acceptance_pipeline.intake.formats.workspace import ORIGIN_KEY
+from acceptance_pipeline.physics.inspection.flaws import Flaw, flaw
 from acceptance_pipeline.physics.inspection.welds import welded_groups
 from acceptance_pipeline.physics.world.groups import Node
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pose import Pose, rotation_of
+
+UNPAIRED = "name_unpaired"
+# What single precision leaves of a value.
+ROUNDING = 2e-6
+
+
+def difference(subject: str, finding: str, fix: str, **fields: Any) -> Flaw:
+    return flaw("source_differs", subject, finding, fix, **fields)
+
+
+def unpaired(subject: str, finding: str, fix: str) -> Flaw:
+    return flaw(UNPAIRED, subject, finding, fix)
 
 
 @dataclass(frozen=True)

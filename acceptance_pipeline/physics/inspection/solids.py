@@ -140,6 +140,8 @@ def furthest_outside(
     if not covers:
         at_corners, _ = solids.distances_m(np.repeat(mesh.points[:, None], 3, axis=1))
         furthest_m, place_m = float(at_corners.max()), mesh.points[at_corners.argmax()]
+        if furthest_m > allowed_m and len(patches) > _PATCHES_FOR_THE_MEASURE:
+            return Stray(furthest_m, tuple(place_m.tolist()), True)
     while len(patches):
         work += len(patches)
         at_middle, bounds = solids.distances_m(patches)

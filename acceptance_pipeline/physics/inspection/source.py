@@ -26,8 +26,8 @@ from acceptance_pipeline.physics.inspection.flaws import (
     unread_doubt,
 )
 from acceptance_pipeline.physics.inspection.joint_differences import joint_differences
-from acceptance_pipeline.physics.inspection.link_differences import UNPAIRED, link_differences
-from acceptance_pipeline.physics.inspection.pairing import paired
+from acceptance_pipeline.physics.inspection.link_differences import link_differences
+from acceptance_pipeline.physics.inspection.pairing import UNPAIRED, paired
 from acceptance_pipeline.physics.inspection.parameters import MatchesSource
 from acceptance_pipeline.physics.world.notes import UNTRANSLATED
 from acceptance_pipeline.physics.world.world import World, read_world, world_of

@@ -111,6 +111,9 @@ def _link(link: Element, files: UrdfFiles, reader: ModelReader, workspace: Works
     shapes = []
     for shape in (child for child in link.children if child.tag in _LOST_WITH):
         if problem := _why_unread(shape, files):
+            if shape.tag == "collision" and not link.all("inertial"):
+                reason = f"{problem} The link {link.name} has no inertial, and is weighed by it."
+                raise MissingEvidenceError("mesh_unread", reason)
             workspace.lose(problem, *_LOST_WITH[shape.tag])
             continue
         solid = _solids_of(shape)[0]
