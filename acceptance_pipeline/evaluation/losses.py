@@ -31,6 +31,8 @@ _DEPENDS_ON: dict[str, tuple[Facet, ...]] = {
     "geometry": _POSED,
     "motion": _POSED,
     "camera": (*_POSED, Facet.FRAMING),
+    "physics.model/mass": (),
+    "physics.model/drives": (),
     "physics": (Facet.PHYSICS,),
 }
 # What a check reads only if it is given that parameter.

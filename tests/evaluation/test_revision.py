@@ -10,7 +10,7 @@ from acceptance_pipeline.evaluation.revision import failures_in, revision_outcom
 from acceptance_pipeline.fixtures import machines, ramp
 from acceptance_pipeline.fixtures.rigid_parts import box
 from acceptance_pipeline.lanes.decisions import waive
-from acceptance_pipeline.lanes.listing import find_evidence
+from acceptance_pipeline.lanes.lookup import find_evidence
 from tests.physics.scenes import JOINT, edited, entry, hinged
 
 CONTRACT = ramp.LANES[0].contract

@@ -181,6 +181,7 @@ def test_collada_blocks_the_physics_only_where_it_collides(weigh, run_check):
     assert drawn.accepted
     assert "cube.dae is COLLADA (DAE). Send it as OBJ or STL" in drawn.model_dump_json()
     files = {"a.urdf": of_mesh("cube.dae", "collision", inertial(1, [1] * 3)), "cube.dae": "x"}
+    assert weigh(files).accepted
     for record in (
         run_check(files, "physics.model/inertia"),
         weigh({**files, "a.urdf": of_mesh("cube.dae")}).checks[0],

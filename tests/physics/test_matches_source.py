@@ -143,3 +143,10 @@ def test_what_an_mjcf_leaves_unnamed_pairs_by_its_place(run_check):
     scene = stage(body("Bob", box("Shape", (0.2, 0.2, 0.2)), at=(0, 0, 1)), pivot)
     for text, status in ((bob, "PASS"), (bob.replace("0 1 0", "1 0 0"), "FAIL")):
         assert run_check(scene, MATCHES, {"a.xml": mjcf(text)}, source="a.xml").status == status
+
+
+def test_a_centre_that_neither_side_states_is_listed_and_not_compared(compare):
+    centre = '<inertial><origin xyz="0.15 0 0" rpy="0 0 0"/>'
+    record = compare(usd_arm(), edited(arm(), centre, "<inertial>"))
+    assert (record.status, "/World/Arm/forearm" in record.evidence.unchecked[0]) == ("PASS", True)
+    assert compare(usd_arm(), edited(arm(), centre, "<inertial><origin/>")).status == "FAIL"

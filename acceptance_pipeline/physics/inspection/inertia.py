@@ -7,7 +7,7 @@ import numpy as np
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Measure, Outcome
 from acceptance_pipeline.contract.quantities import compared, counted, listed, number, quantity
-from acceptance_pipeline.intake.formats.robots.description import COMPUTED_KEY
+from acceptance_pipeline.intake.formats.robots.description import UNSTATED_KEY
 from acceptance_pipeline.physics.inspection.distribution import (
     HULL_SLACK_M,
     AxisRatio,
@@ -99,7 +99,7 @@ def _judged_groups(world: World, paths: list[str]) -> Iterator[WeldedGroup]:
 def _is_stated(context: CheckContext, world: World, body: Body) -> bool:
     attribute = world.source.prim(body.path).GetAttribute("physics:diagonalInertia")
     is_converted = context.admission.conversion is not None
-    is_computed = is_converted and attribute and attribute.GetCustomDataByKey(COMPUTED_KEY)
+    is_computed = is_converted and attribute and attribute.GetCustomDataByKey(UNSTATED_KEY)
     return body.mass.has_authored_inertia and not is_computed
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from acceptance_pipeline.contract.quantities import compared, number
+from acceptance_pipeline.intake.formats.robots.description import UNSTATED_KEY
 from acceptance_pipeline.physics.inspection.collider_differences import collider_differences
 from acceptance_pipeline.physics.inspection.flaws import Flaw, where_authored
 from acceptance_pipeline.physics.inspection.pairing import (
@@ -85,7 +86,8 @@ def _mass(
     if min(own.kg, sources.kg) <= _NO_MASS_KG:
         return
     step_m = motion.inverse().apply(sources.centre_m) - own.centre_m
-    if (gap_m := float(np.linalg.norm(step_m))) > parameters.tolerance_m + ROUNDING:
+    gap_m = float(np.linalg.norm(step_m))
+    if gap_m > parameters.tolerance_m + ROUNDING and not states_no_centre(wanted, found):
         gap, most = compared(gap_m, parameters.tolerance_m, "m")
         yield differs(
             "centre of mass",
@@ -104,6 +106,14 @@ def _mass(
         )
         names = ("newton:inertia", "physics:diagonalInertia")
         yield differs("inertia", finding, *names, observed=off, limit=parameters.tolerance, unit="")
+
+
+def states_no_centre(wanted: WeldedGroup, found: WeldedGroup) -> bool:
+    """A URDF's default is the link's origin, and OpenUSD's the middle of the colliders."""
+    name = "physics:centerOfMass"
+    centre = wanted.world.source.prim(wanted.path).GetAttribute(name)
+    is_default = len(wanted.bodies) == 1 and centre and centre.GetCustomDataByKey(UNSTATED_KEY)
+    return bool(is_default) and where_authored(found.world, found.path, name) is None
 
 
 def _inertia_difference(own: Array, sources: Array) -> float:

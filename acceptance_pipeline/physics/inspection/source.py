@@ -14,7 +14,7 @@ from acceptance_pipeline.contract.errors import (
     MissingEvidenceError,
 )
 from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome
-from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.intake.admission import derived_layer_of
 from acceptance_pipeline.intake.formats.converters import converter_of
 from acceptance_pipeline.intake.formats.workspace import Workspace
@@ -26,9 +26,13 @@ from acceptance_pipeline.physics.inspection.flaws import (
     unread_doubt,
 )
 from acceptance_pipeline.physics.inspection.joint_differences import joint_differences
-from acceptance_pipeline.physics.inspection.link_differences import link_differences
-from acceptance_pipeline.physics.inspection.pairing import UNPAIRED, paired
+from acceptance_pipeline.physics.inspection.link_differences import (
+    link_differences,
+    states_no_centre,
+)
+from acceptance_pipeline.physics.inspection.pairing import UNPAIRED, Pairing, paired
 from acceptance_pipeline.physics.inspection.parameters import MatchesSource
+from acceptance_pipeline.physics.inspection.welds import group_of
 from acceptance_pipeline.physics.world.notes import UNTRANSLATED
 from acceptance_pipeline.physics.world.world import World, read_world, world_of
 from acceptance_pipeline.scene.stage import Scene
@@ -59,7 +63,21 @@ def matches_source(context: CheckContext, parameters: MatchesSource) -> Outcome:
         subjects=len(source.bodies) + len(pairing.joints),
         measure=Measure(sum(not found.is_doubt for found in flaws), 0, "differences"),
         assumptions=() if is_owners else (supplied,),
+        unchecked=tuple(_centres_not_compared(pairing, name)),
     )
+
+
+def _centres_not_compared(pairing: Pairing, name: str) -> Iterator[str]:
+    paths = [
+        found
+        for path, found in pairing.links.items()
+        if states_no_centre(group_of(pairing.source, [path]), group_of(pairing.scene, [found]))
+    ]
+    if paths:
+        yield (
+            f"Neither {name} nor the scene states the centre of mass of {listed(paths)}, so it is "
+            "not compared. A URDF's default is the link's origin, and OpenUSD's is computed."
+        )
 
 
 def _source(context: CheckContext, name: str, is_owners: bool) -> World:

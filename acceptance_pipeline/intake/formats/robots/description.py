@@ -8,8 +8,8 @@ from acceptance_pipeline.intake.formats.robots.markup import Element
 
 UNNAMED_BODY = "body #"
 """With its number, the name of a body to which an MJCF gives none."""
-COMPUTED_KEY = "acceptance:computed"
-"""Marks an inertia that MuJoCo worked out from the geoms, and that the producer did not state."""
+UNSTATED_KEY = "acceptance:unstated"
+"""Marks an inertia that MuJoCo worked out, or a centre of mass that a URDF left to its default."""
 PARTLY_DRAWN_KEY = "acceptance:partly_drawn"
 """Marks a link of which something that is drawn could not be read."""
 

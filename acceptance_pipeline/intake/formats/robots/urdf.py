@@ -77,7 +77,7 @@ def read_urdf(workspace: Workspace) -> Description:
     for joint in joints:
         _lock_if_no_range(joint, model)
     elements = named_elements(replace(top, children=[*links, *joints]))
-    elements.update({("body", link.name): link for link in links})
+    elements.update({("body", link.name): link for link in top.all("link")})
     return Description(
         top.name or PurePosixPath(workspace.root).stem,
         model,

@@ -6,8 +6,8 @@ from pxr import Gf, Kind, Usd, UsdGeom, UsdPhysics
 
 from acceptance_pipeline.contract.errors import DeliveryError
 from acceptance_pipeline.intake.formats.robots.description import (
-    COMPUTED_KEY,
     PARTLY_DRAWN_KEY,
+    UNSTATED_KEY,
     Description,
 )
 from acceptance_pipeline.intake.formats.robots.geoms import write_geoms
@@ -115,8 +115,12 @@ def _write_mass(prims: RobotPrims, index: int, link: Usd.Prim) -> None:
     moments = body.inertia if body.inertia.any() else np.full(3, abs(kg) * _POINT_RADIUS_M**2)
     mass = UsdPhysics.MassAPI.Apply(link)
     mass.CreateMassAttr(kg)
-    mass.CreateCenterOfMassAttr(Gf.Vec3f(*body.ipos))
+    centre = mass.CreateCenterOfMassAttr(Gf.Vec3f(*body.ipos))
+    if prims.robot.is_urdf and not prims.robot.elements["body", body.name].all(
+        "inertial", "origin"
+    ):
+        centre.SetCustomDataByKey(UNSTATED_KEY, True)
     mass.CreatePrincipalAxesAttr(Gf.Quatf(*body.iquat))
     inertia = mass.CreateDiagonalInertiaAttr(Gf.Vec3f(*moments))
     if not is_stated:
-        inertia.SetCustomDataByKey(COMPUTED_KEY, True)
+        inertia.SetCustomDataByKey(UNSTATED_KEY, True)
