@@ -59,7 +59,7 @@ def run_round(probe, seed, keep=None):
 
     def dialect_for(faulty):
         may_bake = faulty or not probe.reads_transforms
-        return random_dialect(random, probe.never + (() if may_bake else BAKED))
+        return random_dialect(random, probe.never + (() if may_bake else BAKED), probe.formats)
 
     faulty = bool(random.integers(2))
     first = trial("restated", 0, faulty, Dialect())

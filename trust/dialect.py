@@ -13,6 +13,7 @@ CHOICES = {
     "structure": ("instanced", "referenced", "layered", "gltf"),
     "carrier": ("quaternion", "skin", "cache", "instancer"),
 }
+ROBOT_FORMATS = ("urdf", "mjcf")
 BAKED = ("skin", "cache", "instancer")
 _Z_TO_Y = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
@@ -57,7 +58,7 @@ class Dialect:
         return (self.first_frame / 24 + time_s) * self.codes_per_s
 
     def path(self, name):
-        if self.structure == "gltf":
+        if self.structure in ("gltf", *ROBOT_FORMATS):
             return {"select": "prims", "match": f"*/{name}"}
         return f"/World/{name}"
 
@@ -65,8 +66,13 @@ class Dialect:
         return f"/World/{name}/Geometry/Shape"
 
 
-def random_dialect(random, never=()):
-    """One to three things are said otherwise. `never` holds fields or values to leave out."""
+def random_dialect(random, never=(), formats=()):
+    """One to three things are said otherwise, or the scene is written in one of `formats`.
+
+    `never` holds fields or values to leave out.
+    """
+    if formats and random.random() < 0.25:
+        return Dialect(structure=str(random.choice(formats)))
     options = {
         name: [value for value in values if value not in never]
         for name, values in CHOICES.items()

@@ -6,8 +6,10 @@ from acceptance_pipeline.contract.result import Verdict
 from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.evaluation.verdict import Circumstances
 from trust.gltf_scene import write_gltf
+from trust.robot_scene import write_mjcf, write_urdf
 from trust.usd_scene import write_usd
 
+WRITERS = {"gltf": write_gltf, "urdf": write_urdf, "mjcf": write_mjcf}
 ANSWERS = {
     Verdict.ACCEPT: "ACCEPT",
     Verdict.REJECT: "REJECT",
@@ -18,7 +20,7 @@ ANSWERS = {
 
 def judge(check, question, dialect, folder):
     """The answer and its reason. `folder` is left with a delivery and a contract to try by hand."""
-    write = write_gltf if dialect.structure == "gltf" else write_usd
+    write = WRITERS.get(dialect.structure, write_usd)
     write(question.world, dialect, folder / "delivery")
     if question.baseline:
         write(question.baseline, dialect, folder)

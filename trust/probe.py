@@ -30,7 +30,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Probe:
-    """`never` holds the fields or values of a dialect in which the question cannot be put.
+    """`never` holds the fields or values of a dialect in which the question cannot be put, and
+    `formats` the robot formats in which it can.
 
     A check that `reads_transforms` has nothing to read where motion is baked into points. It is
     still asked there about a fault, which it must not pass.
@@ -40,11 +41,12 @@ class Probe:
     make: Callable
     never: tuple
     reads_transforms: bool
+    formats: tuple
 
 
-def probe(check, never=(), reads_transforms=False):
+def probe(check, never=(), reads_transforms=False, formats=()):
     def register(make):
-        PROBES.append(Probe(check, make, tuple(never), reads_transforms))
+        PROBES.append(Probe(check, make, tuple(never), reads_transforms, tuple(formats)))
         return make
 
     return register

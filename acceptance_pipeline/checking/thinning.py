@@ -1,5 +1,7 @@
 """Which rows of a long curve or path a check records, so that a page can hold them."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -35,7 +37,8 @@ def extreme_rows(values: Array, most: int) -> Indices:
     rows = np.arange(len(values))
     if len(rows) <= most:
         return rows
-    kept = [rows[0], rows[-1]]
-    for stretch in np.array_split(rows, most // 2 - 1):
-        kept += [stretch[np.argmin(values[stretch])], stretch[np.argmax(values[stretch])]]
-    return np.unique(kept)
+    width = math.ceil(len(rows) / (most // 2 - 1))
+    stretches = np.pad(values, (0, -len(rows) % width), mode="edge").reshape(-1, width)
+    firsts = rows[::width]
+    lowest, highest = firsts + stretches.argmin(axis=1), firsts + stretches.argmax(axis=1)
+    return np.unique(np.concatenate([rows[[0, -1]], lowest, highest]))

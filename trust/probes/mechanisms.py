@@ -4,15 +4,17 @@ import math
 
 import numpy as np
 
+from trust.dialect import ROBOT_FORMATS
 from trust.probe import Question, error_for, least_allowed, most_allowed, probe, unit_vector
+from trust.robot_scene import mjcf_text
 from trust.world import GRAVITY_M_S2, Body, Box, Hinge, World
 
 _NEVER = ["gltf", "carrier"]
 _ARM_M = 0.6
 
 
-def physical(check):
-    return probe(check, never=_NEVER)
+def physical(check, formats=(), never=()):
+    return probe(check, never=[*_NEVER, *never], formats=formats)
 
 
 def crate(random, height_m=0.0, **body):
@@ -104,7 +106,7 @@ def settles(random, faulty):
     return _of_crate(World([box, floor(friction)]), **asked)
 
 
-@physical("physics.simulation/rests")
+@physical("physics.simulation/rests", ["mjcf"])
 def rests(random, faulty):
     """With a collider smaller than what is drawn, what is drawn sinks into the floor."""
     share = random.uniform(0.4, 0.8) if faulty else random.uniform(0.96, 1)
@@ -130,7 +132,7 @@ def stroke(random, faulty):
     )
 
 
-@physical("physics.simulation/joint_sweep")
+@physical("physics.simulation/joint_sweep", ["mjcf"])
 def sweep_past_a_post(random, faulty):
     world = driven(random, limits_deg=(-60, 60), max_torque=50)
     angle = math.radians(random.uniform(20, 45) if faulty else random.uniform(85, 150))
@@ -139,7 +141,7 @@ def sweep_past_a_post(random, faulty):
     return _of_hinge(world, duration_s=2, timesteps_s=[0.002])
 
 
-@physical("physics.simulation/holds_pose")
+@physical("physics.simulation/holds_pose", ROBOT_FORMATS)
 def holds_its_own_weight(random, faulty):
     hinge = Hinge(axis=1, stiffness=50, damping=5)
     world, _ = arm(random, hinge)
@@ -158,7 +160,28 @@ def overshoots(random, faulty):
     return _of_hinge(driven(random, damping_ratio=ratio), **asked)
 
 
-@physical("physics.simulation/graspable")
+@physical("physics.simulation/grips")
+def grips(random, faulty):
+    """Two fingers press with their torque over their reach, and hold twice that times friction."""
+    friction, torque, reach_m = random.uniform(0.4, 1), random.uniform(3, 6), 0.3
+    boxes = [Box("Base", np.full(3, 0.02), np.array([-0.2, 0, 1.0]), body=Body())]
+    for name, side in (("Left", 1), ("Right", -1)):
+        hinge = Hinge(2, (-30, 30), 100, 2, max_torque=torque, target_deg=-20 * side)
+        finger = Box(name, np.array([0.4, 0.02, 0.1]), np.array([0, 0.031 * side, 1]), hinge=hinge)
+        finger.centre_m, finger.body = np.array([0.2, 0, 0]), Body(0.5, friction)
+        boxes.append(finger)
+    most_kg = 2 * friction * torque / reach_m / GRAVITY_M_S2
+    mass_kg = most_kg * (random.uniform(1.3, 2) if faulty else random.uniform(0.1, 0.5))
+
+    def parameters(say):
+        held = {"size_m": [0.04] * 3, "mass_kg": mass_kg, "friction": friction}
+        held["world_m"] = say.point_m((reach_m, 0, 1))
+        return {"object": held, "max_slip_m": 0.01, "duration_s": 0.8}
+
+    return Question(World(boxes), parameters)
+
+
+@physical("physics.simulation/graspable", ["mjcf"])
 def graspable(random, faulty):
     """Two jaws of 40 N hold 80 N times the mean of their friction, 1, and the prop's."""
     friction = random.uniform(0.2, 1)
@@ -173,41 +196,61 @@ def graspable(random, faulty):
     return Question(World([cube]), lambda say: {})
 
 
-@physical("physics.model/mass")
+@physical("physics.model/mass", ["mjcf"])
 def mass(random, faulty):
     box = crate(random)
     asked = {"total_kg": box.body.mass_kg + error_for(random, 0.1, faulty), "tolerance_kg": 0.1}
     return Question(World([box, floor()]), lambda say: asked)
 
 
-@physical("physics.model/sanity")
+@physical("physics.model/sanity", ROBOT_FORMATS)
 def density(random, faulty):
     box = crate(random)
     most = most_allowed(random, box.body.mass_kg / box.size_m.prod(), faulty)
     return Question(World([box]), lambda say: {"density_range_kg_m3": [1, most]})
 
 
-@physical("physics.model/inertia")
+@physical("physics.model/inertia", ROBOT_FORMATS)
 def inertia(random, faulty):
     ratio = random.uniform(3, 30)
     limit = most_allowed(random, ratio, faulty)
     return _of_crate(World([crate(random, inertia_share=1 / ratio)]), max_ratio=limit)
 
 
-@physical("physics.model/colliders")
+@physical("physics.model/colliders", ROBOT_FORMATS)
 def colliders(random, faulty):
     box = crate(random, collider_share=random.uniform(0.5, 0.85))
     uncovered_m = np.linalg.norm(box.size_m) / 2 * (1 - box.body.collider_share)
     return _of_crate(World([box]), max_uncovered_m=most_allowed(random, uncovered_m, faulty))
 
 
-@physical("physics.model/drives")
+@physical("physics.model/drives", ROBOT_FORMATS)
 def drives(random, faulty):
     world = driven(random, max_torque=10)
     if faulty:
         hinge = world.boxes[1].hinge
         hinge.stiffness, hinge.max_torque = random.choice((0, hinge.stiffness)), None
     return Question(world, lambda say: {})
+
+
+@physical("physics.model/matches_source", never=["up", "offset_m"])
+def matches_source(random, faulty):
+    world = driven(random, limits_deg=(-60, 90), max_torque=20)
+    source, bar = mjcf_text(world), world.boxes[1]
+    kind = random.choice(["mass", "axis", "range", "effort", "place", "size"]) if faulty else None
+    if kind == "mass":
+        bar.body.mass_kg *= 1.03
+    elif kind == "axis":
+        bar.hinge.axis = 1
+    elif kind == "range":
+        bar.hinge.limits_deg = (-60, 85)
+    elif kind == "effort":
+        bar.hinge.max_torque = 21
+    elif kind == "place":
+        bar.pivot_m = bar.pivot_m + np.array([0.004, 0, 0])
+    elif kind == "size":
+        bar.body.collider_share = 0.98
+    return Question(world, lambda say: {"source": "source.xml"}, beside={"source.xml": source})
 
 
 @physical("physics.provenance/parameters")
