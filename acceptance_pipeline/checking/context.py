@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from acceptance_pipeline.checking.rows import ROWS_PER_GROUP
-from acceptance_pipeline.checking.rows import Rows as Rows
+from acceptance_pipeline.checking.rows import ROWS_PER_GROUP, Rows
 from acceptance_pipeline.contract.declaration import Check
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, MissingEvidenceError

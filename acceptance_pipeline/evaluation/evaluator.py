@@ -10,22 +10,28 @@ from pathlib import Path
 from typing import Self
 
 from acceptance_pipeline.catalogue.planning import Planner
+from acceptance_pipeline.catalogue.profile import ADVISORY_BESIDE, default_profile
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.result import Result
 from acceptance_pipeline.evaluation.check_stage import Progress
 from acceptance_pipeline.evaluation.engine import Evaluation
-from acceptance_pipeline.evaluation.requests import planner_for, request_for
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.intake.listing import DeliveryChangedError, refused
 from acceptance_pipeline.intake.survey import Survey, survey
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.request import Request
 from acceptance_pipeline.store.scratch import temporary_folder
-from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery, snapshot_listing
+from acceptance_pipeline.store.snapshots import (
+    Snapshot,
+    snapshot_contents,
+    snapshot_delivery,
+    snapshot_listing,
+)
 from acceptance_pipeline.store.store import Store
 
+_DELIVERED_CONTRACT = "contract.json"
 _COPY_TRIES = 3
 
 
@@ -75,9 +81,18 @@ class Evaluator:
         """An owner's contract."""
         return Planner(path, "owner", self.limits, self.allowed_packs, self.roots)
 
+    def read_delivered_contract(self, snapshot: Snapshot, path: Path) -> Planner:
+        """From the snapshot, where no link leads out of the delivery."""
+        return Planner(snapshot.files / path, "delivery", self.limits, self.allowed_packs)
+
     def planner(self, snapshot: Snapshot, owners: Planner | None) -> Planner:
         """The owner's contract, the delivered one if the owner says so, or else the default."""
-        return planner_for(snapshot, owners, self.limits, self.allowed_packs)
+        if owners is None:
+            name = default_profile(snapshot.listing.files, snapshot.files)
+            return Planner.of_profile(name, ADVISORY_BESIDE.get(name))
+        if owners.contract.use_delivered_contract:
+            return self.read_delivered_contract(snapshot, Path(_DELIVERED_CONTRACT))
+        return owners
 
     def request(
         self,
@@ -88,7 +103,15 @@ class Evaluator:
         plan: Plan | None = None,
     ) -> Request:
         """Freeze the files that the plan names. `plan` replaces the planner's own for that name."""
-        return request_for(snapshot, planner, name, lane, plan)
+        plan = plan or planner.plan(name)
+        contents = {path: planner.file_contents[path] for path in plan.files()}
+        return Request(
+            lane=lane,
+            name=name,
+            snapshot=snapshot.digest,
+            contract_files=snapshot_contents(self.store, contents).digest,
+            plan=plan,
+        )
 
     def open(self, request: Request, progress: Progress = lambda _: None) -> Evaluation:
         """For a `with` block, in which stages can be run one at a time."""

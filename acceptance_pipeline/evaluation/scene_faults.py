@@ -1,25 +1,39 @@
-"""What a worker adds to the faults of any scene check: frame numbers, and renamed prims."""
+"""What a worker adds to the faults of any scene check: frames, renamed prims and slips."""
 
 import difflib
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
-from pxr import Sdf, Usd
+from pxr import Sdf, Tf, Usd, UsdGeom
 
 from acceptance_pipeline.catalogue.selectors import places_of_prims, with_values
-from acceptance_pipeline.checking.context import Call
+from acceptance_pipeline.checking.context import Call, CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Cause, Fault
 from acceptance_pipeline.contract.outcome import Outcome, Status
 from acceptance_pipeline.scene.bones import find_bone
 from acceptance_pipeline.scene.stage import Scene
+from acceptance_pipeline.scene.transforms import require_valid_ops
 
 _MOST_PRIMS_SEARCHED = 5_000
 _MOST_CANDIDATES = 3
 _LEAST_LIKENESS = 0.8
+
+
+@contextmanager
+def naming_invalid_ops(context: CheckContext) -> Iterator[None]:
+    """OpenUSD throws on a transform op of the wrong type. That is the producer's slip, not ours."""
+    try:
+        yield
+    except Tf.ErrorException:
+        for prim in context.scene.prims():
+            if prim.IsA(UsdGeom.Xformable):
+                require_valid_ops(UsdGeom.Xformable(prim))
+        raise
 
 
 def with_frames(faults: tuple[Fault, ...], scene: Scene) -> tuple[Fault, ...]:

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from pxr import UsdGeom
-
 from acceptance_pipeline.catalogue.registry import Catalogue
 from acceptance_pipeline.catalogue.selectors import (
     Place,
@@ -22,6 +20,7 @@ from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.model import Selector
 from acceptance_pipeline.contract.outcome import Outcome, worst_first
 from acceptance_pipeline.contract.plan import PlannedCheck
+from acceptance_pipeline.scene.authorship import up_axis
 from acceptance_pipeline.scene.selection import select
 from acceptance_pipeline.scene.stage import Scene
 
@@ -98,10 +97,7 @@ def _sets_a_prim_against_itself(values: dict[str, Any], chosen: dict[Place, Any]
 
 
 def _up(scene: Scene) -> tuple[int, int, int]:
-    if not scene.stage.HasAuthoredMetadata(UsdGeom.Tokens.upAxis):
-        reason = f"{scene.root_layer} does not say which way is up. Author upAxis."
-        raise MissingEvidenceError("up_axis_absent", reason)
-    return (0, 0, 1) if UsdGeom.GetStageUpAxis(scene.stage) == UsdGeom.Tokens.z else (0, 1, 0)
+    return (0, 0, 1) if up_axis(scene) == 2 else (0, 1, 0)
 
 
 def _paths(selector: Selector, scene: Scene) -> list[str]:

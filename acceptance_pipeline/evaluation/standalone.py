@@ -20,12 +20,11 @@ from acceptance_pipeline.evaluation.records import core_record
 from acceptance_pipeline.evaluation.revision import failures_in, inherited_failures
 from acceptance_pipeline.evaluation.verdict import Circumstances, decide
 from acceptance_pipeline.intake.listing import DeliveryChangedError, has_changed
-from acceptance_pipeline.intake.survey import Survey, delivery_name
+from acceptance_pipeline.intake.survey import delivery_name
 from acceptance_pipeline.store.atomic import commit_folder, draft_folder, swap_folder
 from acceptance_pipeline.store.evidence import Evidence
 from acceptance_pipeline.store.scratch import temporary_prefix
 from acceptance_pipeline.store.snapshots import Snapshot
-from acceptance_pipeline.store.store import Store
 
 PathLike = str | os.PathLike[str]
 
@@ -85,10 +84,6 @@ def evaluate(
     return evidence
 
 
-def take_snapshot(store: Store, source: Path, limits: Limits) -> tuple[Snapshot, Survey | None]:
-    return Evaluator(store, limits).take_snapshot(source)
-
-
 def _after(folder: Path) -> Circumstances:
     earlier = Evidence(folder)
     earlier.require_whole()
@@ -110,9 +105,7 @@ def _planner(
         return evaluator.planner(snapshot, contract)
     path = Path(contract).parent.resolve() / Path(contract).name
     if path.is_relative_to(source):
-        # Read from the snapshot, where no link leads out of the delivery.
-        delivered = snapshot.files / path.relative_to(source)
-        return Planner(delivered, "delivery", evaluator.limits, evaluator.allowed_packs)
+        return evaluator.read_delivered_contract(snapshot, path.relative_to(source))
     return evaluator.planner(snapshot, evaluator.read_contract(path))
 
 

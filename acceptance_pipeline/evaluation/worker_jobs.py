@@ -21,7 +21,11 @@ from acceptance_pipeline.evaluation.long_tables import PartFiles
 from acceptance_pipeline.evaluation.losses import undecidable
 from acceptance_pipeline.evaluation.messages import Answer, StageJob
 from acceptance_pipeline.evaluation.producers_terms import in_producers_terms
-from acceptance_pipeline.evaluation.scene_faults import absent_prim_faults, with_frames
+from acceptance_pipeline.evaluation.scene_faults import (
+    absent_prim_faults,
+    naming_invalid_ops,
+    with_frames,
+)
 from acceptance_pipeline.evaluation.selectors import Match, matches_of, merge
 from acceptance_pipeline.evaluation.variants import other_variants
 from acceptance_pipeline.intake.admission import Admission
@@ -147,7 +151,8 @@ class Session:
 
 def _attempt(context: CheckContext, call: Call) -> Outcome:
     try:
-        outcome = call.check.function()(context, call.parameters)
+        with naming_invalid_ops(context):
+            outcome = call.check.function()(context, call.parameters)
     except AcceptanceError as error:
         return error.outcome()
     return _within_the_rules(outcome, call)

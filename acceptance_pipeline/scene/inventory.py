@@ -47,7 +47,9 @@ def _is_geometry(prim: Usd.Prim) -> bool:
 def _is_animated(prim: Usd.Prim) -> bool:
     if not prim.IsA(UsdGeom.Xformable):
         return bool(prim.GetTypeName() == "SkelAnimation")
-    if UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
+    # OpenUSD's own query throws on an op of the wrong type, which a check should name instead.
+    ops = prim.GetAuthoredPropertiesInNamespace("xformOp")
+    if any(isinstance(op, Usd.Attribute) and op.ValueMightBeTimeVarying() for op in ops):
         return True
     points = prim.GetAttribute("points")
     return bool(points and points.ValueMightBeTimeVarying())

@@ -53,3 +53,13 @@ def test_a_pass_has_no_faults_and_a_refused_delivery_has_one(judge):
 )
 def test_a_value_and_its_limit_share_a_unit_and_differ(observed, limit, unit, expected):
     assert compared(observed, limit, unit) == expected
+
+
+@pytest.mark.parametrize("op", ["double xformOp:spin = 1", "double xformOp:translate = 1"])
+def test_a_slip_in_a_transform_is_named_by_any_check(judge, op):
+    name = op.split()[1]
+    scene = world(f'def Cube "Box"\n{{\n{op}\nuniform token[] xformOpOrder = ["{name}"]\n}}')
+    checks = [height("/World/Box"), entry("size", "geometry.asset/size", height_m=[1, 3])]
+    for record in judge(scene, {"checks": checks}).result.checks[1:]:
+        assert record.status == "UNKNOWN"
+        assert name in record.reason
