@@ -49,7 +49,7 @@ class PosedSurface:
 
     def __init__(self, playback: Playback, surface: Surface, code: float) -> None:
         self.playback, self.surface, self.code = playback, surface, code
-        self.copies = np.flatnonzero(surface.drawn(code))
+        self.copies = surface.shown_copies(code)
         self._bodies: dict[int, DrawnBody] = {}
 
     @cached_property

@@ -138,10 +138,12 @@ class ValueComparison:
 
 
 def codes_to_compare(*keys: ArrayLike) -> list[float]:
-    """Each key of either version, and three times between each two."""
+    """Each key of either version and three times between each two. Then one beyond each end,
+    where a spline may go on."""
     codes = np.unique(np.concatenate([np.empty(0), *keys]))
     between = codes[:-1, None] + np.diff(codes)[:, None] * _BETWEEN_KEYS
-    return list(np.union1d(codes, between).tolist())
+    beyond = np.append(codes[:1] - _BETWEEN_KEYS[-1], codes[-1:] + _BETWEEN_KEYS[-1])
+    return list(np.append(np.union1d(codes, between), beyond).tolist())
 
 
 def is_written_alike(old: Usd.Attribute, new: Usd.Attribute) -> bool:

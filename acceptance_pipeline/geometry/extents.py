@@ -15,6 +15,7 @@ from acceptance_pipeline.contract.units import UNIT_SLIPS
 from acceptance_pipeline.geometry.parameters import GroundedParameters, SizeParameters
 from acceptance_pipeline.geometry.subjects import (
     ROUNDING,
+    at_least_touching,
     clock_of,
     drawn_beneath,
     nothing_drawn,
@@ -97,7 +98,7 @@ def grounded(context: CheckContext, parameters: GroundedParameters) -> Outcome:
     box, up = _DrawnBox(context, parameters.path, 0.0), up_axis(context.scene)
     lowest = box.side(up, -1)
     height_m, limit_m = -lowest.most_m + 0.0, parameters.tolerance_m
-    allowed_m = limit_m + ROUNDING * max(1.0, float(np.abs(lowest.world_m).max()))
+    allowed_m = at_least_touching(limit_m)
     distance, limit = compared(abs(height_m), limit_m, "m")
     side = "above" if height_m >= 0 else "below"
     reason = (
@@ -138,11 +139,13 @@ def _judge_length(box: _DrawnBox, length: _Length, lengths: Sequence[_Length]) -
     if length.allows(float(np.clip(length.allowed_m[0], length.least_m, length.most_m))):
         return _undecided(length.end.name, "size", box)
     wanted_m = sum(length.allowed_m) / 2 if length.allowed_m[0] else length.allowed_m[1]
-    scaling = f", a factor of {number(wanted_m / length.observed_m, 3)}" if length.least_m else ""
+    factor = number(wanted_m / length.observed_m, 3) if length.observed_m else None
+    scaling = f", as scaling it by {factor} would" if factor else ""
+    least, most = compared(length.allowed_m[0], length.allowed_m[1], "m")
     fault = Fault(
         box.path,
         reason,
-        f"Make {_object(box.path)} {quantity(wanted_m, 'm', 3)} {length.adjective}{scaling}.",
+        f"Make {_object(box.path)} from {least} to {most} {length.adjective}{scaling}.",
         observed=length.observed_m,
         limit=measure.limit,
         unit="m",

@@ -95,7 +95,7 @@ class _Outlines:
         self._hull = cache(_hull)
 
     def sighting(self, surface: Surface, lens: Lens, code: float) -> _Sighting | None:
-        copies = np.flatnonzero(surface.drawn(code))
+        copies = surface.shown_copies(code)
         if not len(copies):
             return None
         shape, matrices = surface.shape, surface.affine_matrices(code)[copies]
@@ -161,17 +161,18 @@ def _fault(
     lens, meters = Lens.of(camera, seen.code, margin), _meters(scene)
     if edge.is_clipping:
         finding = f"{name} is cut off by the {edge.name} of {camera.GetPath()}{when}."
-        distance = (
-            f", where it is {quantity(lens.depth_of(seen.world) * meters, 'm', 3)} ahead"
-            if meters
-            else ""
-        )
-        fix = f"Move the camera, or its {edge.name}, to take in {name}{when}{distance}."
+        depth = lens.depth_of(seen.world)
+        distance = f"{quantity(abs(depth) * meters, 'm', 3)} " if meters else ""
+        where = f"{distance}{'behind' if depth < 0 else 'ahead of'} the camera"
+        fix = f"Move the camera, or its {edge.name}, to take in {name}, which lies {where}{when}."
     else:
         line = f"{edge.name} margin" if margin else f"{edge.name} edge"
         past = f"{_percent(seen.share)} of the frame past the {line}"
         finding = f"{name} is {past} of {camera.GetPath()}{when}."
-        fix = f"Aim the camera further to the {edge.name}, pull it back or shorten its lens{when}."
+        fix = (
+            f"To take in {name}{when}, aim the camera further to the {edge.name}, pull it back or "
+            "shorten its lens."
+        )
     return Fault(
         name,
         finding,

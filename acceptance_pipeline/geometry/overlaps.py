@@ -1,6 +1,6 @@
 """Which drawn bodies go into each other, how deep and when."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -16,6 +16,9 @@ from acceptance_pipeline.scene.surface import Surface
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
 _CLOSER_EFFORT = 20_000
+# Work is counted in the points of deforming bodies, with so many more for each pair measured.
+_WORK_OF_A_PAIR = 20_000
+_WORK_ON_FAULTS = 5_000_000
 
 # For rows of two surfaces' numbers, whether the first is to be judged against the second.
 Wanted = Callable[[Indices, Indices], Mask]
@@ -45,8 +48,14 @@ class Overlap:
 
 
 class OverlapSearch:
-    def __init__(self, surfaces: Sequence[Surface], wanted: Wanted, limit_m: float) -> None:
-        self._playback = Playback(surfaces, max(limit_m / 4, CURVED_M / 2))
+    """A pair is measured at every moment until it is at fault.
+
+    After that only its figures can change, so it is measured less often as the work mounts.
+    """
+
+    def __init__(self, playback: Playback, wanted: Wanted, limit_m: float) -> None:
+        self._playback, surfaces = playback, playback.surfaces
+        self._moments = self._work_on_faults = 0
         self._wanted, self._limit_m = wanted, at_least_touching(limit_m)
         self._changes = np.array([surface.changes for surface in surfaces])
         self._overlaps: dict[tuple[_Copy, _Copy], Overlap] = {}
@@ -57,8 +66,11 @@ class OverlapSearch:
         """The greatest depth found at a moment. Call it in rising order of time."""
         is_first = self._still is None
         near = [self._overlap(*pair) for pair in self._near_pairs(code, is_first)]
+        stride = 2 ** (self._work_on_faults // _WORK_ON_FAULTS)
         for overlap in near:
-            self._update(overlap, code)
+            if not overlap.codes or self._moments % stride == 0:
+                self._update(overlap, code)
+        self._moments += 1
         if is_first:
             self._still = [
                 each for each in near if not (each.one[0].changes or each.other[0].changes)
@@ -132,6 +144,9 @@ class OverlapSearch:
             if last is not None and np.allclose(arrangement, last, rtol=1e-9, atol=1e-14):
                 return
             overlap.arrangement = arrangement
+        if overlap.codes:
+            deforming = (body for body in (one, other) if body.posed.surface.deforms)
+            self._work_on_faults += _WORK_OF_A_PAIR + sum(len(body.points_m) for body in deforming)
         overlap.error_m = max(overlap.error_m, one.posed.error_m + other.posed.error_m)
         try:
             depth = self._measure(overlap, one, other)

@@ -9,9 +9,11 @@ from acceptance_pipeline.contract.fault import MOST_FAULTS, Fault, first_faults
 from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import compared, counted
+from acceptance_pipeline.geometry.bodies import Playback
 from acceptance_pipeline.geometry.overlaps import Overlap, OverlapSearch, Wanted
 from acceptance_pipeline.geometry.parameters import PenetrationParameters
 from acceptance_pipeline.geometry.subjects import (
+    CURVED_M,
     Frames,
     apart,
     drawn_beneath,
@@ -27,14 +29,20 @@ from acceptance_pipeline.scene.surface import Surface
 def penetration(context: CheckContext, parameters: PenetrationParameters) -> Outcome:
     surfaces, wanted = _pairs(context, parameters)
     frames = Frames.of(context, surfaces, parameters.interval_s)
-    search = OverlapSearch(surfaces, wanted, parameters.max_depth_m)
-    frames.record(context, "depth", [search.depth_at(code) for code in frames.codes], "m")
+    limit_m = parameters.max_depth_m
+    # Curved surfaces are cut finer only if their coarseness leaves the answer open.
+    for tolerance_m in dict.fromkeys(max(limit_m / share, CURVED_M / 2) for share in (2, 16)):
+        search = OverlapSearch(Playback(surfaces, tolerance_m), wanted, limit_m)
+        depths_m = [search.depth_at(code) for code in frames.codes]
+        overlaps = search.overlaps()
+        deep = [each for each in overlaps if each.depth.found_m > search.allowed_m(each)]
+        doubts = [each.doubt for each in overlaps if each.doubt]
+        if deep or all(doubt.code != "within_margin" for doubt in doubts):
+            break
+    frames.record(context, "depth", depths_m, "m")
     if not search.has_seen_a_pair:
         reason = "No two of the parts that are to be compared are drawn at the same time."
         return unknown("no_pairs", reason, action=Action.FIX_CONTRACT)
-    overlaps, limit_m = search.overlaps(), parameters.max_depth_m
-    deep = [overlap for overlap in overlaps if overlap.depth.found_m > search.allowed_m(overlap)]
-    doubts = [overlap.doubt for overlap in overlaps if overlap.doubt]
     if doubts and not deep:
         faults = first_faults(fault_of(each.doubt, *each.names) for each in overlaps if each.doubt)
         return unknown(doubts[0].code, doubts[0].reason, faults=faults)

@@ -27,10 +27,13 @@ from acceptance_pipeline.scene.geometry import unit
 from acceptance_pipeline.scene.surface import Surface
 from acceptance_pipeline.scene.transforms import varies
 
+MOST_INSTANCED_POINTS = 10_000_000
+
 
 def planted(context: CheckContext, parameters: PlantedParameters) -> Outcome:
     walkers, floors = apart(context, parameters.path, parameters.ground)
     _require_lasting_vertices([*walkers, *floors])
+    _require_few_instances([*walkers, *floors])
     frames, up = (
         Frames.of(context, [*walkers, *floors], parameters.interval_s),
         up_axis(context.scene),
@@ -74,6 +77,18 @@ def _require_lasting_vertices(surfaces: Sequence[Surface]) -> None:
                 f"{surface.path} changes its faces or its instances' ids, so a vertex cannot be "
                 "followed from one frame to the next. Supply it with the same ones throughout.",
             )
+
+
+def _require_few_instances(surfaces: Sequence[Surface]) -> None:
+    """Every copy's vertices are held at once, however small the file that describes them."""
+    instanced = (each for each in surfaces if each.instancing)
+    count = sum(each.copies * len(each.shape.points(0.0, np.inf)) for each in instanced)
+    if count > MOST_INSTANCED_POINTS:
+        raise MissingEvidenceError(
+            "limit_exceeded",
+            f"Point instancers draw over {MOST_INSTANCED_POINTS:,} of these vertices. Name a "
+            "ground or a walker without them.",
+        )
 
 
 def _fault(context: CheckContext, slide: Slide, limit_m: float, frames: Frames) -> Fault:

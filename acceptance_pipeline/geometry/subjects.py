@@ -25,8 +25,8 @@ CURVED_M = 1e-4
 
 
 def at_least_touching(limit_m: float) -> float:
-    """A limit on a depth, a gap or a slide, with room for rounding."""
-    return max(limit_m * (1 + ROUNDING), TOUCH_M)
+    """A limit on a depth, a gap or a slide, with room for the rounding of points a metre out."""
+    return max(limit_m + ROUNDING * max(limit_m, 1), TOUCH_M)
 
 
 def title(path: str) -> str:
@@ -94,7 +94,8 @@ class Frames:
         other_keys: Array | None = None,
     ) -> "Frames":
         keys = [surface.key_codes() for surface in surfaces if surface.changes]
-        keys = [each for each in (*keys, other_keys) if each is not None and len(each) > 1]
+        if other_keys is not None and len(other_keys) > 1:
+            keys.append(other_keys)
         clock = context.scene.clock() if keys else clock_of(context, surfaces)
         if not (keys or clock.duration_s):
             return cls(clock, [clock.start_code], "")
@@ -137,19 +138,19 @@ class Frames:
 
 
 def placing(scene: Scene, surface: Surface) -> Authored | None:
-    """What puts a surface where it is: its rig, its points, its instancer or its nearest op."""
-    shape = surface.shape
-    if shape.skin and shape.skin.animation:
-        return scene.authored(shape.skin.animation.GetAttribute("rotations"))
-    if shape.blend and shape.blend.varies:
-        return scene.authored(shape.blend.animation.GetAttribute("blendShapeWeights"))
-    if shape.animated:
-        return scene.authored(shape.animated[0])
-    if surface.instancing:
-        return scene.authored(surface.instancing[0].instancer.prim.GetAttribute("positions"))
-    links = transform_chain(surface.carrier)
+    """What puts a surface where it is, unless several of its prims are animated."""
+    shape, links = surface.shape, transform_chain(surface.carrier)
     ops = [op.GetAttr() for link in links for op in link.GetOrderedXformOps()]
-    return scene.authored(next(filter(varies, ops), ops[0])) if ops else None
+    places = [each.instancer.prim.GetAttribute("positions") for each in surface.instancing]
+    channels = [*places, *ops, *shape.animated]
+    if shape.skin and shape.skin.animation:
+        channels += map(shape.skin.animation.GetAttribute, ("translations", "rotations", "scales"))
+    if shape.blend:
+        channels.append(shape.blend.animation.GetAttribute("blendShapeWeights"))
+    animated = list(filter(varies, channels))
+    if len({attribute.GetPrim() for attribute in animated}) > 1:
+        return None
+    return scene.authored(next(iter(animated or channels), None))
 
 
 def vector(values: Array | None) -> tuple[float, ...] | None:

@@ -15,6 +15,8 @@ from acceptance_pipeline.scene.surface import Surface
 
 MOST_COPIES = 5_000_000
 _MOST_NESTED_INSTANCERS = 8
+# A few instancers that share prototypes can lead to the same prims in countless ways.
+_MOST_PROTOTYPE_VISITS = 100_000
 _PRESENT = Usd.TraverseInstanceProxies()
 # Exporters keep prototypes beneath an `over` or a `class`.
 _IN_PROTOTYPE = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
@@ -49,6 +51,7 @@ class DrawnScene:
         self._shapes: dict[Usd.Prim, LocalShape] = {}
         self._instancers: dict[Usd.Prim, Instancer] = {}
         self._surfaces: list[Surface] = []
+        self._prototype_visits = 0
         self._refusals: dict[Sdf.Path, MissingEvidenceError] = {}
         self._walk(scene.stage.GetPseudoRoot(), _Inherited())
         prototypes = {path for each in self._instancers for path in _prototype_paths(each)}
@@ -96,6 +99,11 @@ class DrawnScene:
             raise instancer.refusal(f"is nested over {_MOST_NESTED_INSTANCERS} deep, or in itself")
         for number, prototype, indices in instancer.prototypes():
             instancing = (*inherited.instancing, Instancing(instancer, number, prototype, indices))
+            self._prototype_visits += 1
+            if self._prototype_visits > _MOST_PROTOTYPE_VISITS:
+                raise instancer.refusal(
+                    f"takes the scene past {_MOST_PROTOTYPE_VISITS:,} prototypes"
+                )
             if prototype.IsActive():
                 self._walk(prototype, replace(inherited, instancing=instancing))
 

@@ -49,7 +49,8 @@ class _Copies:
 
 def reach(surfaces: Sequence[Surface], code: float, direction: Array) -> Reach | None:
     """None if nothing is drawn then. Only limit surfaces that may be the furthest are refined."""
-    groups = [_copies(each, code, direction) for each in surfaces if each.drawn(code).any()]
+    shown = ((surface, surface.shown_copies(code)) for surface in surfaces)
+    groups = [_copies(each, numbers, code, direction) for each, numbers in shown if len(numbers)]
     if not groups:
         return None
     groups.sort(key=lambda group: -group.most_m.max())
@@ -73,8 +74,7 @@ def reach(surfaces: Sequence[Surface], code: float, direction: Array) -> Reach |
     return replace(_located(furthest, code, direction), least_m=float(reached_m))
 
 
-def _copies(surface: Surface, code: float, direction: Array) -> _Copies:
-    numbers = np.flatnonzero(surface.drawn(code))
+def _copies(surface: Surface, numbers: Indices, code: float, direction: Array) -> _Copies:
     matrices_m = surface.matrices_m(code)[numbers]
     directions = matrices_m[:, :3, :3] @ direction
     least, most = _heights(surface.shape, code, directions)

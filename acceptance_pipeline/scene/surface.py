@@ -11,7 +11,7 @@ from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.instancers import Instancing
 from acceptance_pipeline.scene.shapes import LocalShape
 from acceptance_pipeline.scene.transforms import own_key_codes, transform_chain
@@ -106,6 +106,14 @@ class Surface:
         if not self.is_rendered or any(hidden):
             return np.zeros(self.copies, dtype=bool)
         return self.exists(code)
+
+    def shown_copies(self, code: float) -> Indices:
+        """The numbers of those that are drawn, less any that is put away by a scale of zero."""
+        copies = np.flatnonzero(self.drawn(code))
+        if not len(copies):
+            return copies
+        shown: Indices = copies[self.matrices(code)[copies, :3, :3].any(axis=(1, 2))]
+        return shown
 
     def matrices(self, code: float) -> Array:
         """From the shape's axes to the world, in stage units, with the shape (copies, 4, 4)."""

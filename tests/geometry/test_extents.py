@@ -80,3 +80,15 @@ def test_a_subdivided_asset_stands_on_its_limit_surface(check):
     record = check(stage, GROUNDED, tolerance_m=0.002)
     assert record.status is Status.FAIL
     assert record.evidence.measure.observed == pytest.approx(13 / 81, abs=1e-5)
+
+
+def test_a_part_that_is_scaled_to_nothing_adds_no_size(check):
+    stage = door()
+    move(box(stage, "/W/Spare"), {0: (0, 0, 50)}).AddScaleOp().Set((0, 0, 0))
+    assert check(stage, SIZE, height_m=[2, 2.2]).status is Status.PASS
+
+
+def test_an_asset_far_from_the_origin_may_not_float(check):
+    stage = new_stage()
+    move(box(stage, "/W/Crate"), {0: (500_000, 0, 0.01)})
+    assert check(stage, GROUNDED, tolerance_m=0.002).status is Status.FAIL

@@ -128,3 +128,11 @@ def test_nothing_to_compare_is_no_pass(check, between):
     box(stage, "/W/B").MakeInvisible()
     assert between(stage).evidence.code == "nothing_drawn"
     assert check(stage, PENETRATION, root="/W", max_depth_m=0).evidence.code == "no_pairs"
+
+
+@pytest.mark.parametrize(("limit_m", "status"), [(0.011, Status.PASS), (0.009, Status.FAIL)])
+def test_a_limit_surface_is_cut_finer_until_it_decides(between, limit_m, status):
+    stage = new_stage()
+    box(stage, "/W/A", (-1, -1, -1), (1, 1, 1), scheme="catmullClark")
+    box(stage, "/W/B", (-2, -2, -2), (2, 2, 0.01 - 68 / 81))
+    assert between(stage, limit_m).status is status
