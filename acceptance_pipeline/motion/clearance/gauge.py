@@ -14,6 +14,7 @@ from acceptance_pipeline.motion.clearance.distances import (
 from acceptance_pipeline.motion.clearance.patches import (
     PATCH_TRIANGLES,
     Patches,
+    PosedPatches,
     nearest_to_balls,
     nearest_to_model,
 )
@@ -53,8 +54,8 @@ class _Posed:
         is_large = len(self.model.mesh.triangles) > _FEWEST_PATCHES * PATCH_TRIANGLES
         return is_large and self.part.deformation is not None
 
-    def cropped(self, kept: Indices) -> DistanceModel:
-        return DistanceModel(self.faces.patches.only(self.model.mesh, kept))
+    def patches(self) -> PosedPatches:
+        return PosedPatches(self.faces.patches, self.model.mesh, self.matrix)
 
 
 class Gauge:
@@ -128,11 +129,12 @@ def _where_near(a: _Posed, b: _Posed, misfit: float) -> tuple[DistanceModel, Dis
     """Models that hold the nearest points of both."""
     if not a.is_patched:
         return _where_near(b, a, misfit)[::-1] if b.is_patched else (a.model, b.model)
-    ours = a.faces.patches.balls(a.model.mesh, a.matrix)
+    ours = a.patches()
     if not b.is_patched:
-        return a.cropped(nearest_to_model(ours, b.model, b.matrix, misfit)), b.model
-    of_a, of_b = nearest_to_balls(ours, b.faces.patches.balls(b.model.mesh, b.matrix))
-    return a.cropped(of_a), b.cropped(of_b)
+        return ours.model(nearest_to_model(ours, b.model, b.matrix, misfit)), b.model
+    theirs = b.patches()
+    of_a, of_b = nearest_to_balls(ours.balls, theirs.balls)
+    return ours.model(of_a), theirs.model(of_b)
 
 
 def _holds(outer: _Posed, inner: _Posed) -> bool:
