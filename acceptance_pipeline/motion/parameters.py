@@ -173,9 +173,9 @@ class RangeParameters(PrimParameters):
     interval_s: OptionalWindow = None
 
     @model_validator(mode="after")
-    def _holds_the_start(self) -> Self:
-        if not self.range_deg[0] <= 0 <= self.range_deg[1]:
-            raise ValueError("range_deg is counted from the start, so it must run through 0")
+    def _least_first(self) -> Self:
+        if self.range_deg[0] > self.range_deg[1]:
+            raise ValueError("range_deg must give the least first, and then the most")
         return self
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Usd
+from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.motion.proof.chains import Chain, Mover
 from acceptance_pipeline.motion.proof.deformation import Deformation
@@ -93,6 +93,9 @@ class MovingShape:
         code = self.setting.window.start if self.first_code is None else self.first_code
         if self.local.is_subdivided:
             points, error = self.local.cage(code), 0.0
+        elif self.local.prim.IsA(UsdGeom.Curves) or self.local.prim.IsA(UsdGeom.Points):
+            # These have no surface to keep clear of, but their points show whether they move.
+            points, error = np.array(self.local.prim.GetAttribute("points").Get(code), float), 0.0
         else:
             mesh = self.local.mesh(code, np.inf)
             # However a warped face is split, it stays among its corners.
@@ -158,11 +161,10 @@ class MovingPart:
 
     def outline_points(self, code: float) -> Array:
         """World points that move if any drawn point does, and at least as far."""
-        is_cage = self.deformation is not None and self.shape.local.is_mesh
         local = self.shape.local.cage(code) if self.deformation else self.shape.corners
         matrix = self.mover.matrices(np.array([code]))[0]
         points: Array = local @ matrix[:3, :3] + matrix[3, :3]
-        return points[np.isfinite(local).all(axis=1)] if is_cage else points
+        return points[np.isfinite(local).all(axis=1)]
 
     def carried_by(self, chain: Chain, spans: Spans) -> Envelope:
         """Bounds for all its points, through some of its innermost links."""

@@ -153,7 +153,7 @@ def rotation_range(context: CheckContext, parameters: RangeParameters) -> Outcom
     beyond_deg = _beyond(turned_deg, turned_deg, parameters.range_deg)
     worst = int(np.argmax(beyond_deg))
     # A door that starts at its stop has no room there, but it is the other end that matters.
-    if abs(turned_deg[worst]) <= _RANGE_RESOLUTION_DEG:
+    if max(abs(turned_deg[worst]), beyond_deg[worst]) <= _RANGE_RESOLUTION_DEG:
         worst = int(np.argmax(np.abs(turned_deg)))
     measure, seen = _extreme(watch, parameters, codes[worst], float(turned_deg[worst]))
     allowed = " to ".join(quantity(each, "deg") for each in parameters.range_deg)
@@ -210,7 +210,7 @@ def _explore(
 def _extreme(
     watch: Watch, parameters: RangeParameters, code: float, turned_deg: float
 ) -> tuple[Measure, str]:
-    is_high = turned_deg >= 0
+    is_high = 2 * turned_deg >= sum(parameters.range_deg)
     limit_deg, at_s = parameters.range_deg[is_high], watch.setting.clock.elapsed_s(float(code))
     sense: Literal["at_most", "at_least"] = "at_most" if is_high else "at_least"
     shown, _ = compared(round(turned_deg, 3), limit_deg, "deg")
@@ -229,7 +229,7 @@ def _range_faults(
         start, end = (float(np.interp(0, beyond_deg[at], codes[at])) for at in (inward, outward))
         at, limit = setting.frames(codes[worst], codes[worst]), quantity(measure.limit or 0, "deg")
         finding = f"{seen} {at}, and is past {limit} {setting.frames(start, end)}."
-        back = way(-np.sign(measure.observed) * _unit(parameters.axis_world))
+        back = way((-1 if measure.sense == "at_most" else 1) * _unit(parameters.axis_world))
         excess = quantity(beyond_deg[worst], "deg", 3)
         fix = f"Turn {watch.path} {excess} back, about {back}, {at}, so that it stops at {limit}."
         fault = _fault(watch, finding, fix, measure, codes[worst])

@@ -17,7 +17,7 @@ from acceptance_pipeline.scene.shapes import LocalShape
 from acceptance_pipeline.scene.skins import SkelBindings
 from tests.motion.rigs import BODY, END, random_rig, scan
 
-EXAMPLES = int(os.environ.get("SOUNDNESS_EXAMPLES", "10"))
+EXAMPLES = int(os.environ.get("SOUNDNESS_EXAMPLES", "6"))
 CODES = np.linspace(0, END, 1501)
 GAP_M = 0.05
 
@@ -31,7 +31,7 @@ def statuses(judge, stage, pack, check, rows):
     return [result.check(check["id"]) for check in checks]
 
 
-@pytest.mark.parametrize("seed", range(3 * EXAMPLES))
+@pytest.mark.parametrize("seed", range(5 * EXAMPLES))
 def test_no_point_outruns_or_strays_from_its_bounds(seed):
     stage = random_rig(np.random.default_rng(seed))
     stage.GetPrimAtPath("/World/Rig").RemoveProperty("xformOpOrder")

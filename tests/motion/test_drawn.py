@@ -218,3 +218,14 @@ def test_the_error_of_a_converted_curve_is_carried(follows, tolerance_m, status)
         f"double3 xformOp:translate ({stated})\nuniform token[] xformOpOrder",
     )
     assert follows(text, tolerance_m=tolerance_m).status == status
+
+
+@pytest.mark.parametrize(
+    "keys", [" = [(0, 0, 0), (0, 0, 1)]", ".timeSamples = {0: [(0, 0, 0)], 2: [(0, 0, 1)]}"]
+)
+def test_a_curve_on_a_cart_does_not_stop_it_being_watched(follows, run_check, keys):
+    aerial = prim("Aerial", f"point3f[] points{keys}", kind="BasisCurves")
+    text = scene(prim("P", RUN, cube("Body"), aerial))
+    assert follows(text).status == "PASS"
+    asked = {"path": "/World/P", "duration_s": 2, "tolerance_s": 0}
+    assert run_check(text, "motion.timing/active", **asked).status == "PASS"

@@ -21,6 +21,7 @@ def rotation_range(run_check):
         ([keyed("rotateZ", {0: 30, 2: 120}, "float")], [0, 90], "PASS", 90),
         ([keyed("orient", {0: about_z(0), 2: about_z(90)}, "quatf")], [0, 90], "PASS", 90),
         ([keyed("rotateZ", {0: 0, 0.7: 0, 0.7001: -5, 0.7002: 0, 2: 90})], [-2, 92], "FAIL", -5),
+        ([keyed("rotateZ", {0: 0, 2: 90})], [5, 90], "FAIL", 0),
         ([keyed("rotateZ", {0: 0, 1: 400, 2: 0})], [-2, 92], "FAIL", 400),
         # The cubic 360 s - 450 s² + 180 s³ is at its highest, 93.33, where s is 2/3.
         ([OVERSHOOT], [0, 93.3], "FAIL", 93.333),

@@ -132,3 +132,9 @@ def test_only_a_still_scene_needs_no_clock_at_time_0(run_check, line, status):
     text = scene(cube("A", line), cube("B", at(3)), rate=None, end=None)
     bodies = {"a": "/World/A", "b": "/World/B", "representation": "surfaces", "minimum_m": 1}
     assert run_check(text, "geometry.clearance/distance", **bodies, time_s=0).status == status
+
+
+def test_a_short_interval_of_a_slow_move_is_not_moving_as_one(all_pairs):
+    ram = cube("Ram", moves({0: (0, 0, 0), 2: (0.004, 0, 0)}))
+    prims = ram, cube("Die", at(1.005)), cube("Post", at(-3))
+    assert all_pairs(*prims, interval_s=[0.9, 1.1]).status == "FAIL"

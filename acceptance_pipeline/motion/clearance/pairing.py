@@ -155,7 +155,10 @@ def move_as_one(setting: Setting, a: MovingPart, b: MovingPart, slip_m: float) -
     def points_at(code: float) -> Array:
         return np.concatenate([a.outline_points(code), b.outline_points(code)])
 
-    first = points_at(float(spans.starts[0]))
+    keys = np.intersect1d(np.union1d(_own_keys(a), _own_keys(b)), spans.codes)
+    if len(keys) < 2:
+        keys = spans.codes[[0, -1]]
+    first = points_at(float(keys[0]))
 
     def misfits_m(codes: Array) -> Array:
         misfits = [_misfit(first, points_at(code)) for code in codes.tolist()]
@@ -166,8 +169,6 @@ def move_as_one(setting: Setting, a: MovingPart, b: MovingPart, slip_m: float) -
         return np.maximum(strays[0], strays[1]) * setting.meters
 
     scatter_m = SMALLEST_STEP_M + a.scatter_m + b.scatter_m
-    keys = np.union1d(_own_keys(a), _own_keys(b))
-    keys = np.intersect1d(keys, spans.codes)
     # Most pairs give themselves away at once.
     for codes in (keys[:: 1 + len(keys) // 4], keys):
         if not (misfits_m(codes) <= scatter_m).all():

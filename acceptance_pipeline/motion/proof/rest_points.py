@@ -116,7 +116,7 @@ class RestPoints:
 
     def _jumps(self, attribute: Usd.Attribute, edges: Array) -> Array:
         """Points jump where they differ from just before or just after. All else always may."""
-        if attribute.GetName() != "points":
+        if not (self._shape.is_mesh and attribute.GetName() == "points"):
             return edges
         nudge = self._window.nudge
         gaps = np.minimum(np.diff(edges, prepend=-np.inf), np.diff(edges, append=np.inf))
