@@ -2,7 +2,8 @@
 
 The film is constructed: 20 s of 1080p60 H.264 and AAC, in which a bar glides and a tile appears
 with a tick at each of 50 cues. Flat graphics decode fastest, so this is the hard case for a ratio.
-The contract holds format, loop seam, contact sheet, cue sync and every `film.audio` check.
+One contract is the profile `film-master`. The other holds format, loop seam, contact sheet, cue
+sync and six `film.audio` checks.
 
 CPU: a whole `evaluate` in a warm worker, ffmpeg and the evidence included and nothing cached,
 over `ffmpeg -i film.mp4 -f null -`. Each is the least of three alternating runs.
@@ -39,34 +40,43 @@ def measure(scratch):
     ffmpeg("-stream_loop", 9, "-i", short / "film.mp4", "-c", "copy", long / "film.mp4")
     checks = [{"pack": "film.picture", "check": name} for name in PICTURE_CHECKS]
     checks += [{"pack": "film.audio", "check": name} for name in SOUND_CHECKS]
-    contract = scratch / "contract.json"
-    contract.write_text(json.dumps({"checks": checks}))
+    cues, master = scratch / "cues.json", scratch / "master.json"
+    cues.write_text(json.dumps({"checks": checks}))
+    master.write_text(json.dumps({"include": ["film-master"]}))
     folders = (scratch / f"evidence-{number}" for number in itertools.count())
 
-    def judge():
-        evidence = evaluate(short, contract, out=next(folders))
+    def judge_cues():
+        evidence = evaluate(short, cues, out=next(folders))
         require_measured(evidence.folder)
         findings = evidence.table("film_cues")["finding"].to_list()
         assert findings.count("on_time") == 2 * len(CUE_FRAMES)
 
+    def judge_master():
+        assert evaluate(short, master, out=next(folders)).result.verdict == "ACCEPT_FOR_USE"
+
     def decode():
         ffmpeg("-i", short / "film.mp4", "-f", "null", "-")
 
-    judge()
-    checks_s, decode_s = np.min([(cpu_s(judge), cpu_s(decode)) for _ in range(3)], axis=0)
-    yield Ratio(
-        "CPU time of ten checks over one decode, 20 s of 1080p60 with 50 cues",
-        checks_s / decode_s,
-        2,
-        f"{checks_s:.2f} s against {decode_s:.2f} s",
-    )
-    short_mib, long_mib = (peak_mib(film, contract, next(folders)) for film in (short, long))
-    yield Ratio(
-        "peak memory for a film ten times as long",
-        long_mib / short_mib,
-        1.5,
-        f"{long_mib:.0f} MiB against {short_mib:.0f} MiB",
-    )
+    judge_cues()
+    runs_s = [[cpu_s(action) for action in (judge_master, judge_cues, decode)] for _ in range(3)]
+    master_s, cues_s, decode_s = np.min(runs_s, axis=0)
+    for what, contract, checks_s, most_memory in (
+        ("film-master", master, master_s, 1.2),
+        ("ten checks with 50 cues", cues, cues_s, 1.5),
+    ):
+        yield Ratio(
+            f"CPU time of {what} over one decode, 20 s of 1080p60",
+            checks_s / decode_s,
+            2,
+            f"{checks_s:.2f} s against {decode_s:.2f} s",
+        )
+        short_mib, long_mib = (peak_mib(film, contract, next(folders)) for film in (short, long))
+        yield Ratio(
+            f"peak memory of {what} for a film ten times as long",
+            long_mib / short_mib,
+            most_memory,
+            f"{long_mib:.0f} MiB against {short_mib:.0f} MiB",
+        )
 
 
 def ffmpeg(*words):

@@ -49,6 +49,7 @@ _PICTURE_CHECKS = (
         "defects",
         "picture.defects:check_defects",
         takes.DefectsParameters,
+        needs="picture.defects:needs",
         proves="No frame is missing or stray, and blanks, freezes and repeats are within limits.",
         does_not_prove="It does not show that the frames are the right ones, or find a fault in a "
         "small part of the picture, or a stray first or last frame.",

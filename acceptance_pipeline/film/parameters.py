@@ -100,7 +100,7 @@ class ColourProbe(Parameters):
 
 class ColoursParameters(FilmParameters):
     probes: tuple[ColourProbe, ...] = Field(
-        min_length=1, max_length=1000, description="The colours that must be found."
+        min_length=1, max_length=200, description="The colours that must be found."
     )
     tolerance: _Level = Field(default=6, description="The levels by which a channel may differ.")
 

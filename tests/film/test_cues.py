@@ -13,6 +13,7 @@ from tests.film.films import (
     delivery,
     encode,
     ffmpeg,
+    glide,
     grain,
     mix,
     tiles,
@@ -120,6 +121,13 @@ def test_a_cue_at_the_start_that_nothing_can_show_is_unknown_or_fails(judge):
     result = judge(files, contract(SYNC, SOUND)).result
     assert [result.check(name).status for name in ("cue_sync", "cue_sound")] == ["UNKNOWN", "FAIL"]
     assert result.check("cue_sync").evidence.faults[0].subject == "left"
+
+
+@pytest.mark.parametrize(("dark_until", "status"), [(0, "PASS"), (-20, "UNKNOWN")])
+def test_a_film_may_fade_in_on_its_first_cue(run_check, dark_until, status):
+    frames = glide(20) * ((np.arange(20) - dark_until) / 40)[:, None, None, None]
+    files = delivery(encode(frames), cues=[{"t": 0, "name": "all"}])
+    assert run_check({**files, "cue-boxes.json": '{"all": null}'}, SYNC).status == status
 
 
 @pytest.mark.parametrize("box", [[1500, 900, 300, 120], [165, 32, 24, 24], [-30, 32, 24, 24]])

@@ -67,14 +67,15 @@ def _seam(video: Video, series: FrameSeries, percentile: float) -> tuple[float, 
     """The change at the seam, the most allowed, and whether both leave out an encoder's noise.
 
     The first frame is a keyframe and the last is not, so their noise differs though nothing moved.
+    Other keyframes make the usual change look larger than it is.
     """
-    usual = _usual(series.change_levels[1:], percentile)
-    if series.seam_levels > usual and video.is_lossy:
+    whole, usual = series.seam_levels, _usual(series.change_levels[1:], percentile)
+    if video.is_lossy:
         seam, others = float(series.distinct_levels[0]), series.distinct_levels[1:]
-        allowed = _usual(others, percentile) + _NOISE_LEFT * (series.seam_levels - seam)
-        if seam <= allowed:
+        allowed = _usual(others, percentile) + _NOISE_LEFT * max(0, whole - seam)
+        if (seam <= allowed) != (whole <= usual):
             return seam, allowed, True
-    return series.seam_levels, usual, False
+    return whole, usual, False
 
 
 def _usual(changes_levels: Floats, percentile: float) -> float:

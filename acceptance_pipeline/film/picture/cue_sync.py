@@ -58,12 +58,12 @@ def _onset(
     # At a variable rate, a frame or two back may be long ago.
     onsets_s = [video.start_of(frame) for frame in happenings.onsets]
     onset_s = next((time_s for time_s in onsets_s if time_s >= cue.time_s - earliest_s), None)
-    is_first = video.first_frame_from(cue.time_s) == 0
-    if onset_s is not None:
+    shows = happenings.first_shows if video.first_frame_from(cue.time_s) == 0 else "nothing"
+    if onset_s is not None and shows != "motion":
         return CueOnset(cue, onset_s)
-    if is_first and happenings.first_shows == "something":
+    if shows == "something":
         return CueOnset(cue, 0.0)
-    if is_first and happenings.first_shows == "unclear":
+    if shows != "nothing":
         doubt = "no frame comes before it, and nothing in its box stands out from a plain ground"
         return CueOnset(cue, absence=doubt, measurable=False)
     from_s, to_s = (

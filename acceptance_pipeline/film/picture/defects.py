@@ -13,10 +13,15 @@ from acceptance_pipeline.film.delivered import film_of
 from acceptance_pipeline.film.faults import on_frame, place, summary
 from acceptance_pipeline.film.parameters import DefectsParameters
 from acceptance_pipeline.film.picture.fault_pictures import fault_pictures
-from acceptance_pipeline.film.picture.footage import footage_of
+from acceptance_pipeline.film.picture.footage import DistinctChangesNeed, footage_of
 from acceptance_pipeline.film.picture.series import STRAY_LEVELS, FrameSeries
 from acceptance_pipeline.film.picture.stutter import gaps_in, repeats_in
 from acceptance_pipeline.film.streams import Span, Video
+
+
+def needs(context: CheckContext, parameters: DefectsParameters) -> list[DistinctChangesNeed]:
+    name = film_of(context, parameters).name
+    return [] if parameters.max_repeats is None else [DistinctChangesNeed(name)]
 
 
 @rests_on("measured")

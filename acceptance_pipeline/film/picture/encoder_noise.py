@@ -12,9 +12,11 @@ Levels = NDArray[np.float32]
 
 _NOISE_OF_A_PIXEL_LEVELS = 48
 _LEAST_NOISE_LEVELS = 1.5
+# Of a real change, more than this share stands out from the noise.
+DISTINCT_SHARE = 0.15
 
 
-def noise_levels(area_px: float) -> float:
+def _noise_levels(area_px: float) -> float:
     """The most that noise moves the mean of so many of the film's pixels."""
     return max(_LEAST_NOISE_LEVELS, _NOISE_OF_A_PIXEL_LEVELS / math.sqrt(max(1.0, area_px)))
 
@@ -26,7 +28,7 @@ def distinct_levels(change: Levels, cell_px: float) -> float:
     """
     most = 0.0
     while change.size:
-        most = max(most, float(np.maximum(np.abs(change) - noise_levels(cell_px), 0).mean()))
+        most = max(most, float(np.maximum(np.abs(change) - _noise_levels(cell_px), 0).mean()))
         rows, columns = (side // 2 * 2 for side in change.shape)
         pairs = change[:rows:2, :columns] + change[1:rows:2, :columns]
         change, cell_px = (pairs[:, ::2] + pairs[:, 1::2]) / np.float32(4), 4 * cell_px

@@ -116,6 +116,9 @@ def _side_by_side(video: Video, panels: Sequence[_Panel]) -> Image.Image:
         left, top = middle - width // 2, _GUTTER_PX
         if panel.image:
             figure.paste(panel.image.resize(size, Image.Resampling.LANCZOS), (left, top))
+        else:
+            pen.line((left, top, left + width, top + height), fill=FAULT)
+            pen.line((left, top + height, left + width, top), fill=FAULT)
         line_px, colour = (3, FAULT) if panel.is_at_fault else (1, EDGE)
         box = (
             left - line_px,

@@ -10,7 +10,7 @@ from PIL import Image
 
 from acceptance_pipeline.film.decoder import Stream, Tap
 from acceptance_pipeline.film.picture.cue_windows import CueWindow
-from acceptance_pipeline.film.picture.encoder_noise import Levels, distinct_levels, noise_levels
+from acceptance_pipeline.film.picture.encoder_noise import DISTINCT_SHARE, Levels, distinct_levels
 from acceptance_pipeline.film.picture.frames import Pixels, difference, frames_tap
 from acceptance_pipeline.film.streams import Video
 
@@ -20,21 +20,22 @@ _MOST_CELLS_ACROSS = 96
 _HELD_S = 0.25
 # A fade is too slow to see in one frame, so it is followed for this many, within this time.
 _FOLLOWED_FRAMES, _FOLLOWED_S = 8, 0.5
-# Of a real change, at least this share stands out from an encoder's noise.
-_DISTINCT_SHARE = 0.15
 _FAINTEST_FADE_LEVELS = 0.1
 _PLAIN_LEVELS = 6
+
+FirstSight = Literal["nothing", "motion", "something", "unclear"]
 
 
 @dataclass(frozen=True)
 class Happenings:
     """The frames of a window in which a change starts, and what its first frame shows.
 
-    That is `something` if it stands out from a plain ground, and `nothing` if all is plain.
+    That is `nothing` if all is plain, `motion` if the ground around the box moves from the start,
+    `something` if it stands out from a plain ground, and otherwise `unclear`.
     """
 
     onsets: tuple[int, ...]
-    first_shows: Literal["something", "nothing", "unclear"]
+    first_shows: FirstSight
 
 
 class _Watch:
@@ -55,22 +56,24 @@ class _Watch:
     def add(self, number: int, grey: Pixels, before: Pixels) -> None:
         cells = Image.fromarray(grey).convert("F").reduce(self._side_px)
         self._cells[number] = np.asarray(cells) * np.float32(self._gain)
-        if self._searched.start - 1 <= number <= self._searched.stop and number:
+        if number >= max(1, self._searched.start - 1):
             self._changes[number] = float(difference(grey, before).mean()) * self._gain
 
     def happenings(self) -> Happenings:
         found = [frame for frame in self._searched if self._jumps(frame) or self._fades(frame)]
+        return Happenings(tuple(found), self._first_sight())
+
+    def _first_sight(self) -> FirstSight:
         first = self._cells[self.frames.start]
-        if found[:1] == [1] and np.abs(_rim(self._cells[1] - first)).mean() > 1:
-            # All around the box moves from the start, which says nothing of the cue.
-            found = found[1:]
+        second, rim = self._cells.get(self.frames.start + 1, first), _rim(first)
         if np.ptp(first) <= _PLAIN_LEVELS:
-            return Happenings(tuple(found), "nothing")
-        rim = _rim(first)
+            return "nothing"
+        if np.abs(_rim(second) - rim).mean() > 1:
+            return "motion"
         stands_out = np.abs(first - rim.mean()).max() > 4 * max(
             _PLAIN_LEVELS / 2, float(np.ptp(rim))
         )
-        return Happenings(tuple(found), "something" if stands_out else "unclear")
+        return "something" if stands_out else "unclear"
 
     def _jumps(self, frame: int) -> bool:
         """By a visible step, which is clearly more than the movement already under way."""
@@ -79,30 +82,30 @@ class _Watch:
         under_way = 0 if was_held else self._changes.get(frame - 1, 0)
         if change <= max(1, 1.5 * under_way + 0.5):
             return False
-        # An encoder's noise comes at a keyframe, or in one frame alone.
-        goes_on = self._changes.get(frame + 1, 0) > change / 2
-        if goes_on and frame not in self._video.refreshes:
-            return True
-        return self._distinct(frame - 1, frame) > _DISTINCT_SHARE * change
+        # Fine detail that moves looks like an encoder's noise, but that is gone in a few frames.
+        later = [self._changes.get(frame + ahead, 0) for ahead in range(1, _FOLLOWED_FRAMES)]
+        goes_on = min(later[0], float(np.median(later))) > change / 2
+        return goes_on or self._distinct(frame - 1, frame) > DISTINCT_SHARE * change
 
     def _fades(self, frame: int) -> bool:
-        """From rest, by the first of several small steps that add up to a visible change."""
+        """From rest, by small steps that add up to a visible change and lead back to this frame."""
         video, time_s = self._video, self._video.times_s[frame]
         earliest = max(0, frame - _FOLLOWED_FRAMES - 1, video.frame_showing(time_s - _FOLLOWED_S))
         latest = min(frame + _FOLLOWED_FRAMES - 1, video.frame_showing(time_s + _FOLLOWED_S))
-        whole = self._cells[latest] - self._cells[frame - 1]
-        changed = np.abs(whole) > noise_levels(self._side_px**2) / 4
-        if not changed.any():
+        before, ahead = self._cells[frame - 1], self._distinct(frame - 1, latest)
+        whole = self._cells[latest] - before
+        if ahead <= max(_FAINTEST_FADE_LEVELS, DISTINCT_SHARE / 2 * np.abs(whole).mean()):
+            return False
+        if self._distinct(min(earliest, frame - 1), frame - 1) >= ahead / 8:
             return False
         # Noise cancels along the direction of the whole change.
-        direction = np.sign(whole[changed])
-        step = float(np.mean((self._cells[frame] - self._cells[frame - 1])[changed] * direction))
-        total = float(np.abs(whole[changed]).mean())
-        if not 0.3 / _FOLLOWED_FRAMES * total <= step <= 0.6 * total:
-            return False
-        ahead = self._distinct(frame - 1, latest)
-        is_visible = ahead > max(_FAINTEST_FADE_LEVELS, _DISTINCT_SHARE * np.abs(whole).mean())
-        return is_visible and self._distinct(min(earliest, frame - 1), frame - 1) < ahead / 8
+        along = whole * np.abs(whole)
+        steps = range(frame - 1, latest + 1)
+        progress = np.maximum.accumulate([np.vdot(self._cells[n] - before, along) for n in steps])
+        early, late = np.interp(np.array([0.2, 0.6]) * progress[-1], progress, steps)
+        # An encoder skips a fade's first faint steps, so its start is found from its slope.
+        is_gradual, start = late - early > 0.6, early - (late - early) / 2
+        return bool(is_gradual and start < frame - 0.2)
 
     def _distinct(self, earlier: int, later: int) -> float:
         return distinct_levels(self._cells[later] - self._cells[earlier], self._side_px**2)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acceptance_pipeline.film.picture.encoder_noise import distinct_levels
+from acceptance_pipeline.film.picture.encoder_noise import DISTINCT_SHARE, distinct_levels
 from acceptance_pipeline.film.picture.frames import Pixels, difference
 from acceptance_pipeline.film.picture.thumbnails import Thumbnail, thumbnail_size
 from acceptance_pipeline.film.runs import runs_of
@@ -18,7 +18,7 @@ _WHITE_LEVEL = 235
 _PLAIN_WITHIN_LEVELS = 6
 FROZEN_LEVELS = 3
 STRAY_LEVELS = 20
-_STRAY_OVER_NEIGHBOURS = 2
+_BROAD_CELL_PX = 12
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,14 @@ class FrameSeries:
 
     def _is_only_encoded_anew(self, number: int, grey: Pixels) -> bool:
         """An encoder redraws a still picture now and then. Live grain changes in every frame."""
+        refreshes = self._video.refreshes
+        is_refreshed = number in refreshes or number - 1 in refreshes
         was_still = self.held_from[number - 1] < number - 1
-        could_be = self._video.is_lossy and (was_still or number in self._video.refreshes)
-        return could_be and self._distinct(grey, self._hold_start) == 0
+        if not self._video.is_lossy or not (was_still or number in refreshes):
+            return False
+        # A keyframe also rings a little around sharp edges, such as those of text.
+        ringing = DISTINCT_SHARE * _mean(difference(grey, self._hold_start)) if is_refreshed else 0
+        return self._distinct(grey, self._hold_start) <= ringing
 
     def _distinct(self, first: Pixels, second: Pixels) -> float:
         return distinct_levels(np.subtract(first, second, dtype=np.float32), self._px_per_sample)
@@ -100,8 +105,14 @@ class FrameSeries:
             before, *between, after = list(self._recent)[-count - 2 :]
             if self.strays and self.strays[-1].frames[-1] >= between[0].number:
                 return
-            levels = min(_distance(one, side) for one in between for side in (before, after))
-            if levels >= max(STRAY_LEVELS, _STRAY_OVER_NEIGHBOURS * _distance(before, after)):
+            pairs = [(one, side) for one in between for side in (before, after)]
+            levels = min(_distance(*pair) for pair in pairs)
+            if levels < STRAY_LEVELS:
+                continue
+            # In a pan the neighbours differ in every detail, but not in their broad colours.
+            broadly = min(_broad_distance(*pair) for pair in pairs)
+            is_apart = broadly >= max(STRAY_LEVELS, 3 * _broad_distance(before, after))
+            if is_apart or levels >= 2 * _distance(before, after):
                 self.strays.append(Stray(range(between[0].number, after.number), levels))
                 return
 
@@ -125,6 +136,11 @@ def _distance(first: Thumbnail, second: Thumbnail) -> float:
     return max(
         _mean(difference(first.grey, second.grey)), _mean(difference(first.cells, second.cells))
     )
+
+
+def _broad_distance(first: Thumbnail, second: Thumbnail) -> float:
+    broad = (np.asarray(one.image.reduce(_BROAD_CELL_PX)) for one in (first, second))
+    return _mean(difference(*broad))
 
 
 def _mean(pixels: Pixels) -> float:

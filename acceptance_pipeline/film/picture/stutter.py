@@ -2,10 +2,11 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from acceptance_pipeline.film.picture.series import FrameSeries
 from acceptance_pipeline.film.runs import runs_of
-from acceptance_pipeline.film.streams import Video
+from acceptance_pipeline.film.streams import Floats, Video
 
 # A film has a steady rate if this share of its frames last equally long.
 _STEADY_SHARE = 0.45
@@ -14,7 +15,8 @@ _STEPS_AROUND = 5
 SHORTEST_HOLD_S = 0.5
 # In the cell that changes most: the least that is motion, and the most that is an encoder's noise.
 _LOSSY_LEVELS, _LOSSLESS_LEVELS = (8, 10), (3, 0)
-_REPEAT_OF_MOTION = 0.3
+_REPEAT_OF_MOTION = 0.15
+_LEAST_DISTINCT_LEVELS = 0.05
 _EASING = 0.7
 
 
@@ -40,10 +42,11 @@ def gaps_in(video: Video) -> list[tuple[int, float]]:
 def repeats_in(video: Video, series: FrameSeries) -> list[int]:
     motion_levels, noise_levels = _LOSSY_LEVELS if video.is_lossy else _LOSSLESS_LEVELS
     peaks = series.peak_change_levels.astype(float)
-    beside = np.minimum(np.roll(peaks, 1), np.roll(peaks, -1))
+    if video.is_lossy:
+        peaks[_only_redrawn(video, series) & (peaks >= motion_levels)] = 0
     is_moving = peaks >= motion_levels
     # An encoder may redraw a repeated frame, by little beside the motion around it.
-    is_moving &= peaks > np.minimum(noise_levels, _REPEAT_OF_MOTION * beside)
+    is_moving &= peaks > np.minimum(noise_levels, _REPEAT_OF_MOTION * _beside(peaks))
     is_excused = series.is_black | series.is_white
     for stray in series.strays:
         is_excused[stray.frames] = True
@@ -60,7 +63,21 @@ def repeats_in(video: Video, series: FrameSeries) -> list[int]:
     return repeats
 
 
-def _is_amid_motion(run: range, is_moving: np.ndarray, series: FrameSeries) -> bool:
+def _only_redrawn(video: Video, series: FrameSeries) -> NDArray[np.bool_]:
+    """Frames that differ by an encoder's noise alone: within a hold, or at a keyframe in motion."""
+    numbers, distinct = np.arange(video.frame_count), series.distinct_levels
+    motion = _beside(distinct)
+    stands_still = (motion >= _LEAST_DISTINCT_LEVELS) & (distinct <= _REPEAT_OF_MOTION * motion)
+    is_keyframe = np.isin(numbers, list(video.refreshes))
+    return np.asarray((series.held_from < numbers - 2) | (is_keyframe & stands_still))
+
+
+def _beside(changes: Floats) -> Floats:
+    """The lesser of each one's neighbours."""
+    return np.asarray(np.minimum(np.roll(changes, 1), np.roll(changes, -1)))
+
+
+def _is_amid_motion(run: range, is_moving: NDArray[np.bool_], series: FrameSeries) -> bool:
     """Not between two cuts, and not where a movement slows to a stop and sets off again."""
     earlier, later = max(0, run.start - 2), min(len(is_moving) - 1, run.stop + 1)
     if len(run) > 2 and not (is_moving[earlier] and is_moving[later]):
