@@ -90,11 +90,11 @@ def _measure(context: CheckContext, video: Video) -> Footage:
     windows = [need.window for need in context.needs(WindowNeed) if need.film == name]
 
     series = FrameSeries(video, DistinctChangesNeed(name) in context.needs(DistinctChangesNeed))
-    album, flashes, watcher = Album(), FlashMeter(video), WindowWatcher(video, windows)
-    takers = [series.add, album.add]
+    album, flashes, watcher = Album(video), FlashMeter(video), WindowWatcher(video, windows)
+    takers = [series.add]
     if FlashesNeed(name) in context.needs(FlashesNeed):
         takers.append(flashes.add)
-    taps = [thumbnails_tap(video, takers), *watcher.taps()]
+    taps = [thumbnails_tap(video, album, takers), *watcher.taps()]
     colour_frames = {(size, matrix): ColourFrames(size) for size, matrix in numbers}
     for key, frames in colour_frames.items():
         taps.append(frames_tap(numbers[key], in_colour(*key), frames.shape, frames.add))

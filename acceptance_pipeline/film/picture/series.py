@@ -1,14 +1,14 @@
 """How the whole picture changes from frame to frame, seen in its thumbnails."""
 
-import math
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from acceptance_pipeline.film.picture.encoder_noise import DISTINCT_SHARE, distinct_levels
 from acceptance_pipeline.film.picture.frames import Pixels, difference
-from acceptance_pipeline.film.picture.thumbnails import Thumbnail, thumbnail_size
+from acceptance_pipeline.film.picture.thumbnails import Thumbnail, pixels_averaged
 from acceptance_pipeline.film.runs import runs_of
 from acceptance_pipeline.film.streams import Video
 
@@ -49,24 +49,22 @@ class FrameSeries:
         self.seam_levels = 0.0
         self.strays: list[Stray] = []
         self._video = video
-        self._px_per_sample = math.prod(video.decoded_size) / math.prod(thumbnail_size(video))
+        self._px_per_sample = pixels_averaged(video)
         self._recent: deque[Thumbnail] = deque(maxlen=4)
         self._first = self._hold_start = self._held = np.zeros((0, 0), np.uint8)
 
     def add(self, thumbnail: Thumbnail) -> None:
         number, grey = thumbnail.number, thumbnail.grey
         self.mean_level[number] = _mean(grey)
-        darkest, brightest = int(thumbnail.rgb.min()), int(thumbnail.rgb.max())
-        self.is_black[number] = brightest <= BLACK_LEVEL
-        is_plain = brightest - darkest <= _PLAIN_WITHIN_LEVELS
-        self.is_white[number] = is_plain and darkest >= _WHITE_LEVEL
-        if self._recent:
-            self._compare(thumbnail, self._recent[-1])
+        if self.mean_level[number] <= BLACK_LEVEL:
+            self.is_black[number] = thumbnail.rgb.max() <= BLACK_LEVEL
+        elif self.mean_level[number] >= _WHITE_LEVEL:
+            self.is_white[number] = np.ptp(thumbnail.rgb) <= _PLAIN_WITHIN_LEVELS
+        self._recent.append(thumbnail)
+        if number:
+            self._compare(thumbnail, self._recent[-2])
         else:
             self._first = self._hold_start = self._held = grey
-        self._recent.append(thumbnail)
-        if self.peak_change_levels[number] >= STRAY_LEVELS:
-            self._look_for_strays()
         if number == len(self.mean_level) - 1:
             self.seam_levels = _mean(difference(self._first, grey))
             self.distinct_levels[:1] = self._distinct(self._first, grey)
@@ -74,7 +72,10 @@ class FrameSeries:
     def _compare(self, thumbnail: Thumbnail, before: Thumbnail) -> None:
         number, grey = thumbnail.number, thumbnail.grey
         self.change_levels[number] = _mean(difference(grey, before.grey))
-        self.peak_change_levels[number] = difference(thumbnail.cells, before.cells).max()
+        in_cells = difference(thumbnail.cells, before.cells)
+        self.peak_change_levels[number] = in_cells.max()
+        if max(self.change_levels[number], _mean(in_cells)) >= STRAY_LEVELS:
+            self._look_for_strays()
         if len(self.distinct_levels):
             self.distinct_levels[number] = self._distinct(grey, before.grey)
         # Against the hold's own picture, so that a slow fade is not taken for a freeze.
@@ -139,7 +140,7 @@ def _distance(first: Thumbnail, second: Thumbnail) -> float:
 
 
 def _broad_distance(first: Thumbnail, second: Thumbnail) -> float:
-    broad = (np.asarray(one.image.reduce(_BROAD_CELL_PX)) for one in (first, second))
+    broad = (np.asarray(Image.fromarray(one.rgb).reduce(_BROAD_CELL_PX)) for one in (first, second))
     return _mean(difference(*broad))
 
 
