@@ -7,6 +7,8 @@ long one, over the bytes of the rows added. Props: 100 different props go throug
 which are timed in the worker, over that of both processes; small calls, such as reading an
 attribute, count as ours. Beside it stands a stricter figure: a bare script that opens each stage,
 runs the same rules and the parser, and steps each run's `model.xml` without recording anything.
+Robot: a six-joint arm with mesh colliders goes through `evaluate` with `sim-ready-robot`, against
+a script that only loads each run's `model.xml` and steps it. Every verdict is asserted.
 """
 
 import json
@@ -22,8 +24,9 @@ from acceptance_pipeline import evaluate
 from acceptance_pipeline.catalogue.profile import profile
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.result import Verdict
 from acceptance_pipeline.evaluation.workers import borrow_worker, return_worker
-from acceptance_pipeline.fixtures import machines, props
+from acceptance_pipeline.fixtures import machines, props, robots
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.physics.engine.model import build_model
@@ -35,6 +38,7 @@ from acceptance_pipeline.scene.stage import Scene
 from benchmarks.ratio import Ratio, cpu_s, own_cpu_s
 
 PROPS = 100
+ARMS = 8
 ROW_BYTES = 8 * 8
 
 
@@ -45,6 +49,7 @@ def measure(scratch):
         yield _trace_speed(name, rig, body)
     yield _trace_memory(rig, body)
     yield _props(scratch)
+    yield _robot(scratch)
 
 
 def _delivery(folder, text):
@@ -94,38 +99,64 @@ def _trace_memory(rig, body):
 
 
 def _prop(generator):
+    """A scene, and whether it is sound. A lamp stands unless its arm reaches far out."""
+    reach_m = generator.choice([generator.uniform(0.05, 0.1), generator.uniform(0.35, 0.4)])
     kinds = (
-        lambda: props.crate(generator.uniform(0.2, 0.8), mass_kg=generator.uniform(4, 30)),
-        lambda: props.lamp(generator.uniform(0.05, 0.4)),
-        lambda: props.cabinet(generator.uniform(0.2, 0.6)),
-        lambda: props.stool(generator.uniform(0.008, 0.014)),
+        lambda: (props.crate(generator.uniform(0.2, 0.8), mass_kg=generator.uniform(4, 30)), True),
+        lambda: (props.lamp(reach_m), reach_m < 0.2),
+        lambda: (props.cabinet(generator.uniform(0.2, 0.6)), True),
+        lambda: (props.stool(generator.uniform(0.008, 0.014)), True),
     )
     return generator.choice(kinds)()
 
 
-def _props(scratch):
-    contract = scratch / "props.json"
-    contract.write_text(json.dumps({"include": ["sim-ready-prop"], "checks": []}))
-    generator = random.Random(7)
-    folders = [_delivery(scratch / f"prop-{n}", _prop(generator)) for n in range(PROPS + 1)]
+def _judge(scratch, name, deliveries):
+    contract = scratch / f"{name}.json"
+    contract.write_text(json.dumps({"include": [name], "checks": []}))
+    for folder, is_sound in deliveries:
+        result = evaluate(folder, contract, out=scratch / "evidence" / folder.name).result
+        assert result.verdict is (Verdict.ACCEPT if is_sound else Verdict.REJECT), folder.name
 
-    def ours(some):
-        for folder in some:
-            evaluate(folder, contract, out=scratch / "evidence" / folder.name)
+
+def _props(scratch):
+    generator = random.Random(7)
+    scenes = [_prop(generator) for _ in range(PROPS + 1)]
+    first, *others = [
+        (_delivery(scratch / f"prop-{number}", text), is_sound)
+        for number, (text, is_sound) in enumerate(scenes)
+    ]
 
     def bare(some):
-        for folder in some:
+        for folder, _ in some:
             _libraries_alone(folder, scratch / "evidence" / folder.name)
 
-    ours(folders[:1])
-    bare(folders[:1])
-    _in_the_worker("start", folders[0])
-    ours_s = cpu_s(lambda: ours(folders[1:]))
-    inside_s = _in_the_worker("spent_s", folders[0])
-    bare_s = cpu_s(lambda: bare(folders[1:]))
+    _judge(scratch, "sim-ready-prop", [first])
+    bare([first])
+    _in_the_worker("start", first[0])
+    ours_s = cpu_s(lambda: _judge(scratch, "sim-ready-prop", others))
+    inside_s = _in_the_worker("spent_s", first[0])
+    bare_s = cpu_s(lambda: bare(others))
     detail = f"{inside_s:.1f} s of {ours_s:.1f} s; a bare script takes {bare_s / ours_s:.2f} of it"
     name = f"libraries' share of {PROPS} props"
     return Ratio(name, inside_s / ours_s, 0.5, detail, at_least=True)
+
+
+def _robot(scratch):
+    first, *others = [
+        (_delivery(scratch / f"robot-{number}", robots.arm(60 + number)), True)
+        for number in range(ARMS + 1)
+    ]
+    holds = next(check for check in profile("sim-ready-robot").checks if check.id == "robot.holds")
+
+    def bare():
+        for folder, _ in others:
+            _step_each_run(scratch / "evidence" / folder.name, holds.parameters["duration_s"])
+
+    _judge(scratch, "sim-ready-robot", [first])
+    ours_s = cpu_s(lambda: _judge(scratch, "sim-ready-robot", others))
+    bare_s = cpu_s(bare)
+    detail = f"{ours_s / ARMS:.2f} s against {bare_s / ARMS:.2f} s an arm"
+    return Ratio("sim-ready-robot over a bare script, six joints", ours_s / bare_s, 3, detail)
 
 
 def _in_the_worker(function, folder):
@@ -147,7 +178,10 @@ def _libraries_alone(folder, evidence):
         engine.enable_rule(getattr(usd_validation_nvidia, rule))
     engine.validate(stage)
     UsdPhysics.UsdPhysicsLoadStageFromPrimRange(stage, ["/"])
+    _step_each_run(evidence, parameters["prop.drop"]["duration_s"])
+
+
+def _step_each_run(evidence, duration_s):
     for run in (evidence / "simulation").iterdir():
         model = mujoco.MjModel.from_xml_path(str(run / "model.xml"))
-        steps = round(parameters["prop.drop"]["duration_s"] / model.opt.timestep)
-        mujoco.mj_step(model, mujoco.MjData(model), steps)
+        mujoco.mj_step(model, mujoco.MjData(model), round(duration_s / model.opt.timestep))

@@ -177,6 +177,20 @@ HINGES = {
         '<actuator><general joint="j" dyntype="filterexact" dynprm="0.2" '
         'ctrlrange="-9 -7"/></actuator>',
     ),
+    "integrator": (
+        [],
+        [
+            motor(
+                *SERVO,
+                'double[] mjc:biasPrm = [0, -40, -1]\ntoken mjc:dynType = "integrator"',
+                "double mjc:ctrlRange:min = -2\ndouble mjc:ctrlRange:max = -1",
+                "double mjc:actRange:min = -0.3\ndouble mjc:actRange:max = 0.3",
+            )
+        ],
+        "",
+        '<actuator><intvelocity joint="j" kp="40" kv="1" ctrlrange="-2 -1" actrange="-0.3 0.3"/>'
+        "</actuator>",
+    ),
     "tendon": (
         [],
         [prim("MjcTendon", "Cord", *CORD, "double mjc:stiffness = 1\ndouble mjc:range:max = 0.9")],
@@ -197,6 +211,42 @@ def test_a_converted_joint_moves_as_its_source(body_path, name):
     assert body_path(scene, 0.6) == pytest.approx(
         plain_mujoco(worldbody, 0.6, after)["link"], abs=CLOSE_M
     )
+
+
+def test_solmix_weighs_the_two_softnesses(body_path):
+    soft = ("double[] mjc:solref = [0.06, 1]", "double mjc:solmix = 3")
+    ball = shape("Sphere", "Ball", "double radius = 0.05", *soft, schemas=MJC)
+    scene = stage(shape("Plane", "Floor", schemas=MJC), body("Link", ball, at=(0, 0, 0.1)))
+    mixed = 'solref="0.05 1" condim="1"'
+    expected = plain_mujoco(
+        f'<geom type="plane" size="0 0 1" {mixed}/>'
+        f'<body name="link" pos="0 0 0.1"><freejoint/><geom size="0.05" {mixed}/></body>',
+        0.3,
+    )
+    assert body_path(scene, 0.3) == pytest.approx(expected["link"], abs=CLOSE_M)
+
+
+def test_a_converted_ball_keeps_mujocos_own_limit(body_path):
+    cone = [f"float physics:coneAngle{index}Limit = 30" for index in "01"]
+    scene = hinged(*cone, kind="Spherical", axis="Y", schemas=["MjcJointAPI"])
+    ball = f'<joint type="ball" pos="-0.5 0 0" range="0 {math.radians(30)}"/>'
+    expected = plain_mujoco(f'<body name="link" pos="0.5 0 0">{CUBE_GEOM}{ball}</body>', 0.5)
+    assert body_path(scene, 0.5) == pytest.approx(expected["link"], abs=CLOSE_M)
+
+
+def test_a_d6_from_the_child_to_the_world_turns_in_the_opposite_order(body_path):
+    axes = ("transX", "transY", "transZ", "rotZ")
+    locks = [
+        f"float limit:{axis}:physics:{end}" for axis in axes for end in ("low = 1", "high = -1")
+    ]
+    schemas = [f"PhysicsLimitAPI:{axis}" for axis in axes]
+    gimbal = joint(
+        "", "Joint", (LINK, None), *locks, anchors=((-0.5, -0.2, 0.1), ORIGIN), schemas=schemas
+    )
+    scene = stage(body("Link", CUBE, mass=1, at=(0.5, 0.2, -0.1)), gimbal)
+    hinges = "".join(f'<joint pos="-0.5 -0.2 0.1" axis="{axis}"/>' for axis in ("0 1 0", "1 0 0"))
+    expected = plain_mujoco(f'<body name="link" pos="0.5 0.2 -0.1">{CUBE_GEOM}{hinges}</body>', 0.5)
+    assert body_path(scene, 0.5) == pytest.approx(expected["link"], abs=CLOSE_M)
 
 
 def test_buoyancy_and_a_medium_slow_a_fall(body_path):

@@ -223,3 +223,14 @@ def test_a_shell_of_unknown_thickness_is_not_weighed(run_check):
         run_check(stage(body("Link", carton, mass=1)), "physics.model/mass", **weigh).status
         == "PASS"
     )
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["physxCollision:restOffset", "mjc:group", "mjc:solref", "mjc:condim", "newton:shellThickness"],
+)
+def test_a_word_in_place_of_a_number_is_named(simulated, name):
+    cube = box("Shape", (0.1, 0.1, 0.1), f'string {name} = "high"', schemas=["MjcCollisionAPI"])
+    record = simulated(stage(body("Link", cube)), "displacement", **FALL)
+    assert record.status == "UNKNOWN"
+    assert name in record.reason

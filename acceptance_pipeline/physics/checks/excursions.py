@@ -55,7 +55,8 @@ def excursion(poses: Array, points_m: Array, limit_m: float) -> Excursion:
 def _terms(points_m: Array) -> Array:
     """The products of x, y, z and 1 with each other, a column for each point."""
     ones = np.vstack([points_m.T, np.ones(len(points_m))])
-    return ones[_PAIRS[0]] * ones[_PAIRS[1]]
+    terms: Array = ones[_PAIRS[0]] * ones[_PAIRS[1]]
+    return terms
 
 
 def _squared_distances(turns: Array, shifts_m: Array) -> Array:

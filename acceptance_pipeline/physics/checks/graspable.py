@@ -14,14 +14,13 @@ from acceptance_pipeline.physics.checks import gripper
 from acceptance_pipeline.physics.checks.grasps import PAD_SIDE_M, Grasp, grasps_of
 from acceptance_pipeline.physics.checks.mounting import require_untied
 from acceptance_pipeline.physics.distances import largest, point, stated
-from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import PhysicsRig, build_rig
 from acceptance_pipeline.physics.engine.solids import convex_parts
 from acceptance_pipeline.physics.parameters import Graspable
 from acceptance_pipeline.physics.runs import Run, rig_for, simulate
 from acceptance_pipeline.physics.settings import Environment, Ground
-from acceptance_pipeline.physics.world.notes import WorldNotes
+from acceptance_pipeline.physics.world.notes import WorldNotes, undecidable
 from acceptance_pipeline.physics.world.world import world_of
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.transforms import rotate
@@ -67,10 +66,10 @@ def _pick_up(context: CheckContext, bare: PhysicsRig, root: str, parameters: Gra
     ]
     if not solids:
         finding = f"{root} has no collider, so there is nothing for jaws to close on."
-        raise order_error("collider_absent", root, finding, "Give it a collider.")
+        raise undecidable("collider_absent", root, finding, "Give it a collider.")
     if bare.start.positions:
         finding = f"Grasps are sought on {root} as it is placed, but its joints start elsewhere."
-        raise order_error("pose_unsupported", root, finding, "Leave out the pose or joint states.")
+        raise undecidable("pose_unsupported", root, finding, "Leave out the pose or joint states.")
     grasps = grasps_of(solids, centre_m, world.up)
     fitting = [grasp for grasp in grasps if grasp.width_m < parameters.max_opening_m]
     if not fitting:

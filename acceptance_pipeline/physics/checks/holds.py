@@ -15,12 +15,12 @@ from acceptance_pipeline.physics.checks.mounting import require_riding
 from acceptance_pipeline.physics.checks.weak_joints import joint_faults
 from acceptance_pipeline.physics.distances import largest, stated
 from acceptance_pipeline.physics.engine.blockers import stray_roots
-from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.parameters import HoldsPose
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.world.extents import collider_points, drawn_points
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.scene.geometry import Array
 
 
@@ -31,7 +31,7 @@ def needs(context: CheckContext, parameters: HoldsPose) -> list[RunNeed]:
         body = next(iter(rig.world.bodies))
         finding = f"Nothing in the scene can move: {body} is {rig.anchorage(body)[0]}."
         fix = "Supply the joints that it should hold, and make its links dynamic."
-        raise order_error("nothing_moves", body, finding, fix)
+        raise undecidable("nothing_moves", body, finding, fix)
     return [RunNeed(rig, parameters.settings(), Watch(frozenset(rig.moving_bodies)))]
 
 

@@ -6,18 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome
 from acceptance_pipeline.contract.quantities import compared, quantity
 from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.checks.causes import stopped_short, typed_in_radians
 from acceptance_pipeline.physics.distances import stated
-from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.parameters import JointFinal, JointParameters, Stroke
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.scene.geometry import Array
 
 
@@ -67,7 +66,7 @@ def stroke(context: CheckContext, parameters: Stroke) -> Outcome:
     minimum = quantity(least, joint.unit)
     if joint.beyond(need.rig.start.of(joint)):
         finding = f"{joint.path} starts outside its limits, and being thrown back is not a stroke."
-        raise order_error("joint_outside_limits", joint.path, finding, "Start it within them.")
+        raise undecidable("joint_outside_limits", joint.path, finding, "Start it within them.")
 
     def read(run: Run) -> RunReading:
         positions = _positions(run, joint.path)
@@ -106,6 +105,7 @@ def in_its_unit(parameters: JointParameters, stem: str, joint: Joint) -> float:
     """The parameter that is in this joint's unit."""
     value: float | None = getattr(parameters, f"{stem}_{joint.unit}")
     if value is None:
-        reason = f"{joint.path} is {joint.kind}, but the contract gives no {stem}_{joint.unit}."
-        raise MissingEvidenceError("joint_of_another_kind", reason)
+        finding = f"{joint.path} is {joint.kind}, but the contract gives no {stem}_{joint.unit}."
+        fix = "Supply a joint of the other kind, or add that parameter."
+        raise undecidable("joint_of_another_kind", joint.prim, finding, fix)
     return value

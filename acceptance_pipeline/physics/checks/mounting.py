@@ -11,10 +11,10 @@ from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError
 from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.physics.engine.mechanism import mechanism_of
-from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.engine.rig import PhysicsRig
 from acceptance_pipeline.physics.runs import rig_for
 from acceptance_pipeline.physics.settings import Environment, RunSettings
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.surface import Surface
 from acceptance_pipeline.scene.transforms import transform_chain
@@ -83,7 +83,7 @@ def require_riding(world: World, bodies: Sequence[str]) -> None:
                 f"{surface.path} is drawn as part of {body}, but {how}, so it does not ride it."
             )
             fix = "Remove its keys, skeleton or resetXformStack, or give it a body of its own."
-            raise order_error("geometry_detached", surface.path, finding, fix)
+            raise undecidable("geometry_detached", surface.path, finding, fix)
 
 
 def _differs_over_time(surface: Surface) -> bool:

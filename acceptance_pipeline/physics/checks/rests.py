@@ -14,7 +14,6 @@ from acceptance_pipeline.physics.checks.balance import is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
 from acceptance_pipeline.physics.checks.mounting import require_riding, require_untied
 from acceptance_pipeline.physics.distances import largest, stated
-from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.inspection.distribution import impossible_mass
@@ -24,7 +23,9 @@ from acceptance_pipeline.physics.settings import Environment
 from acceptance_pipeline.physics.world.extents import (
     collider_bounds,
     drawn_points,
+    enclosing,
 )
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.physics.world.world import world_of
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.solids import BOX_CORNERS
@@ -54,7 +55,7 @@ def rests(context: CheckContext, parameters: Rests) -> Outcome:
     seen = {member: points_m for member, points_m in seen.items() if len(points_m)}
     if not seen:
         finding = f"{body} has no visible geometry, so nothing shows whether it is on the floor."
-        raise order_error("geometry_absent", body, finding, "Supply its visible geometry.")
+        raise undecidable("geometry_absent", body, finding, "Supply its visible geometry.")
     runs = shared_runs(context, need)
 
     def aspects(run: Run) -> dict[str, RunReading]:
@@ -113,7 +114,7 @@ def _require_no_kinematic_support(rig: PhysicsRig, assembly: list[str]) -> None:
     for member in assembly:
         if rig.world.bodies[member].is_kinematic:
             finding = f"{member} is kinematic, so the floor does not carry what is jointed to it."
-            raise order_error("body_supported", member, finding, "Make it a dynamic body.")
+            raise undecidable("body_supported", member, finding, "Make it a dynamic body.")
 
 
 def _drift(run: Run, parameters: Rests) -> RunReading:
@@ -121,7 +122,8 @@ def _drift(run: Run, parameters: Rests) -> RunReading:
     body, world = parameters.body, run.plan.rig.world
     rows = last_window(run, parameters.window_s)
     times_s, poses = run.trace.times_s[rows], run.trace.poses[body][rows]
-    box = collider_bounds(world, body, world.bodies[body].pose)
+    welded = (each for each in world.bodies if run.plan.rig.mechanism.rigid.together(each, body))
+    box = enclosing(collider_bounds(world, each, world.bodies[body].pose) for each in welded)
     corners_m = np.where(BOX_CORNERS < 0, box.low, box.high) if box else np.zeros((1, 3))
     places_m = poses[:, None, :3] + rotate(poses[:, None, 3:], corners_m)
     drifts_m = np.linalg.norm(places_m - places_m[0], axis=2).max(axis=1)

@@ -13,13 +13,14 @@ from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.checks.causes import GAIN_VALUES, authored_at, stopped_short
 from acceptance_pipeline.physics.checks.joints import in_its_unit
 from acceptance_pipeline.physics.checks.mounting import mounted
-from acceptance_pipeline.physics.engine.orders import order_error, require_within_limits
+from acceptance_pipeline.physics.engine.orders import require_within_limits
 from acceptance_pipeline.physics.engine.plan import Command
 from acceptance_pipeline.physics.engine.steering import constant
 from acceptance_pipeline.physics.parameters import StepResponse
 from acceptance_pipeline.physics.runs import Run, commanded_runs
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.motors import takes_targets
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.scene.geometry import Array
 
 _BAND = 0.05
@@ -32,7 +33,7 @@ def step_response(context: CheckContext, parameters: StepResponse) -> Outcome:
     if not takes_targets(rig.world, joint):
         finding = f"{joint.path} has no gains, so nothing says how it answers a step."
         fix = "Give it a drive with a stiffness, or a position actuator."
-        raise order_error("joint_undriven", joint.path, finding, fix)
+        raise undecidable("joint_undriven", joint.path, finding, fix)
     target = rig.start.of(joint) + step
     require_within_limits(joint, target, "step")
     command = Command(joint.path, step, None, constant(target), leads=False)

@@ -8,12 +8,13 @@ from pydantic import Field
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.documents import read_document, validate
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Assumption, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.parameters import Positive, RelativeFile
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.contract.waypoints import read_waypoints
-from acceptance_pipeline.physics.distances import polyline, straying
+from acceptance_pipeline.physics.distances import polyline, stated, straying
 from acceptance_pipeline.physics.parameters import Sha256, TraceTracking
 from acceptance_pipeline.scene.geometry import Array
 
@@ -56,14 +57,15 @@ def tracking(context: CheckContext, parameters: TraceTracking) -> Outcome:
     context.record_path(name, times_s, points_m)
     engine = f"{receipt.engine.name} {receipt.engine.version}"
     receipt_sha256 = context.admission.files[parameters.receipt]
-    limit = quantity(parameters.tolerance_m, "m")
-    reason = (
-        f"{name} is {quantity(measure.observed, 'm')} off the path at "
-        f"{quantity(measure.at_s or 0, 's')}; the limit is {limit}. "
-        "The trace was supplied, and not rerun"
-    )
+    reason = f"{name} {stated('is {} off the path', measure)} The trace was supplied, and not rerun"
     if not measure.observed <= parameters.tolerance_m:
-        outcome = failed("path_off", f"{reason}.")
+        fix = "Correct the mechanism or its commands, and supply a new run."
+        fault = Fault(name, f"{reason}.", fix, None, measure.observed, measure.limit, "m")
+        outcome = failed(
+            "path_off",
+            f"{reason}.",
+            faults=(replace(fault, at_s=measure.at_s, world_m=measure.actual_m),),
+        )
     elif parameters.receipt_sha256 not in (None, receipt_sha256):
         outcome = unknown("trace_unvouched", f"{reason}, and receipt_sha256 names another receipt.")
     elif parameters.receipt_sha256 or parameters.trust_supplied:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Cause, Fault
 from acceptance_pipeline.contract.outcome import Action, Assumption, Measure, Outcome, Status, worst
 from acceptance_pipeline.contract.quantities import compared, quantity
@@ -22,6 +21,7 @@ from acceptance_pipeline.physics.parameters import JointSweep
 from acceptance_pipeline.physics.runs import Run, commanded_runs
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.motors import has_own_motor
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.scene.geometry import Array
 
 # As shares of the run: go to the nearer end, wait, cross to the other end, wait.
@@ -146,8 +146,8 @@ def _route(joint: Joint, start: float, parameters: JointSweep) -> _Route:
     if joint.kind == "revolute" and not joint.is_limited:
         low, high = start - math.pi, start + math.pi
     if not (math.isfinite(high - low) and high > low):
-        reason = f"{joint.path} has no range to sweep. Author its lowerLimit and upperLimit."
-        raise MissingEvidenceError("joint_unlimited", reason)
+        finding, fix = f"{joint.path} has no range to sweep.", "Author its two limits."
+        raise undecidable("joint_unlimited", joint.prim, finding, fix)
     margin = (high - low) * (1 - parameters.range_fraction) / 2
     near, far = sorted((low + margin, high - margin), key=lambda end: abs(end - start))
     stated = getattr(parameters, f"tolerance_{joint.unit}")

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.quantities import listed, number, quantity
 from acceptance_pipeline.physics.engine.mechanism import Mechanism
 from acceptance_pipeline.physics.settings import Environment, JointPose
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.motors import effort_span, takes_targets
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.physics.world.world import World
 
 Steps = tuple[tuple[float, float], ...]
@@ -27,10 +27,6 @@ class Orders:
     targets: Mapping[str, Steps] = field(default_factory=dict)
     controls: Mapping[str, Steps] = field(default_factory=dict)
     boundless: frozenset[str] = frozenset()
-
-
-def order_error(code: str, subject: str, finding: str, fix: str) -> MissingEvidenceError:
-    return MissingEvidenceError(code, f"{finding} {fix}", [Fault(subject, finding, fix)])
 
 
 def orders_of(world: World, mechanism: Mechanism, environment: Environment) -> Orders:
@@ -81,7 +77,7 @@ def require_within_limits(joint: Joint, position: float, what: str) -> None:
             f"The {what} takes {joint.path} to {asked}, outside its range of {range_of(joint)}."
         )
         fix = f"Widen its limits, or change the contract's {what}."
-        raise order_error("joint_outside_limits", joint.prim, finding, fix)
+        raise undecidable("joint_outside_limits", joint.prim, finding, fix)
 
 
 def _matching(row: JointPose, joints: list[Joint], what: str) -> list[Joint]:
@@ -98,4 +94,4 @@ def _matching(row: JointPose, joints: list[Joint], what: str) -> list[Joint]:
 def _unmatched(glob: str, what: str, known: list[str]) -> MissingEvidenceError:
     there = f"the scene has {listed(known)}" if known else "the scene has none"
     finding = f"The environment's {glob} matches no {what}: {there}."
-    return order_error("no_match", glob, finding, "Supply one of that name, or correct the glob.")
+    return undecidable("no_match", glob, finding, "Supply one of that name, or correct the glob.")

@@ -17,7 +17,7 @@ from acceptance_pipeline.physics.engine.blockers import (
     severed_bodies,
 )
 from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
-from acceptance_pipeline.physics.engine.orders import Orders, order_error, orders_of
+from acceptance_pipeline.physics.engine.orders import Orders, orders_of
 from acceptance_pipeline.physics.engine.solids import solids_of, without_burying_planes
 from acceptance_pipeline.physics.engine.start import StartPose, start_pose
 from acceptance_pipeline.physics.engine.support import find_untranslated
@@ -26,7 +26,7 @@ from acceptance_pipeline.physics.settings import Environment, Ground
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.gravity import read_gravity
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.notes import WorldNotes
+from acceptance_pipeline.physics.world.notes import WorldNotes, undecidable
 from acceptance_pipeline.physics.world.shapes import ColliderShape
 from acceptance_pipeline.physics.world.world import World, world_of
 from acceptance_pipeline.scene.geometry import Array
@@ -75,7 +75,7 @@ class PhysicsRig:
             joint = self.severed[body or ""]
             finding = f"The ignored {joint} holds the mechanism of {body} together."
             fix = "Supply it as a joint of UsdPhysics."
-            raise order_error("mechanism_severed", joint, finding, fix)
+            raise undecidable("mechanism_severed", joint, finding, fix)
 
     def require_moving_body(self, path: str, role: str = "judged") -> None:
         source = self.world.source
@@ -85,12 +85,12 @@ class PhysicsRig:
             finding = (
                 f"{path} is {state}. The rigid bodies are {listed(list(self.world.bodies), 3)}."
             )
-            raise order_error("body_not_simulated", path, finding, "Make it an enabled rigid body.")
+            raise undecidable("body_not_simulated", path, finding, "Make it an enabled rigid body.")
         self.require_whole(path)
         if self.mechanism.is_anchored(path):
             state, fix = self.anchorage(path)
             finding = f"{path} is {state}, so no force moves it. A {role} body must be dynamic."
-            raise order_error("body_not_simulated", path, finding, fix)
+            raise undecidable("body_not_simulated", path, finding, fix)
 
     def anchorage(self, body: str) -> tuple[str, str]:
         """What holds an anchored body, to follow "is", and how to undo that."""
@@ -118,18 +118,18 @@ class PhysicsRig:
             finding = (
                 f"{path} is not an enabled revolute or prismatic joint, so it has no position."
             )
-            raise order_error("joint_not_simulated", path, finding, "Supply it as one.")
+            raise undecidable("joint_not_simulated", path, finding, "Supply it as one.")
         self.require_whole(axes[0].body0, axes[0].body1)
         if axes := [axis for axis in axes if axis.path in self.mechanism.movable]:
             return axes
         finding = f"{path} cannot move: it is locked or left out, or its bodies are fixed."
-        raise order_error("joint_not_simulated", path, finding, "Give it room to move.")
+        raise undecidable("joint_not_simulated", path, finding, "Give it room to move.")
 
     def movable_joint(self, path: str) -> Joint:
         joint, *others = self.axes_of(path)
         if others:
             finding = f"{path} has {1 + len(others)} free axes, so it has no one position."
-            raise order_error(
+            raise undecidable(
                 "joint_not_simulated", path, finding, "Judge the body that it carries."
             )
         return joint

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from acceptance_pipeline.physics.engine.mechanism import Mechanism
-from acceptance_pipeline.physics.engine.orders import order_error
 from acceptance_pipeline.physics.world.groups import Node
 from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.physics.world.six_axes import turn_about
 from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Array
@@ -55,7 +55,7 @@ def start_pose(world: World, mechanism: Mechanism, posed: Mapping[str, float]) -
         if np.abs(_gaps_m(mechanism, positions(values))).max() > _MOST_OPEN_M:
             joint = min(members & given.keys())
             finding = f"With {joint} in its pose, the loop that it belongs to does not close."
-            raise order_error("pose_unreachable", joint, finding, "Pose fewer of its joints.")
+            raise undecidable("pose_unreachable", joint, finding, "Pose fewer of its joints.")
     return StartPose(positions(values), _motions(mechanism, positions(values)))
 
 

@@ -110,8 +110,10 @@ def _look_at_vendor_property(
         if allowed and attribute:
             if any(_equal(attribute.Get(), value) for value in allowed):
                 return []
-        elif is_translated or is_hint:
-            return [] if is_translated else [name]
+        elif is_translated and not _is_mistyped(attribute, name):
+            return []
+        elif is_hint:
+            return [name]
     namespace = name.partition(":")[0]
     owners = [
         owner.partition(":")[0]
@@ -133,6 +135,10 @@ def _standing(type_name: str, name: str) -> tuple[tuple[Any, ...], bool, bool]:
         matches(name, f"{translated} {names.TRANSLATED_ANYWHERE}".split()),
         matches(name, names.HINTS.split()),
     )
+
+
+def _is_mistyped(attribute: Usd.Attribute, name: str) -> bool:
+    return bool(attribute) and isinstance(attribute.Get(), str) and not matches(name, names.WORDS)
 
 
 def _look_at_owner(source: ParsedStage, prim: Usd.Prim, name: str, notes: WorldNotes) -> None:

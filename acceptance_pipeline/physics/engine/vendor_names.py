@@ -75,6 +75,8 @@ TRANSLATED_ANYWHERE = (
     "mjc:group newton:jointsAddMobility newton:selfCollisionEnabled "
     "physxArticulation:enabledSelfCollisions mjc:gap newton:contactGap"
 )
+# Those of the above that hold a word, and not numbers.
+WORDS = ("*imited", "mjc:type", "mjc:inertia", "mjc:compiler:angle", "*massModel", "*CombineMode")
 
 # How another solver is to reach its answer, or to store a shape: not what the answer is.
 HINTS = (

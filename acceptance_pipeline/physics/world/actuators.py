@@ -13,7 +13,7 @@ from acceptance_pipeline.physics.world.attributes import (
     value_of,
 )
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.notes import WorldNotes
+from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.scene.geometry import Array
 
@@ -83,10 +83,13 @@ def read_actuators(
     for prim in source.prims:
         if prim.GetTypeName() != "MjcActuator":
             continue
-        actuator = _actuator(source, PrimValues(prim, notes), joints)
+        actuator = _actuator(
+            source, PrimValues(prim, WorldNotes(obstacles=notes.obstacles)), joints
+        )
         low, high = actuator.control_range or (0, 0)
         if actuator.gears:
             actuators.append(actuator)
+            _list(prim, actuator, notes)
         elif any(actuator.bias) or not low <= 0 <= high:
             what = "acts on something other than revolute or prismatic joints"
             notes.untranslated(actuator.path, what, "MjcActuator")
@@ -99,35 +102,49 @@ def _actuator(source: ParsedStage, values: PrimValues, joints: Mapping[str, Join
     prim = values.prim
     targets = targets_of(prim, "mjc:target")
     target = source.prim(targets[0]) if len(targets) == 1 else None
-    gear = values.number("actuator_gear", "mjc:gear", 1.0)
+    gear = values.number("", "mjc:gear", 1.0)
     shares = _shares(target, joints) if target else {}
-    gains = values.numbers("actuator_gain", "mjc:gainPrm", (1.0, 0.0, 0.0))
+    gains = values.numbers("", "mjc:gainPrm", (1.0, 0.0, 0.0))
     has_bias, has_slopes = (value_of(prim, f"mjc:{k}Type") == "affine" for k in ("bias", "gain"))
-    controls = values.span("actuator_control_range", "mjc:ctrlRange", "mjc:ctrlLimited")
-    states = values.span("actuator_state_range", "mjc:actRange", "mjc:actLimited")
+    controls = values.span("", "mjc:ctrlRange", "mjc:ctrlLimited")
+    states = values.span("", "mjc:actRange", "mjc:actLimited")
     kind = value_of(prim, "mjc:dynType", "none")
     if target and (inherited := _inherited_range(values, target, joints)):
         controls, states = (controls, inherited) if kind == "integrator" else (inherited, states)
     activation = None
     if kind in ("integrator", "filter", "filterexact"):
-        time_constant_s = values.number("actuator_time_constant", "mjc:dynPrm", 1.0)
+        time_constant_s = values.number("", "mjc:dynPrm", 1.0)
         activation = Activation(kind, time_constant_s, states, bool(value_of(prim, "mjc:actEarly")))
     return Actuator(
         values.owner,
         {joint: gear * share for joint, share in shares.items()},
         gain=gains[0],
-        bias=values.numbers("actuator_bias", "mjc:biasPrm", _NOTHING) if has_bias else _NOTHING,
+        bias=values.numbers("", "mjc:biasPrm", _NOTHING) if has_bias else _NOTHING,
         control_range=controls,
-        force_range=values.span("actuator_force_range", "mjc:forceRange", "mjc:forceLimited"),
+        force_range=values.span("", "mjc:forceRange", "mjc:forceLimited"),
         gain_slopes=gains[1:] if has_slopes else (0.0, 0.0),
         activation=activation,
     )
 
 
+def _list(prim: Usd.Prim, actuator: Actuator, notes: WorldNotes) -> None:
+    def ends(stem: str) -> list[str]:
+        return [f"mjc:{stem}Range:min", f"mjc:{stem}Range:max"]
+
+    for listed_as, value, names in (
+        ("actuator_gain", actuator.gain, ["mjc:gainPrm"]),
+        ("actuator_bias", actuator.bias, ["mjc:biasPrm"]),
+        ("actuator_gear", list(actuator.gears.values()), ["mjc:gear"]),
+        ("actuator_control_range", actuator.control_range, [*ends("ctrl"), "mjc:inheritRange"]),
+        ("actuator_force_range", actuator.force_range, ends("force")),
+    ):
+        notes.value(actuator.path, listed_as, value, "", authored_paths(prim, *names))
+
+
 def _inherited_range(
     values: PrimValues, target: Usd.Prim, joints: Mapping[str, Joint]
 ) -> Span | None:
-    share = values.number("actuator_inherited_range", "mjc:inheritRange")
+    share = values.number("", "mjc:inheritRange")
     joint = joints.get(str(target.GetPath()))
     span = PrimValues(target, WorldNotes()).span("", "mjc:range", "mjc:limited")
     span = joint.limits if joint and joint.is_limited else span

@@ -31,6 +31,8 @@ def schemas_of(prim: Usd.Prim) -> list[str]:
 def value_of(prim: Usd.Prim, name: str, fallback: Any = None) -> Any:
     attribute = prim.GetAttribute(name)
     value = attribute.Get() if attribute else None
+    if isinstance(fallback, int | float) and not isinstance(value, int | float):
+        return fallback  # The engine refuses a scene that has something else for a number.
     return fallback if value is None or (hasattr(value, "__len__") and not len(value)) else value
 
 
@@ -55,7 +57,12 @@ class PrimValues:
         return next((name for name in found if value_of(self.prim, name) is not None), None)
 
     def numbers(
-        self, listed_as: str, name: str, fallback: tuple[float, ...], scale: float = 1.0
+        self,
+        listed_as: str,
+        name: str,
+        fallback: tuple[float, ...],
+        scale: float = 1.0,
+        unit: str = "",
     ) -> tuple[float, ...]:
         """As many as the fallback has, which fills in for those left out."""
         if not self.first({name: scale}):
@@ -65,11 +72,13 @@ class PrimValues:
             self._refuse(name)
             return fallback
         values = (*(given * scale).tolist(), *fallback[len(given) :])
-        self._list(listed_as, values if len(values) > 1 else values[0], "", name)
+        self._list(listed_as, values if len(values) > 1 else values[0], unit, name)
         return values
 
-    def number(self, listed_as: str, name: str, fallback: float = 0.0, scale: float = 1.0) -> float:
-        return self.numbers(listed_as, name, (fallback,), scale)[0]
+    def number(
+        self, listed_as: str, name: str, fallback: float = 0.0, scale: float = 1.0, unit: str = ""
+    ) -> float:
+        return self.numbers(listed_as, name, (fallback,), scale, unit)[0]
 
     def amount(
         self, listed_as: str, unit: str, scales: Mapping[str, float], fallback: float = 0.0

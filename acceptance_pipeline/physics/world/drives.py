@@ -165,7 +165,12 @@ def read_passive(source: ParsedStage, values: PrimValues, axis: str, units: Join
         armature=values.amount("armature", "kg" if units.is_linear else "kg·m²", armature),
         friction=values.amount("joint_friction", units.effort_name, friction),
         spring_stiffness=values.amount("spring_stiffness", units.gain_name, {"mjc:stiffness": 1}),
-        spring_rest=values.number("spring_rest", "mjc:springref", scale=_mjc_scale(source, units)),
+        spring_rest=values.number(
+            "spring_rest",
+            "mjc:springref",
+            scale=_mjc_scale(source, units),
+            unit=units.position_name,
+        ),
         static_friction=values.amount("joint_static_friction", units.effort_name, static),
         friction_share=values.amount("joint_friction_share", "", {"physxJoint:jointFriction": 1}),
     )

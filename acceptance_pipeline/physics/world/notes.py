@@ -40,6 +40,10 @@ class Obstacle:
         return MissingEvidenceError(self.code, f"{fault.finding} {fault.fix}", [fault])
 
 
+def undecidable(code: str, subject: str, finding: str, fix: str) -> MissingEvidenceError:
+    return MissingEvidenceError(code, f"{finding} {fix}", [Fault(subject, finding, fix)])
+
+
 @dataclass
 class WorldNotes:
     """Only ever appended to. An obstacle is not raised: weighing a scene survives most of them."""

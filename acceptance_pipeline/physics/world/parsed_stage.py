@@ -55,9 +55,12 @@ class ParsedStage:
         return [self.prim(path) for path in self.described(UsdPhysics.SceneDesc)]
 
     def option(self, name: str, fallback: Any = None) -> Any:
-        """A vendor's attribute on the first `PhysicsScene` that has it."""
+        """A vendor's attribute of the `PhysicsScene`. With a fallback, it must be a number."""
         found = (scene.GetAttribute(name).Get() for scene in self.physics_scenes)
-        return next((value for value in found if value is not None), fallback)
+        kind = object if fallback is None else int | float
+        return next(
+            (each for each in found if each is not None and isinstance(each, kind)), fallback
+        )
 
     @cached_property
     def body_paths(self) -> frozenset[str]:

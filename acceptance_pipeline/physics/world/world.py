@@ -9,7 +9,6 @@ import numpy as np
 from pxr import UsdPhysics
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.world.actuators import (
@@ -25,7 +24,7 @@ from acceptance_pipeline.physics.world.filters import Filter, read_filters
 from acceptance_pipeline.physics.world.joint_prims import read_joints
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.mimics import Mimic, read_mimics
-from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes
+from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes, undecidable
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.undescribed import note_undescribed
 from acceptance_pipeline.scene.drawn import DrawnScene
@@ -94,7 +93,9 @@ class World:
             return
         disabled = list(self.source.described(UsdPhysics.RigidBodyDesc))
         detail = f"{disabled[0]} is disabled" if disabled else "no prim has PhysicsRigidBodyAPI"
-        raise MissingEvidenceError("no_rigid_body", f"The scene has no rigid body: {detail}.")
+        fix = "Apply and enable PhysicsRigidBodyAPI on each part that moves."
+        subject = disabled[0] if disabled else "/"
+        raise undecidable("no_rigid_body", subject, f"The scene has no rigid body: {detail}.", fix)
 
     def require_none_of(self, *codes: str) -> None:
         for obstacle in self.obstacles:
