@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pictures.camera import Camera
+from acceptance_pipeline.scene.pictures.raster import BACKGROUND
 
 _INK, _MUTED, _EXPECTED = "#1a2230", "#5b6575", "#17733b"
 _AXIS_COLOURS = ("#c0392b", "#2e8b45", "#2563c9")
@@ -59,7 +60,11 @@ def mark_place(
 
 
 def write_title(image: Image.Image, title: str) -> None:
-    _write(ImageDraw.Draw(image), (12, 10), title, "la", _INK)
+    """On a light plate, since a close view may be dark there."""
+    if title:
+        pen = ImageDraw.Draw(image)
+        pen.rounded_rectangle((6, 7, 18 + round(_font().getlength(title)), 28), 4, BACKGROUND)
+        _write(pen, (12, 10), title, "la", _INK)
 
 
 def draw_axes(image: Image.Image, camera: Camera) -> None:

@@ -92,7 +92,9 @@ def fault_view(
         direction = (expected_m - place_m) / (np.linalg.norm(expected_m - place_m) or 1)
     shown_m = np.concatenate([np.empty((0, 3)), *(each.points_m for each in subject)])
     if place_m is not None:
-        near_m = np.clip(shown_m, place_m - asset_m / 2, place_m + asset_m / 2)
+        # A prim's origin can lie well away from what it draws.
+        anchor_m = place_m.clip(shown_m.min(axis=0), shown_m.max(axis=0)) if subject else place_m
+        near_m = np.clip(shown_m, anchor_m - asset_m / 2, anchor_m + asset_m / 2)
         around_m = place_m + np.vstack([np.eye(3), -np.eye(3)]) * asset_m / 8
         shown_m = np.vstack([near_m, around_m, *([] if expected_m is None else [expected_m])])
     axes = _clearest_axes(tableau, subject, place_m, direction, asset_m)
