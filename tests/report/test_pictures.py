@@ -14,6 +14,7 @@ from acceptance_pipeline.report.gallery import read_gallery
 from acceptance_pipeline.scene.pictures.paint import Paint
 from acceptance_pipeline.scene.pictures.parts import Part, within_budget
 from acceptance_pipeline.scene.triangles import TriangleMesh
+from tests.office import program
 from tests.report.results import Html
 from tests.report.scenes import (
     HEAD,
@@ -183,3 +184,30 @@ def test_thinning_keeps_to_the_budget_the_shape_and_the_small_parts():
     area = np.linalg.norm(thin.mesh.areas(), axis=1).sum()
     assert area == pytest.approx(4 * np.pi**2 * 0.2, rel=0.06)
     np.testing.assert_array_equal(thin.mesh.points, mesh.points[thin.source])
+
+
+def test_a_fault_of_another_variant_is_drawn_in_that_variant(judge):
+    options = """variantSet "look" = {
+        "near" {
+        }
+        "far" {
+            double3 xformOp:translate = (3, 0, 0)
+            uniform token[] xformOpOrder = ["xformOp:translate"]
+            BLUE
+        }
+    }""".replace("BLUE", cube("Badge", (0, 0, 0.6), BLUE))
+    head = 'def Xform "Lamp" (\nvariants = {string look = "near"}\nvariantSets = "look"\n)'
+    scene = f"{HEAD}{head} {{{cube('Stem')}{options}\n}}"
+    evidence = judge(scene, {**stays_at_the_origin("/Lamp"), "variants": "all"})
+    portrait, fault = read_gallery(evidence.folder).views[:2]
+    assert not where(evidence.folder / portrait.path, "blue").any()
+    assert where(evidence.folder / fault.path, "blue").sum() > 1000
+
+
+def test_the_command_writes_a_sheet_and_never_into_the_delivery(deliver, tmp_path):
+    delivery = deliver(HEAD + cube("Door", colour=GREEN))
+    done = program("acceptance", "view", delivery, "--time-s", 1, "--out", tmp_path / "door.png")
+    assert done.returncode == 0
+    assert Image.open(tmp_path / "door.png").size == (1026, 1026)
+    refused = program("acceptance", "view", delivery, "--out", delivery / "door.png")
+    assert (refused.returncode, (delivery / "door.png").exists()) == (4, False)

@@ -12,6 +12,7 @@ from acceptance_pipeline.lanes.decisions import waive
 from acceptance_pipeline.store.ledger import Ledger, Received
 from acceptance_pipeline.store.notices import Notice
 from tests.office import Office
+from tests.released.test_homes import unpack
 from tests.report.results import Html
 from tests.report.serving import serving
 
@@ -245,3 +246,15 @@ def test_a_vendor_is_shown_no_verdict_from_altered_evidence(server, office):
     evidence.folder.chmod(0o755)
     (evidence.folder / "result.json").unlink()
     assert "door Pending" in page(server, "/lanes/panel").text
+
+
+def test_a_format_1_home_is_served_on_every_page(tmp_path):
+    released = unpack(1, Office(tmp_path))
+    first = released.history("panel/slide")[0]
+    reason = released.history("ramp/block")[-1].reason
+    with serving(released.home) as server:
+        assert "slide Accepted with waiver" in page(server, "/").text
+        assert "The owner waived" in page(server, "/deliveries/panel/slide").text
+        assert reason in page(server, "/lanes/ramp").sections["faults"]
+        report = page(server, f"/evidence/{first.evaluation}/{first.attempt}/report.html")
+    assert "The delivery changed" in report.sections["superseded"]
