@@ -1,6 +1,7 @@
 """`acceptance view` and the evidence's pictures, against pixels that are known by construction."""
 
 import io
+import os
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from acceptance_pipeline.evaluation import illustrations
 from acceptance_pipeline.evaluation.view import view
 from acceptance_pipeline.report.gallery import read_gallery
 from acceptance_pipeline.scene.pictures.paint import Paint
-from acceptance_pipeline.scene.pictures.parts import Part, within_budget
+from acceptance_pipeline.scene.pictures.parts import PaintedPart, within_budget
+from acceptance_pipeline.scene.pictures.studio import Studio
+from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.triangles import TriangleMesh
 from tests.office import program
 from tests.report.results import Html
@@ -151,9 +154,14 @@ def PointInstancer "Swarm" {
     assert where(evidence.folder / "images/asset.png", "green").sum() > 1000
 
 
-def crash(*_):
-    import os
+def test_of_too_many_surfaces_those_at_fault_and_the_largest_are_kept(deliver):
+    crowd = [cube(f"Box{number}", size=1 + number) for number in range(30)]
+    studio = Studio(Scene(deliver(HEAD + "".join(crowd)), "scene.usda"), 4, favoured=["/Box2"])
+    assert [each.path for each in studio.surfaces] == ["/Box2", "/Box29", "/Box28", "/Box27"]
+    assert studio.notes == ["Only 4 large ones of the 30 surfaces are shown."]
 
+
+def crash(*_):
     os.abort()
 
 
@@ -175,9 +183,9 @@ def test_thinning_keeps_to_the_budget_the_shape_and_the_small_parts():
     mesh = TriangleMesh(
         points.reshape(-1, 3), np.vstack([np.add(first, (0, 1, 202)), np.add(first, (0, 202, 201))])
     )
-    ring = Part("/Ring", mesh, Paint(np.ones(3)))
-    small = Part("/Small", mesh.only(np.arange(50)), ring.paint)
-    crowd = Part("/Crowd", small.mesh, ring.paint, copies=np.arange(10_000))
+    ring = PaintedPart("/Ring", mesh, Paint(np.ones(3)))
+    small = PaintedPart("/Small", mesh.only(np.arange(50)), ring.paint)
+    crowd = PaintedPart("/Crowd", small.mesh, ring.paint, copies=np.arange(10_000))
     thin, kept, fewer = within_budget([ring, small, crowd], 6000)
     assert kept is small
     assert 1500 < thin.triangle_count <= 3000 and 1500 < fewer.triangle_count <= 3000

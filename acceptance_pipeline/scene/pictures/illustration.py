@@ -24,7 +24,7 @@ from acceptance_pipeline.scene.pictures.moments import (
     placed_at,
     placed_in_run,
 )
-from acceptance_pipeline.scene.pictures.parts import Part, evenly
+from acceptance_pipeline.scene.pictures.parts import PaintedPart, evenly
 from acceptance_pipeline.scene.pictures.raster import OTHER_TINT, SUBJECT_TINT, Tableau
 from acceptance_pipeline.scene.pictures.replay_file import replay_file
 from acceptance_pipeline.scene.pictures.shots import Commission, Illustration, RunPoses, Shot
@@ -126,7 +126,7 @@ class _Illustrator:
         return replay_file(parts, takes, whole.size_m / 2**15, header)
 
     @cached_property
-    def _colliders(self) -> list[Part]:
+    def _colliders(self) -> list[PaintedPart]:
         return self.studio.collider_parts(_COLLIDER_TRIANGLES)
 
     def _placed_at(self, code: float) -> list[PlacedPart]:

@@ -11,7 +11,7 @@ from pxr import Sdf, Usd, UsdGeom
 
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.pictures.paint import Paint
-from acceptance_pipeline.scene.pictures.parts import Part
+from acceptance_pipeline.scene.pictures.parts import PaintedPart
 from acceptance_pipeline.scene.pictures.shots import RunPoses
 from acceptance_pipeline.scene.pictures.studio import UNDRAWABLE, Studio
 from acceptance_pipeline.scene.pose import Placement
@@ -32,7 +32,7 @@ _VAST = 10
 class PlacedPart:
     """All the copies that are shown, as one mesh in metres."""
 
-    part: Part
+    part: PaintedPart
     points_m: Array
     triangles: Indices
 
@@ -52,7 +52,7 @@ class RunMotion:
         moves = [self._moves(body, poses) for body, poses in run.poses.items()]
         self.matrices_m = np.stack(moves, axis=1)
 
-    def body_of(self, part: Part) -> int:
+    def body_of(self, part: PaintedPart) -> int:
         """The number of the body that carries a part, or -1."""
         instancing = part.surface.instancing if part.surface else ()
         path = str(instancing[0].instancer.prim.GetPath()) if instancing else part.path
@@ -60,10 +60,10 @@ class RunMotion:
             path = path.rpartition("/")[0]
         return self._numbers.get(path, -1)
 
-    def props(self, asset: Sequence[PlacedPart]) -> list[Part]:
+    def props(self, asset: Sequence[PlacedPart]) -> list[PaintedPart]:
         """What the run added. Its floor is endless, and is drawn a little wider than the action."""
         parts = [
-            Part(body, _box_mesh(np.array(size_m)), _PROP_PAINT)
+            PaintedPart(body, _box_mesh(np.array(size_m)), _PROP_PAINT)
             for body, size_m in self.run.boxes_m.items()
         ]
         if self.run.floor_m is not None and asset:
@@ -74,7 +74,7 @@ class RunMotion:
             place = np.eye(4)
             place[3, :3] = (points_m.min(axis=0) + points_m.max(axis=0)) / 2
             place[3, self._studio.up] = self.run.floor_m - size_m[self._studio.up] / 2
-            parts.append(Part(FLOOR, _box_mesh(size_m).placed(place), FLOOR_PAINT))
+            parts.append(PaintedPart(FLOOR, _box_mesh(size_m).placed(place), FLOOR_PAINT))
         return parts
 
     def _moves(self, body: str, poses: Array) -> Array:
@@ -92,12 +92,12 @@ class RunMotion:
         return moves
 
 
-def placed_at(parts: Sequence[Part], code: float) -> list[PlacedPart]:
+def placed_at(parts: Sequence[PaintedPart], code: float) -> list[PlacedPart]:
     return [each for part in parts for each in _placed(part, code, np.eye(4))]
 
 
 def placed_in_run(
-    parts: Sequence[Part], code: float, motion: RunMotion, time_s: float
+    parts: Sequence[PaintedPart], code: float, motion: RunMotion, time_s: float
 ) -> list[PlacedPart]:
     """At the stored step that is nearest to the time."""
     row = np.abs(motion.run.times_s - time_s).argmin()
@@ -129,7 +129,7 @@ def _box_mesh(size_m: Array) -> TriangleMesh:
     return cube.placed(np.diag([*size_m / 2, 1]))
 
 
-def _placed(part: Part, code: float, move: Array) -> Iterator[PlacedPart]:
+def _placed(part: PaintedPart, code: float, move: Array) -> Iterator[PlacedPart]:
     with suppress(*UNDRAWABLE):
         matrices = part.matrices_m(code)
         matrices = matrices[matrices[:, 3, 3] != 0] @ move

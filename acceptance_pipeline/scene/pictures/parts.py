@@ -17,7 +17,7 @@ _AREA_SAMPLES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class PaintedPart:
     """`mesh` is in the shape's axes, and its points are the rows `source` of the shape's.
 
     A part with no `surface` is one that a simulation added. It rests at the origin.
@@ -58,7 +58,7 @@ class Part:
         matrices[~(is_shown[self.copies] & np.isfinite(matrices).all(axis=(1, 2)))] = 0
         return matrices
 
-    def with_triangles(self, triangles: Indices, paint: Paint) -> "Part":
+    def with_triangles(self, triangles: Indices, paint: Paint) -> "PaintedPart":
         """Other triangles over the same points, less the points that they leave unused."""
         is_used = np.bincount(triangles.ravel(), minlength=len(self.mesh.points)) > 0
         used = np.flatnonzero(is_used)
@@ -67,7 +67,7 @@ class Part:
         return replace(self, mesh=mesh, paint=paint, source=source)
 
 
-def within_budget(parts: Sequence[Part], most_triangles: int) -> list[Part]:
+def within_budget(parts: Sequence[PaintedPart], most_triangles: int) -> list[PaintedPart]:
     """Small parts stay whole, and the large ones share what is left equally."""
     counts = sorted(part.triangle_count for part in parts)
     left = most_triangles
@@ -90,7 +90,7 @@ def cell_numbers(points: Array, cell: float) -> tuple[Indices, Indices]:
     return firsts, cells
 
 
-def _thinned(part: Part, most: int) -> Part:
+def _thinned(part: PaintedPart, most: int) -> PaintedPart:
     if part.triangle_count <= most:
         return part
     each = max(most // len(part.copies), _FEWEST_TRIANGLES)
@@ -100,7 +100,7 @@ def _thinned(part: Part, most: int) -> Part:
     return replace(part, copies=part.copies[kept])
 
 
-def _clustered(part: Part, most: int) -> Part:
+def _clustered(part: PaintedPart, most: int) -> PaintedPart:
     """The points in each cell of a grid become one of them, so that the part can still deform."""
     points, triangles = part.mesh.points, part.mesh.triangles
     sample = TriangleMesh(points, triangles[evenly(len(triangles), _AREA_SAMPLES)])

@@ -197,7 +197,7 @@ def _without_doubles(placed: Sequence[PlacedPart], tints: Mapping[str, Array]) -
     by_box = defaultdict(list)
     for each in sorted(placed, key=lambda each: each.part.path not in tints):
         by_box[each.box_m.tobytes()].append(each)
-    kept = []
+    kept: list[PlacedPart] = []
     for alike in by_box.values():
         if len(alike) > 1:
             shapes = {(e.points_m.tobytes(), e.triangles.tobytes()): e for e in reversed(alike)}

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.pictures.parts import Part
+from acceptance_pipeline.scene.pictures.parts import PaintedPart
 from acceptance_pipeline.scene.pictures.takes import Take
 from acceptance_pipeline.scene.pictures.textures import Texture
 
@@ -65,7 +65,7 @@ class _Packer:
 
 
 def replay_file(
-    parts: Sequence[Part], takes: Sequence[Take], step_m: float, header: Mapping[str, Any]
+    parts: Sequence[PaintedPart], takes: Sequence[Take], step_m: float, header: Mapping[str, Any]
 ) -> bytes:
     """`step_m` is the least distance that matters. `header` is stored as it is."""
     packer = _Packer()
@@ -80,7 +80,7 @@ def replay_file(
     return gzip.compress(len(text).to_bytes(4, "little") + text + packer.content, 4, mtime=0)
 
 
-def _split(part: Part) -> tuple[Any, Any, Array | None]:
+def _split(part: PaintedPart) -> tuple[Any, Any, Array | None]:
     """A point for each value that its corners have. Gives their sources, triangles and values."""
     triangles, corners = part.mesh.triangles, part.paint.corners
     if corners is None:
@@ -93,11 +93,11 @@ def _split(part: Part) -> tuple[Any, Any, Array | None]:
     return triangles.ravel()[firsts], renumbered.reshape(-1, 3), values[firsts]
 
 
-def _step(part: Part) -> float:
+def _step(part: PaintedPart) -> float:
     return float(np.ptp(part.mesh.points, axis=0).max()) / _STEPS_ACROSS
 
 
-def _part(packer: _Packer, part: Part, split: tuple[Any, Any, Array | None]) -> Json:
+def _part(packer: _Packer, part: PaintedPart, split: tuple[Any, Any, Array | None]) -> Json:
     source, triangles, values = split
     packed = {
         "path": part.path,
@@ -116,7 +116,7 @@ def _part(packer: _Packer, part: Part, split: tuple[Any, Any, Array | None]) -> 
 
 
 def _take(
-    packer: _Packer, take: Take, parts: Sequence[Part], splits: Sequence[Any], step_m: float
+    packer: _Packer, take: Take, parts: Sequence[PaintedPart], splits: Sequence[Any], step_m: float
 ) -> Json:
     bases = np.concatenate(list(take.bases.values()))
     scales = np.abs(np.nan_to_num(take.carriers[..., :3, :3]))

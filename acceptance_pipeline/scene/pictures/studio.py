@@ -13,7 +13,7 @@ from acceptance_pipeline.scene.bones import find_bone
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.drawn import DrawnScene
 from acceptance_pipeline.scene.pictures.paint import Paint, Painter
-from acceptance_pipeline.scene.pictures.parts import Part, within_budget
+from acceptance_pipeline.scene.pictures.parts import PaintedPart, evenly, within_budget
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.surface import Surface
 
@@ -31,6 +31,8 @@ UNDRAWABLE = (
 _PLAIN = np.array([(0.46, 0.50, 0.56), (0.34, 0.38, 0.45), (0.60, 0.62, 0.65)])
 _COLLIDER = Paint(np.array([0.05, 0.6, 0.25]))
 _FEW_SURFACES = 100
+_RANKED_PER_SHOWN = 10
+_GOLDEN_RATIO = 0.618034
 _MOST_TRIANGLES_REFINED = 2000
 
 
@@ -71,10 +73,12 @@ class Studio:
         code = self.clock.unchecked_code(time_s or 0.0)
         return min(max(code, self.clock.start_code), self.clock.end_code)
 
-    def parts(self, surfaces: Sequence[Surface], code: float, most_triangles: int) -> list[Part]:
+    def parts(
+        self, surfaces: Sequence[Surface], code: float, most_triangles: int
+    ) -> list[PaintedPart]:
         return self._thinned(self._gathered(surfaces, code, self._painted), most_triangles)
 
-    def collider_parts(self, most_triangles: int) -> list[Part]:
+    def collider_parts(self, most_triangles: int) -> list[PaintedPart]:
         parts = self._gathered(self.colliders, self.clock.start_code, _as_collider)
         return within_budget(parts, most_triangles)
 
@@ -120,18 +124,21 @@ class Studio:
         self, surfaces: list[Surface], most: int, favoured: Sequence[str]
     ) -> list[Surface]:
         if len(surfaces) > most:
-            self.note(f"Only the largest {most:,} of {len(surfaces):,} surfaces are shown.")
+            self.note(f"Only {most:,} large ones of the {len(surfaces):,} surfaces are shown.")
             wanted = {path for each in favoured for path in self.paths_beneath(each)}
+            first = [each for each in surfaces if each.path in wanted] if wanted else []
+            # Measuring a surface takes time too, so an even sample is ranked.
+            sample = [surfaces[n] for n in evenly(len(surfaces), _RANKED_PER_SHOWN * most)]
             boxes = UsdGeom.BBoxCache(Usd.TimeCode.EarliestTime(), ["default", "render"])
 
-            def rank(surface: Surface) -> tuple[bool, float]:
+            def size(surface: Surface) -> float:
                 box = boxes.ComputeWorldBound(surface.prim).ComputeAlignedRange()
-                size = 0.0 if box.IsEmpty() else box.GetSize().GetLength()
-                return surface.path in wanted, size * surface.copies
+                return 0.0 if box.IsEmpty() else float(box.GetSize().GetLength()) * surface.copies
 
             # Spread evenly, so that of surfaces of one size not only the first are shown.
-            spread = np.argsort(np.arange(len(surfaces)) * 0.618034 % 1)
-            surfaces = sorted((surfaces[n] for n in spread), key=rank, reverse=True)[:most]
+            spread = np.argsort(np.arange(len(sample)) * _GOLDEN_RATIO % 1)
+            ranked = sorted((sample[n] for n in spread), key=size, reverse=True)
+            surfaces = list(dict.fromkeys([*first[: most // 2], *ranked]))[:most]
         return [replace(each, meters_per_unit=lambda: self.meters_per_unit) for each in surfaces]
 
     def _clock(self) -> Clock:
@@ -148,22 +155,24 @@ class Studio:
         self,
         surfaces: Sequence[Surface],
         code: float,
-        split: Callable[[Part, float], Iterator[Part]],
-    ) -> list[Part]:
-        parts: list[Part] = []
+        split: Callable[[PaintedPart, float], Iterator[PaintedPart]],
+    ) -> list[PaintedPart]:
+        parts: list[PaintedPart] = []
         for surface in surfaces:
             try:
                 if surface.shape.changes_topology and surface.shape.is_empty(code):
                     continue
                 tolerance = self._tolerance(surface, code)
                 mesh, copies = surface.shape.mesh(code, tolerance), np.arange(surface.copies)
-                whole = Part(surface.path, mesh, _COLLIDER, surface, tolerance, copies=copies)
+                whole = PaintedPart(
+                    surface.path, mesh, _COLLIDER, surface, tolerance, copies=copies
+                )
                 parts += list(split(whole, code))
             except UNDRAWABLE:
                 self._undrawable[surface.path] = None
         return parts
 
-    def _painted(self, whole: Part, code: float) -> Iterator[Part]:
+    def _painted(self, whole: PaintedPart, code: float) -> Iterator[PaintedPart]:
         assert whole.surface is not None
         # The pieces of one object often overlap, and would speckle in different greys.
         owner = whole.path.rpartition("/")[0] if whole.path.count("/") > 2 else whole.path
@@ -191,7 +200,7 @@ class Studio:
         has_rims = surface.prim.GetTypeName().startswith(("Cylinder", "Cone"))
         return size / (3000 if has_rims else 400) or np.inf
 
-    def _thinned(self, parts: list[Part], most_triangles: int) -> list[Part]:
+    def _thinned(self, parts: list[PaintedPart], most_triangles: int) -> list[PaintedPart]:
         thinned = within_budget(parts, most_triangles)
         before, after = (sum(part.triangle_count for part in each) for each in (parts, thinned))
         if after < before:
@@ -207,7 +216,7 @@ def _collides(prim: Usd.Prim) -> bool:
     return False
 
 
-def _as_collider(whole: Part, _: float) -> Iterator[Part]:
+def _as_collider(whole: PaintedPart, _: float) -> Iterator[PaintedPart]:
     assert whole.surface is not None
     part, prim = replace(whole, is_collider=True), whole.surface.prim
     if UsdPhysics.MeshCollisionAPI(prim).GetApproximationAttr().Get() == "convexHull":

@@ -9,7 +9,7 @@ from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pictures.moments import RunMotion
-from acceptance_pipeline.scene.pictures.parts import Part, evenly
+from acceptance_pipeline.scene.pictures.parts import PaintedPart, evenly
 from acceptance_pipeline.scene.pictures.studio import UNDRAWABLE, Studio
 from acceptance_pipeline.scene.transforms import own_key_codes, transform_chain, world_matrices
 
@@ -39,7 +39,7 @@ class Take:
     points: Mapping[int, Array] = field(default_factory=dict)
 
 
-def simulated_take(parts: Mapping[int, Part], code: float, motion: RunMotion) -> Take:
+def simulated_take(parts: Mapping[int, PaintedPart], code: float, motion: RunMotion) -> Take:
     bodies = {number: motion.body_of(part) for number, part in parts.items()}
     return Take(
         run=motion.run.name,
@@ -53,7 +53,7 @@ def simulated_take(parts: Mapping[int, Part], code: float, motion: RunMotion) ->
 
 def authored_take(
     studio: Studio,
-    parts: Mapping[int, Part],
+    parts: Mapping[int, PaintedPart],
     spans: Mapping[int, tuple[float, float]],
     telling_s: Sequence[float],
 ) -> Take:
@@ -105,14 +105,14 @@ def authored_take(
     return Take(None, clock.elapsed_s(codes), frames, bases, moves, movers, tracks, points)
 
 
-def _needs_a_track(part: Part) -> bool:
+def _needs_a_track(part: PaintedPart) -> bool:
     """Instances, and what comes and goes, do not simply ride a prim."""
     assert part.surface is not None
     blinks = any(each.ValueMightBeTimeVarying() for each in part.surface.visibility)
     return blinks or (bool(part.surface.instancing) and part.surface.moves)
 
 
-def _carrier(part: Part) -> Usd.Prim | None:
+def _carrier(part: PaintedPart) -> Usd.Prim | None:
     """The nearest prim whose transform is animated."""
     assert part.surface is not None
     links = [] if part.surface.instancing else transform_chain(part.surface.carrier)

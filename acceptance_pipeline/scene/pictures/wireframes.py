@@ -12,7 +12,7 @@ from pxr import Usd, UsdPhysics
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pictures.moments import PlacedPart
 from acceptance_pipeline.scene.pictures.paint import Paint
-from acceptance_pipeline.scene.pictures.parts import Part, cell_numbers, within_budget
+from acceptance_pipeline.scene.pictures.parts import PaintedPart, cell_numbers, within_budget
 from acceptance_pipeline.scene.pictures.shots import Wireframe
 from acceptance_pipeline.scene.pictures.studio import Studio
 from acceptance_pipeline.scene.transforms import rotations, transform_chain, world_matrices
@@ -85,7 +85,7 @@ def outline(mesh: TriangleMesh) -> Array:
 
 def _segments_m(placed: Sequence[PlacedPart]) -> Array:
     mesh = joined([TriangleMesh(each.points_m, each.triangles) for each in placed])
-    (thinned,) = within_budget([Part("", mesh, Paint(np.ones(3)))], _MOST_TRIANGLES)
+    (thinned,) = within_budget([PaintedPart("", mesh, Paint(np.ones(3)))], _MOST_TRIANGLES)
     return outline(thinned.mesh)
 
 
