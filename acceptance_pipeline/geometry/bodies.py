@@ -6,20 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from acceptance_pipeline.geometry.pieces import Piece, Pieces, Solid
+from acceptance_pipeline.geometry.pieces import Piece, PlacedSolid, ShapePieces
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.proximity import Proximity
 from acceptance_pipeline.scene.shapes import LocalShape
 from acceptance_pipeline.scene.surface import Surface, largest_scale, placed_points
 
 
-class Playback:
+class SurfacePlayback:
     """Works out once whatever does not change, for triangles within `tolerance_m` of the truth."""
 
     def __init__(self, surfaces: Sequence[Surface], tolerance_m: float) -> None:
         self.surfaces, self.tolerance_m = surfaces, tolerance_m
         self._posed: dict[Surface, PosedSurface] = {}
-        self._pieces: dict[tuple[LocalShape, float | None], Pieces] = {}
+        self._pieces: dict[tuple[LocalShape, float | None], ShapePieces] = {}
         self._trees: dict[Piece, Proximity] = {}
 
     def at(self, surface: Surface, code: float) -> "PosedSurface":
@@ -28,13 +28,13 @@ class Playback:
             last = self._posed[surface] = PosedSurface(self, surface, code)
         return last
 
-    def pieces(self, posed: "PosedSurface") -> Pieces:
+    def pieces(self, posed: "PosedSurface") -> ShapePieces:
         shape = posed.surface.shape
         triangles = shape.triangles(posed.code, posed.tolerance)
         known = self._pieces.get((shape, posed.tolerance))
         if known is None or known.triangles is not triangles:
             codes = shape.sample_codes(posed.code)
-            known = Pieces(triangles, [shape.points(code, posed.tolerance) for code in codes])
+            known = ShapePieces(triangles, [shape.points(code, posed.tolerance) for code in codes])
             self._pieces[shape, posed.tolerance] = known
         return known
 
@@ -47,7 +47,7 @@ class Playback:
 class PosedSurface:
     """One surface at one time. `copies` are the numbers of those that are drawn."""
 
-    def __init__(self, playback: Playback, surface: Surface, code: float) -> None:
+    def __init__(self, playback: SurfacePlayback, surface: Surface, code: float) -> None:
         self.playback, self.surface, self.code = playback, surface, code
         self.copies = surface.shown_copies(code)
         self._bodies: dict[int, DrawnBody] = {}
@@ -65,7 +65,7 @@ class PosedSurface:
         return self.surface.matrices_m(self.code)
 
     @cached_property
-    def pieces(self) -> Pieces:
+    def pieces(self) -> ShapePieces:
         return self.playback.pieces(self)
 
     @cached_property
@@ -99,7 +99,7 @@ class DrawnBody:
         # A proxy, so that a moment's arrays are freed with it and do not wait for the collector.
         self.posed: PosedSurface = weakref.proxy(posed)
         self.copy, self.matrix_m = copy, posed.matrices_m[copy]
-        self._solids: dict[int, Solid] = {}
+        self._solids: dict[int, PlacedSolid] = {}
 
     @property
     def name(self) -> str:
@@ -114,12 +114,12 @@ class DrawnBody:
     def piece_boxes(self) -> tuple[Array, Array]:
         return self.posed.pieces.boxes(self.points_m)
 
-    def solid(self, number: int) -> Solid:
+    def solid(self, number: int) -> PlacedSolid:
         if number not in self._solids:
             posed, piece = self.posed, self.posed.pieces.all[number]
             is_rigid = not posed.surface.deforms and _scales_alike(self.matrix_m)
             tree = posed.playback.local_tree(piece, posed.local_points) if is_rigid else None
-            self._solids[number] = Solid(piece, self.points_m, tree, self.matrix_m)
+            self._solids[number] = PlacedSolid(piece, self.points_m, tree, self.matrix_m)
         return self._solids[number]
 
 

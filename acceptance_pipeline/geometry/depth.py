@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acceptance_pipeline.geometry.pieces import Solid
+from acceptance_pipeline.geometry.pieces import PlacedSolid
 from acceptance_pipeline.scene.geometry import Array, Indices, unit
 from acceptance_pipeline.scene.proximity import closest_on_triangles
 
@@ -63,7 +63,7 @@ def triangles_within(points_m: Array, triangles: Indices, low: Array, high: Arra
     return corners
 
 
-def deepest(corners: Array, solid: Solid, goal: DepthGoal, best: Depth) -> Depth:
+def deepest(corners: Array, solid: PlacedSolid, goal: DepthGoal, best: Depth) -> Depth:
     """`best` is the deepest point known so far at this moment."""
     planes = _Planes(solid, corners)
     ceilings = planes.ceilings(corners)
@@ -95,7 +95,7 @@ def deepest(corners: Array, solid: Solid, goal: DepthGoal, best: Depth) -> Depth
 class _Planes:
     """No point is deeper in a solid than it is behind any plane that the solid lies behind."""
 
-    def __init__(self, solid: Solid, corners: Array) -> None:
+    def __init__(self, solid: PlacedSolid, corners: Array) -> None:
         mesh, normals = solid.mesh, [np.eye(3)]
         if len(mesh.triangles) <= _FEW_FACES:
             normals.append(mesh.areas())
@@ -126,7 +126,7 @@ def _deeper(best: Depth, points: Array, depths: Array, ways: Array) -> Depth:
     return Depth(float(depths[row]), points[row], unit(ways[row]), best.is_settled)
 
 
-def _local_ceilings(corners: Array, depths: Array, nearest: Indices, solid: Solid) -> Array:
+def _local_ceilings(corners: Array, depths: Array, nearest: Indices, solid: PlacedSolid) -> Array:
     """Depth changes no faster than place, and the distance to one triangle peaks at a corner."""
     radii = np.linalg.norm(corners - corners.mean(axis=1, keepdims=True), axis=2).max(axis=1)
     faces = np.repeat(solid.mesh.points[solid.mesh.triangles[nearest]], 3, axis=0)
@@ -136,7 +136,7 @@ def _local_ceilings(corners: Array, depths: Array, nearest: Indices, solid: Soli
     return ceilings
 
 
-def _only_grazes(corners: Array, ceilings: Array, solid: Solid, limit_m: float) -> Array:
+def _only_grazes(corners: Array, ceilings: Array, solid: PlacedSolid, limit_m: float) -> Array:
     """A triangle that comes clear when no corner moves over the limit is no deeper than that.
 
     This settles faces that rest on each other, which halving alone would follow along every edge.

@@ -15,7 +15,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import MOST_FAULTS, Fault
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import compared, counted, quantity
-from acceptance_pipeline.geometry.bodies import DrawnBody, Playback
+from acceptance_pipeline.geometry.bodies import DrawnBody, SurfacePlayback
 from acceptance_pipeline.geometry.parameters import ConnectedParameters
 from acceptance_pipeline.geometry.subjects import (
     CURVED_M,
@@ -82,7 +82,7 @@ class _Link:
 
 def connected(context: CheckContext, parameters: ConnectedParameters) -> Outcome:
     surfaces, limit_m = drawn_beneath(context, parameters.path), parameters.max_gap_m
-    playback = Playback(surfaces, max(limit_m / 4, CURVED_M / 2))
+    playback = SurfacePlayback(surfaces, max(limit_m / 4, CURVED_M / 2))
     shells = _shells(playback, clock_of(context, surfaces).start_code)
     if not shells:
         raise nothing_drawn(parameters.path, " at the start")
@@ -126,7 +126,7 @@ def connected(context: CheckContext, parameters: ConnectedParameters) -> Outcome
     )
 
 
-def _shells(playback: Playback, code: float) -> list[_PlacedShell]:
+def _shells(playback: SurfacePlayback, code: float) -> list[_PlacedShell]:
     drawn = [posed for each in playback.surfaces if len((posed := playback.at(each, code)).copies)]
     if sum(len(posed.copies) * len(posed.pieces.all) for posed in drawn) > MOST_SHELLS:
         reason = f"Over {MOST_SHELLS:,} shells are drawn. Ask about a part of the scene."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acceptance_pipeline.geometry.bodies import Playback, PosedSurface
+from acceptance_pipeline.geometry.bodies import PosedSurface, SurfacePlayback
 from acceptance_pipeline.geometry.pieces import Piece
 from acceptance_pipeline.scene.geometry import Array, Indices, unit
 from acceptance_pipeline.scene.proximity import Mask, Proximity
@@ -25,10 +25,10 @@ class Touches:
     triangles: Indices
 
 
-class Ground:
+class DrawnGround:
     """All copies as one mesh, whose triangles keep their numbers from one time to the next."""
 
-    def __init__(self, playback: Playback, code: float, up: int) -> None:
+    def __init__(self, playback: SurfacePlayback, code: float, up: int) -> None:
         self._playback, self._up = playback, up
         posed = [playback.at(surface, code) for surface in playback.surfaces]
         triangles, kinds, owners, first_point, first_copy = [], [], [], 0, 0

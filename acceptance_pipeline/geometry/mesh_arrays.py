@@ -22,7 +22,7 @@ _INDEXED = {"holeIndices": "face", "creaseIndices": "point", "cornerIndices": "p
 
 
 @dataclass(frozen=True, eq=False)
-class Flaw:
+class MeshFlaw:
     """`finding` follows the mesh's path, and `point` is in its axes.
 
     After a flaw that `is_fatal`, the mesh's faces cannot be read.
@@ -55,7 +55,7 @@ class MeshArrays:
     """
 
     def __init__(self, shape: LocalShape, start: float) -> None:
-        self.flaws: list[Flaw] = []
+        self.flaws: list[MeshFlaw] = []
         self.faces: MeshFaces | None = None
         if not (shape.is_mesh or shape.is_strands):
             return
@@ -67,19 +67,19 @@ class MeshArrays:
         ]
         keys = [attribute.GetTimeSamples() for attribute in shape.animated]
         keys += [each.GetTimeSamples() for each in self._primvars if each.ValueMightBeTimeVarying()]
-        first: dict[Usd.Attribute | None, Flaw] = {}
+        first: dict[Usd.Attribute | None, MeshFlaw] = {}
         for code in dict.fromkeys([start, *sorted(set().union(*keys))]):
             for flaw in self._flaws_at(code):
                 first.setdefault(flaw.attribute, flaw)
         self.flaws = list(first.values())
 
-    def _flaws_at(self, code: float) -> Iterator[Flaw]:
+    def _flaws_at(self, code: float) -> Iterator[MeshFlaw]:
         prim, points = self._prim, self._shape.authored_points(code)
         if not np.isfinite(points).all():
             bad = int((~np.isfinite(points)).any(axis=1).sum())
             finding = f"has {counted(bad, 'point')} with a coordinate that is not finite"
             fix, attribute = "Delete or rebuild those points.", prim.GetAttribute("points")
-            yield Flaw("geometry_not_finite", finding, fix, attribute, is_fatal=True)
+            yield MeshFlaw("geometry_not_finite", finding, fix, attribute, is_fatal=True)
         if not self._shape.is_mesh or self._shape.is_empty(code):
             return
         corners = prim.GetAttribute("faceVertexIndices")
@@ -92,7 +92,9 @@ class MeshArrays:
                 f"lists {counted(len(indices), 'face corner')}, but its faceVertexCounts add up to "
                 f"{counts.sum():,}"
             )
-            yield Flaw("indices_misfit", finding, "Export its faces again.", corners, is_fatal=True)
+            yield MeshFlaw(
+                "indices_misfit", finding, "Export its faces again.", corners, is_fatal=True
+            )
             return
         yield from _strays(corners, indices, len(points), "point", is_fatal=True)
         if self.faces is None:
@@ -102,7 +104,7 @@ class MeshArrays:
         sizes = {"face": len(counts), "point": len(points), "face corner": len(indices)}
         yield from self._misfits(code, sizes)
 
-    def _misfits(self, code: float, sizes: dict[str, int]) -> Iterator[Flaw]:
+    def _misfits(self, code: float, sizes: dict[str, int]) -> Iterator[MeshFlaw]:
         prim, mesh = self._prim, UsdGeom.Mesh(self._prim)
         lists = [
             (prim.GetAttribute(name), noun)
@@ -123,7 +125,7 @@ class MeshArrays:
 
 def _primvar_misfits(
     primvar: UsdGeom.Primvar, code: float, sizes: dict[str, int]
-) -> Iterator[Flaw]:
+) -> Iterator[MeshFlaw]:
     if (values := primvar.Get(code)) is None:
         return
     count = len(values) if primvar.GetTypeName().isArray else 1
@@ -137,20 +139,20 @@ def _primvar_misfits(
 
 def _miscounts(
     attribute: Usd.Attribute, count: int, interpolation: str, width: int, sizes: dict[str, int]
-) -> Iterator[Flaw]:
+) -> Iterator[MeshFlaw]:
     if (noun := _PER.get(interpolation)) and count != width * sizes[noun]:
         name = attribute.GetName()
         finding = f"has {counted(count, 'value')} of {name} for {counted(sizes[noun], noun)}"
         fix = f"Give {name} {width * sizes[noun]:,} values, or correct its interpolation."
-        yield Flaw("primvar_misfit", finding, fix, attribute)
+        yield MeshFlaw("primvar_misfit", finding, fix, attribute)
 
 
 def _strays(
     attribute: Usd.Attribute, indices: Indices, count: int, noun: str, is_fatal: bool = False
-) -> Iterator[Flaw]:
+) -> Iterator[MeshFlaw]:
     if len(indices) and (indices.min() < 0 or indices.max() >= count):
         stray = indices.min() if indices.min() < 0 else indices.max()
         name = attribute.GetName()
         finding = f"has the index {stray} in {name}, and only {counted(count, noun)}"
         fix = f"Export it again, so that {name} fits its {noun}s."
-        yield Flaw("indices_misfit", finding, fix, attribute, is_fatal=is_fatal)
+        yield MeshFlaw("indices_misfit", finding, fix, attribute, is_fatal=is_fatal)

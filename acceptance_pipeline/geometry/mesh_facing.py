@@ -11,7 +11,7 @@ import numpy as np
 from pxr import Usd
 
 from acceptance_pipeline.contract.quantities import counted
-from acceptance_pipeline.geometry.mesh_arrays import Flaw, MeshFaces
+from acceptance_pipeline.geometry.mesh_arrays import MeshFaces, MeshFlaw
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.proximity import Mask
 from acceptance_pipeline.scene.shells import Shells
@@ -42,16 +42,16 @@ def suspects(meshes: Sequence[MeshFaces], must_be_closed: bool) -> Mask:
     return found
 
 
-def facing_flaws(prim: Usd.Prim, mesh: TriangleMesh, must_be_closed: bool) -> Iterator[Flaw]:
+def facing_flaws(prim: Usd.Prim, mesh: TriangleMesh, must_be_closed: bool) -> Iterator[MeshFlaw]:
     indices, welded = prim.GetAttribute("faceVertexIndices"), Shells(mesh.welded())
     # Welding joins shells that touch, and then the larger could hide which way the smaller faces.
     views = [welded] if len(welded.mesh.points) == len(mesh.points) else [welded, Shells(mesh)]
     for finding, point in islice(_inside_out(views), 1):
-        yield Flaw("mesh_inside_out", finding, _RECALCULATE, indices, point)
+        yield MeshFlaw("mesh_inside_out", finding, _RECALCULATE, indices, point)
     if must_be_closed and len(rim := welded.rim_corners):
         finding = f"is not closed: it has {counted(len(rim), 'edge')} on the rim of a hole"
         fix = "Fill its holes, and merge vertices that almost meet."
-        yield Flaw("mesh_open", finding, fix, indices, _corner(welded, rim))
+        yield MeshFlaw("mesh_open", finding, fix, indices, _corner(welded, rim))
 
 
 def _screen(points: Array, counts: Indices, tails: Indices, signs: Indices) -> tuple[Mask, Mask]:

@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Fault, first_faults
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed
 from acceptance_pipeline.contract.quantities import counted, listed
-from acceptance_pipeline.geometry.mesh_arrays import Flaw, MeshArrays, MeshFaces
+from acceptance_pipeline.geometry.mesh_arrays import MeshArrays, MeshFaces, MeshFlaw
 from acceptance_pipeline.geometry.mesh_facing import facing_flaws, suspects
 from acceptance_pipeline.geometry.parameters import MeshesParameters
 from acceptance_pipeline.geometry.subjects import fault_of, nothing_drawn
@@ -49,7 +49,7 @@ def meshes(context: CheckContext, parameters: MeshesParameters) -> Outcome:
     return failed(found[0][1].code, reason, faults=faults, prims=tuple(faulty[:50]), **fields)
 
 
-def _fault(context: CheckContext, surface: Surface, flaw: Flaw, code: float) -> Fault:
+def _fault(context: CheckContext, surface: Surface, flaw: MeshFlaw, code: float) -> Fault:
     world_m = None
     if flaw.point is not None and not surface.shape.skin:
         # A fault that is not about size is reported even where the scene has no units.
@@ -63,8 +63,8 @@ def _fault(context: CheckContext, surface: Surface, flaw: Flaw, code: float) -> 
 
 def _flaws_by_shape(
     shapes: Iterable[LocalShape], start: float, must_be_closed: bool
-) -> dict[LocalShape, list[Flaw]]:
-    flaws: dict[LocalShape, list[Flaw]] = {}
+) -> dict[LocalShape, list[MeshFlaw]]:
+    flaws: dict[LocalShape, list[MeshFlaw]] = {}
     waiting: dict[LocalShape, MeshFaces] = {}
     corners = 0
 
@@ -91,17 +91,17 @@ def _flaws_by_shape(
     return flaws
 
 
-def _rig_flaws(shape: LocalShape, code: float) -> list[Flaw]:
+def _rig_flaws(shape: LocalShape, code: float) -> list[MeshFlaw]:
     try:
         if (shape.skin or shape.blend) and not np.isfinite(shape.cage(code)).all():
             finding = "is posed by a rig whose values are not finite"
-            return [Flaw("geometry_not_finite", finding, "Export its rig again.")]
+            return [MeshFlaw("geometry_not_finite", finding, "Export its rig again.")]
     except MissingEvidenceError as error:
         return [_refusal(error, shape)]
     return []
 
 
-def _examined(shape: LocalShape, code: float, must_be_closed: bool) -> list[Flaw]:
+def _examined(shape: LocalShape, code: float, must_be_closed: bool) -> list[MeshFlaw]:
     try:
         mesh = triangulate(shape.prim, Usd.TimeCode(code))
     except MissingEvidenceError as error:
@@ -111,12 +111,12 @@ def _examined(shape: LocalShape, code: float, must_be_closed: bool) -> list[Flaw
     return []
 
 
-def _refusal(error: MissingEvidenceError, shape: LocalShape) -> Flaw:
+def _refusal(error: MissingEvidenceError, shape: LocalShape) -> MeshFlaw:
     fault = fault_of(error, str(shape.prim.GetPath()))
-    return Flaw(error.code, fault.finding.removeprefix(fault.subject).strip(" ."), fault.fix)
+    return MeshFlaw(error.code, fault.finding.removeprefix(fault.subject).strip(" ."), fault.fix)
 
 
-def _placement_flaws(surface: Surface, code: float) -> Iterator[Flaw]:
+def _placement_flaws(surface: Surface, code: float) -> Iterator[MeshFlaw]:
     try:
         codes = surface.key_codes().tolist() if surface.moves else []
         is_finite = all(np.isfinite(surface.matrices(each)).all() for each in [code, *codes])
@@ -127,4 +127,6 @@ def _placement_flaws(surface: Surface, code: float) -> Iterator[Flaw]:
         raise
     if not is_finite:
         finding = "is placed by a transform that is not finite"
-        yield Flaw("transform_not_finite", finding, "Author finite transforms on it and above it.")
+        yield MeshFlaw(
+            "transform_not_finite", finding, "Author finite transforms on it and above it."
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import quantity
-from acceptance_pipeline.geometry.bodies import DrawnBody, Playback
+from acceptance_pipeline.geometry.bodies import DrawnBody, SurfacePlayback
 from acceptance_pipeline.geometry.depth import Depth, DepthGoal, deepest, triangles_within
 from acceptance_pipeline.geometry.subjects import CURVED_M, TOUCH_M, at_least_touching
 from acceptance_pipeline.scene.geometry import Array, Indices, unit
@@ -26,7 +26,7 @@ _Copy = tuple[Surface, int]
 
 
 @dataclass(eq=False)
-class Overlap:
+class BodyOverlap:
     """Two bodies over the whole interval. `depth.way_out` is the way for `one` to move.
 
     `codes` lists the times at which it is past the limit, and `doubt` says why it may be.
@@ -53,13 +53,13 @@ class OverlapSearch:
     After that only its figures can change, so it is measured less often as the work mounts.
     """
 
-    def __init__(self, playback: Playback, wanted: Wanted, limit_m: float) -> None:
+    def __init__(self, playback: SurfacePlayback, wanted: Wanted, limit_m: float) -> None:
         self._playback, surfaces = playback, playback.surfaces
         self._moments = self._work_on_faults = 0
         self._wanted, self._limit_m = wanted, at_least_touching(limit_m)
         self._changes = np.array([surface.changes for surface in surfaces])
-        self._overlaps: dict[tuple[_Copy, _Copy], Overlap] = {}
-        self._still: list[Overlap] | None = None
+        self._overlaps: dict[tuple[_Copy, _Copy], BodyOverlap] = {}
+        self._still: list[BodyOverlap] | None = None
         self.has_seen_a_pair = False
 
     def depth_at(self, code: float) -> float:
@@ -81,7 +81,7 @@ class OverlapSearch:
                 overlap.codes.append(code)
         return max((overlap.last_m for overlap in present), default=0.0)
 
-    def overlaps(self) -> list[Overlap]:
+    def overlaps(self) -> list[BodyOverlap]:
         """Deepest first. That one is looked at more closely, at its worst moment."""
         found = sorted(self._overlaps.values(), key=lambda overlap: -overlap.depth.found_m)
         for overlap in found[:1]:
@@ -96,7 +96,7 @@ class OverlapSearch:
                 overlap.depth = max(overlap.depth, closer, key=lambda depth: depth.found_m)
         return found
 
-    def allowed_m(self, overlap: Overlap) -> float:
+    def allowed_m(self, overlap: BodyOverlap) -> float:
         """A depth found beyond this is a fault, whatever the triangles' error."""
         return self._limit_m + overlap.error_m
 
@@ -129,15 +129,15 @@ class OverlapSearch:
                 return True
         return False
 
-    def _overlap(self, one: _Copy, other: _Copy) -> Overlap:
-        return self._overlaps.setdefault((one, other), Overlap(one, other))
+    def _overlap(self, one: _Copy, other: _Copy) -> BodyOverlap:
+        return self._overlaps.setdefault((one, other), BodyOverlap(one, other))
 
-    def _bodies(self, overlap: Overlap, code: float) -> tuple[DrawnBody, DrawnBody]:
+    def _bodies(self, overlap: BodyOverlap, code: float) -> tuple[DrawnBody, DrawnBody]:
         ends = overlap.one, overlap.other
         one, other = (self._playback.at(surface, code).body(copy) for surface, copy in ends)
         return one, other
 
-    def _update(self, overlap: Overlap, code: float) -> None:
+    def _update(self, overlap: BodyOverlap, code: float) -> None:
         one, other = self._bodies(overlap, code)
         if not (overlap.one[0].deforms or overlap.other[0].deforms):
             arrangement, last = _arrangement(one.matrix_m, other.matrix_m), overlap.arrangement
@@ -156,7 +156,7 @@ class OverlapSearch:
         if depth.found_m > overlap.depth.found_m:
             overlap.depth, overlap.code = depth, code
 
-    def _measure(self, overlap: Overlap, one: DrawnBody, other: DrawnBody) -> Depth:
+    def _measure(self, overlap: BodyOverlap, one: DrawnBody, other: DrawnBody) -> Depth:
         """First, whether the true surfaces are within the limit. If not, whether they pass it."""
         known_m, depth = overlap.depth.found_m, Depth()
         if not (overlap.doubt or overlap.codes):

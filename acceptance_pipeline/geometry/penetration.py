@@ -9,8 +9,8 @@ from acceptance_pipeline.contract.fault import MOST_FAULTS, Fault, first_faults
 from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import compared, counted
-from acceptance_pipeline.geometry.bodies import Playback
-from acceptance_pipeline.geometry.overlaps import Overlap, OverlapSearch, Wanted
+from acceptance_pipeline.geometry.bodies import SurfacePlayback
+from acceptance_pipeline.geometry.overlaps import BodyOverlap, OverlapSearch, Wanted
 from acceptance_pipeline.geometry.parameters import PenetrationParameters
 from acceptance_pipeline.geometry.subjects import (
     CURVED_M,
@@ -32,7 +32,7 @@ def penetration(context: CheckContext, parameters: PenetrationParameters) -> Out
     limit_m = parameters.max_depth_m
     # Curved surfaces are cut finer only if their coarseness leaves the answer open.
     for tolerance_m in dict.fromkeys(max(limit_m / share, CURVED_M / 2) for share in (2, 16)):
-        search = OverlapSearch(Playback(surfaces, tolerance_m), wanted, limit_m)
+        search = OverlapSearch(SurfacePlayback(surfaces, tolerance_m), wanted, limit_m)
         depths_m = [search.depth_at(code) for code in frames.codes]
         overlaps = search.overlaps()
         deep = [each for each in overlaps if each.depth.found_m > search.allowed_m(each)]
@@ -93,7 +93,7 @@ def _matching(surfaces: Sequence[Surface], glob: str) -> Mask:
     return np.array([is_match(surface) for surface in surfaces])
 
 
-def _fault(context: CheckContext, overlap: Overlap, limit_m: float, frames: Frames) -> Fault:
+def _fault(context: CheckContext, overlap: BodyOverlap, limit_m: float, frames: Frames) -> Fault:
     depth, (subject, other), surface = overlap.depth, overlap.names, overlap.one[0]
     way_out = depth.way_out
     # The one that moves is the one to mend.

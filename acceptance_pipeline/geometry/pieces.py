@@ -39,7 +39,7 @@ class Piece:
         return TriangleMesh(points[self.rows], self.triangles[: None if with_caps else self.drawn])
 
 
-class Pieces:
+class ShapePieces:
     """The pieces of one shape. They hold for as long as its triangles do."""
 
     def __init__(self, triangles: Indices, poses: Sequence[Array]) -> None:
@@ -80,7 +80,7 @@ class Pieces:
         return np.concatenate(rows), np.cumsum([0, *map(len, rows[:-1])])
 
 
-class Solid:
+class PlacedSolid:
     """A piece with an inside, in world metres.
 
     A rigid one is asked in its own axes, through a `local` tree that all its poses share. That

@@ -9,8 +9,8 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Fault, first_faults
 from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import compared, counted, quantity
-from acceptance_pipeline.geometry.bodies import Playback
-from acceptance_pipeline.geometry.ground import Ground
+from acceptance_pipeline.geometry.bodies import SurfacePlayback
+from acceptance_pipeline.geometry.ground import DrawnGround
 from acceptance_pipeline.geometry.parameters import PlantedParameters
 from acceptance_pipeline.geometry.slides import Slide, SlideTracker
 from acceptance_pipeline.geometry.subjects import (
@@ -40,7 +40,7 @@ def planted(context: CheckContext, parameters: PlantedParameters) -> Outcome:
     )
     contact_m, limit_m = at_least_touching(parameters.contact_m), parameters.max_slide_m
     allowed_m = at_least_touching(limit_m)
-    ground = Ground(Playback(floors, contact_m / 2), frames.codes[0], up)
+    ground = DrawnGround(SurfacePlayback(floors, contact_m / 2), frames.codes[0], up)
     trackers = [SlideTracker(surface, ground, contact_m, up, allowed_m) for surface in walkers]
     lengths_m = []
     for code in frames.codes:

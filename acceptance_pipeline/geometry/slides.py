@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from acceptance_pipeline.geometry.ground import Ground
+from acceptance_pipeline.geometry.ground import DrawnGround
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.surface import Surface
 
@@ -34,7 +34,7 @@ class SlideTracker:
     """One surface's vertices. One is asked about again only when it may have come or gone."""
 
     def __init__(
-        self, surface: Surface, ground: Ground, contact_m: float, up: int, limit_m: float
+        self, surface: Surface, ground: DrawnGround, contact_m: float, up: int, limit_m: float
     ) -> None:
         self._surface, self._ground, self._up = surface, ground, up
         self._contact_m, self._limit_m = contact_m, limit_m

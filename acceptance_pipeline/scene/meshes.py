@@ -27,17 +27,14 @@ def shape_attributes(prim: Usd.Prim) -> list[Usd.Attribute]:
     return [attribute for name in names if (attribute := prim.GetAttribute(name))]
 
 
-def triangulate(
-    prim: Usd.Prim, time: Usd.TimeCode, tolerance: float = np.inf, points: Array | None = None
-) -> TriangleMesh:
+def triangulate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float = np.inf) -> TriangleMesh:
     """A Mesh or a built-in shape, with round ones to within `tolerance` (coarse by default).
 
-    A Mesh gives its faces as authored, less its holes: neither subdivided nor skinned. `points`
-    replaces its own.
+    A Mesh gives its faces as authored, less its holes: neither subdivided nor skinned.
     """
     kind = prim.GetTypeName()
     if prim.IsA(UsdGeom.Mesh):
-        return _from_faces(UsdGeom.Mesh(prim), time, points)
+        return _from_faces(UsdGeom.Mesh(prim), time)
     if kind not in SOLID_KINDS:
         raise MissingEvidenceError(
             "geometry_unsupported",
@@ -60,9 +57,8 @@ def is_left_handed(prim: Usd.Prim) -> bool:
     return bool(UsdGeom.Gprim(prim).GetOrientationAttr().Get() == UsdGeom.Tokens.leftHanded)
 
 
-def _from_faces(mesh: UsdGeom.Mesh, time: Usd.TimeCode, points: Array | None) -> TriangleMesh:
-    if points is None:
-        points = np.asarray(mesh.GetPointsAttr().Get(time) or [], dtype=float).reshape(-1, 3)
+def _from_faces(mesh: UsdGeom.Mesh, time: Usd.TimeCode) -> TriangleMesh:
+    points = np.asarray(mesh.GetPointsAttr().Get(time) or [], dtype=float).reshape(-1, 3)
     polygons = Polygons.of(mesh, time, len(points))
     require_finite(points[polygons.indices], mesh.GetPrim())
     corners, doubt = polygons.split(points)

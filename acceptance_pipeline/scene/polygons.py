@@ -11,7 +11,7 @@ from pxr import Usd, UsdGeom
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.geometry import Array, Indices, unit
 
-_MOST_CONCAVE_CORNERS = 1024
+MOST_CONCAVE_CORNERS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ def _clip_ears(corners: Array, normal: Array) -> Indices | None:
     ears: list[list[int]] = []
     place = misses = 0
     while len(left) > 3:
-        if misses > len(left) or len(corners) > _MOST_CONCAVE_CORNERS:
+        if misses > len(left) or len(corners) > MOST_CONCAVE_CORNERS:
             return None
         place %= len(left)
         ear = [left[place - 1], left[place], left[(place + 1) % len(left)]]

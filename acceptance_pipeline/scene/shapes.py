@@ -147,7 +147,8 @@ class LocalShape:
 
     def usual_error(self, code: float, tolerance: float | None = None) -> float:
         """The most that a curved surface lies from its triangles at the `sample_codes`."""
-        if not (self.is_round or self.is_subdivided):
+        is_curved = self.is_round or self.is_subdivided
+        if not (is_curved or (self.is_mesh and self._tessellation(code, tolerance).is_rough)):
             return 0.0
         if self.changes_topology or tolerance not in self._errors:
             meshes = (self.mesh(each, tolerance) for each in self.sample_codes(code))

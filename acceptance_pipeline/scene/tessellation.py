@@ -8,7 +8,7 @@ from pxr import UsdGeom
 
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.meshes import is_left_handed, require_finite
-from acceptance_pipeline.scene.polygons import Polygons
+from acceptance_pipeline.scene.polygons import MOST_CONCAVE_CORNERS, Polygons
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
 if TYPE_CHECKING:
@@ -52,6 +52,11 @@ class Tessellation:
         used = slice(len(points)) if is_used.all() else np.flatnonzero(is_used)
         triangles = (np.cumsum(is_used) - 1)[triangles]
         return cls(mesh, authored, point_count, tuple(cages), corners, triangles, used, doubt)
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether a concave face had too many corners to be covered exactly."""
+        return bool(self.doubt and self.authored.counts.max() > MOST_CONCAVE_CORNERS)
 
     def points(self, control: Array) -> Array:
         return self._used(self._refined(control))

@@ -136,3 +136,12 @@ def test_a_limit_surface_is_cut_finer_until_it_decides(between, limit_m, status)
     box(stage, "/W/A", (-1, -1, -1), (1, 1, 1), scheme="catmullClark")
     box(stage, "/W/B", (-2, -2, -2), (2, 2, 0.01 - 68 / 81))
     assert between(stage, limit_m).status is status
+
+
+def test_a_concave_face_of_very_many_corners_is_not_guessed_at(between):
+    stage = new_stage()
+    angles = np.linspace(0, 1.5 * np.pi, 600)
+    arc = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    mesh(stage, "/W/A", np.vstack([2 * arc, arc[::-1]]), [range(1200)])
+    box(stage, "/W/B", (-0.3, -0.3, -0.3), (0.3, 0.3, 0.3))
+    assert between(stage).status is Status.UNKNOWN
