@@ -1,8 +1,16 @@
 """URDF and MJCF as deliveries: which files are read, what is refused, and what is said of it."""
 
+import re
+from pkgutil import resolve_name
+from random import Random
+
 import pytest
 
 from acceptance_pipeline import evaluate
+from acceptance_pipeline.contract.errors import AcceptanceError
+from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.intake.formats.converters import converter_of
+from acceptance_pipeline.intake.formats.workspace import Workspace
 from tests.robots import (
     arm,
     box_link,
@@ -220,3 +228,40 @@ def test_equal_limits_lock_a_joint_unless_all_is_left_at_zero(run_check, effort,
     )
     record = run_check({"arm.urdf": text}, "physics.model/drives")
     assert (record.status, record.evidence.subjects) == (status, 1 if effort else 2)
+
+
+MECHANISM = mjcf(
+    '<geom type="plane" size="1 1 1"/><body name="a" pos="0 0 1"><joint name="a" range="-9 9"/>'
+    '<geom type="mesh" mesh="cube" contype="2"/><body name="b"><joint name="b" type="slide"/>'
+    '<geom size="0.1" rgba="1 0 0 1"/></body></body>',
+    '<asset><mesh file="cube.obj"/></asset><contact><exclude body1="a" body2="b"/></contact>',
+    '<tendon><fixed name="t"><joint joint="a" coef="1"/></fixed></tendon>',
+    '<equality><joint joint1="a" joint2="b"/><connect body1="b" anchor="0 0 0"/></equality>',
+    '<actuator><position tendon="t" kp="1"/></actuator>',
+)
+TRIALS = 900
+SLIPS = ("", "0", "-1", "nan", "1e400", "0 0 0", "1,5", "world", "a", "b", "free", "ball", "base")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.urdf", arm(link("tool", shape("visual", '<mesh filename="cube.obj"/>')))),
+        ("a.xml", MECHANISM),
+    ],
+    ids=["urdf", "mjcf"],
+)
+def test_no_slip_gives_a_traceback(deliver, tmp_path, name, text):
+    random, refused = Random(0), 0
+    places = list(re.finditer(r'(?<==")[^"]*|<[^<>]*/>| \w+="[^"]*"(?=/)', text))
+    for _ in range(TRIALS):
+        place = random.choice(places)
+        slip = "" if place[0].startswith(("<", " ")) else random.choice(SLIPS)
+        damaged = text[: place.start()] + slip + text[place.end() :]
+        files = {name: damaged, "cube.obj": cube_obj()}
+        try:
+            workspace = Workspace(deliver(files), files, name, tmp_path, Limits())
+            resolve_name(converter_of(name).convert)(workspace)
+        except AcceptanceError:
+            refused += 1
+    assert 0 < refused < TRIALS

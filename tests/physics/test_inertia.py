@@ -112,3 +112,7 @@ def test_the_step_to_a_hull_is_to_its_nearest_place_even_if_it_is_flat():
     for point in np.random.default_rng(0).uniform(-1, 2, (20, 3)):
         nearest = np.append(point[:2].clip(0, 1), 0)
         assert step_to_hull(point + 5e5, square) == pytest.approx(nearest - point, abs=1e-7)
+
+
+def test_next_to_no_mass_does_not_hide_a_vast_inertia(run_check):
+    assert run_check(stage(body("Link", CUBE, moments(1), mass=1e-10)), INERTIA).status == "FAIL"

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from acceptance_pipeline.fixtures.rigid_parts import body, box, joint, placed, prim, stage
-from tests.physics.scenes import edited, observed
+from tests.physics.scenes import edited, observed, with_prim
 from tests.robots import arm, box_link, cube_obj, link, mjcf, shape, urdf, urdf_joint
 
 MATCHES = "physics.model/matches_source"
@@ -150,3 +150,25 @@ def test_a_centre_that_neither_side_states_is_listed_and_not_compared(compare):
     record = compare(usd_arm(), edited(arm(), centre, "<inertial>"))
     assert (record.status, "/World/Arm/forearm" in record.evidence.unchecked[0]) == ("PASS", True)
     assert compare(usd_arm(), edited(arm(), centre, "<inertial><origin/>")).status == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("held_by", "text"), [("/World/Arm/upper_arm", "cannot move"), (None, "fixed to the world")]
+)
+def test_a_joint_that_the_scene_locks_is_a_difference(compare, held_by, text):
+    lock = joint(
+        "Fixed", "Lock", (held_by, "/World/Arm/forearm"), anchors=((0.32, 0, 0), (0, 0, 0))
+    )
+    record = compare(with_prim(usd_arm(), lock), arm())
+    assert (record.status, text in record.reason) == ("FAIL", True), record.reason
+
+
+def test_stacked_joints_must_keep_their_order(run_check):
+    def wrist(*joints):
+        return mjcf(f'<body name="hand">{"".join(joints)}<geom size="0.1" pos="1 0 0"/></body>')
+
+    joints = '<joint name="pitch" axis="0 1 0"/>', '<joint name="yaw" axis="0 0 1"/>'
+    for order, status in ((joints, "PASS"), (joints[::-1], "FAIL")):
+        owners = {"source.xml": wrist(*order)}
+        record = run_check({"a.xml": wrist(*joints)}, MATCHES, owners, source="source.xml")
+        assert record.status == status

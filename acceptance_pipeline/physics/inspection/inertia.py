@@ -35,11 +35,12 @@ from acceptance_pipeline.physics.inspection.welds import (
     welded_groups,
 )
 from acceptance_pipeline.physics.world.bodies import Body
+from acceptance_pipeline.physics.world.mass import MassProperties
 from acceptance_pipeline.physics.world.world import World, world_of
 
 _INERTIA_ATTRIBUTES = ("newton:inertia", "physics:diagonalInertia")
 # What converters and authors write for "no mass", on a frame or a fixed base.
-_NO_MASS_KG = 1e-9
+_NEXT_TO_NOTHING = 1e-9
 
 
 def inertia(context: CheckContext, parameters: Inertia) -> Outcome:
@@ -48,11 +49,13 @@ def inertia(context: CheckContext, parameters: Inertia) -> Outcome:
     if parameters.body:
         require_body(world, parameters.body)
     paths = [parameters.body] if parameters.body else list(world.bodies)
-    flaws, ratios, shapeless = [], [], []
+    flaws: list[Flaw] = []
+    ratios, shapeless, judged = [], [], set()
     for group in _judged_groups(world, paths):
         if not (group.has_geometry or group.is_partly_drawn):
             shapeless.append(group.path)
             continue
+        judged.update(group.paths)
         is_stated = any(_is_stated(context, world, body) for body in group.bodies)
         own: list[Flaw] = []
         if is_stated and (found := against_uniform(group)):
@@ -60,11 +63,10 @@ def inertia(context: CheckContext, parameters: Inertia) -> Outcome:
             own += _ratio_flaws(group, found, ratios[-1])
         own += _shape_flaws(group, is_stated and not own)
         flaws += own
-    judged = [path for path in paths if path not in shapeless]
     flaws = [*_obstacles(world, paths), *sorted(worst_first(flaws), key=_is_no_ratio)]
     if not judged:
-        finding = f"{listed(shapeless, 3)} has no shape to compare its inertia with."
-        flaws.append(doubt("geometry_absent", paths[0], finding, "Give it a collider."))
+        finding = f"{listed(paths, 3)} has no mass, or no shape to compare its inertia with."
+        flaws.append(doubt("geometry_absent", paths[0], finding, "Give it a mass and a collider."))
     measure = max(ratios, key=lambda ratio: ratio.observed, default=None)
     bodies = counted(len(judged), "rigid body", "rigid bodies")
     reason = f"The mass of {bodies} is plausibly distributed."
@@ -89,11 +91,19 @@ def _judged_groups(world: World, paths: list[str]) -> Iterator[WeldedGroup]:
     wanted = set(paths)
     for group in welded_groups(world):
         alone = [group_of(world, [path]) for path in group.paths if path in wanted]
-        alone = [each for each in alone if each.mass.kg > _NO_MASS_KG]
-        shaped = [each for each in alone if each.has_geometry or each.is_partly_drawn]
+        alone = [each for each in alone if not _is_nothing(each.mass)]
+        if group.mass.kg == 0 or (group.is_mounted and group.mass.kg < _NEXT_TO_NOTHING):
+            continue
+        shaped = [
+            each for each in alone if each.mass.kg and (each.has_geometry or each.is_partly_drawn)
+        ]
         yield from shaped
         if len(shaped) < len(alone):
             yield group
+
+
+def _is_nothing(mass: MassProperties) -> bool:
+    return max(mass.kg, float(np.trace(mass.inertia_kg_m2))) < _NEXT_TO_NOTHING
 
 
 def _is_stated(context: CheckContext, world: World, body: Body) -> bool:

@@ -1,12 +1,13 @@
 """How a scene's joints differ from its source's in type, place, axis, range and effort."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from acceptance_pipeline.contract.fault import Cause
-from acceptance_pipeline.contract.quantities import compared, quantity
+from acceptance_pipeline.contract.quantities import compared, listed, quantity
 from acceptance_pipeline.physics.inspection.flaws import Flaw, where_authored
 from acceptance_pipeline.physics.inspection.pairing import (
     ROUNDING,
@@ -44,7 +45,7 @@ def joint_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[F
             yield from _of_a_pair(pairing, pair, ends, parameters)
         elif joint.kind == "fixed":
             left = [each for each in left if not (each.kind == "fixed" and ends.agree(joint, each))]
-            if not ends.is_welded(joint):
+            if ends.is_welded(joint) is False:
                 finding = f"What {name} fixes together in the source is not fixed in the scene."
                 yield difference("/", finding, f"Convert {name} as a fixed joint.")
         elif closing := _closing(pairing, joint, left, ends, parameters.tolerance_m):
@@ -56,6 +57,38 @@ def joint_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[F
         finding = f"{joint.path} has no namesake in {parameters.source}."
         fix = f"Give {joint.path} its name in the source, or remove it."
         yield unpaired(joint.path, finding, fix)
+    yield from _mounts(pairing)
+    yield from _stacks(pairing)
+
+
+def _mounts(pairing: Pairing) -> Iterator[Flaw]:
+    """Only a base may be held still: one that no joint of the source moves."""
+    moved = {joint.body1 for joint in tree_joints(pairing.source) if not joint.is_rigid}
+    for joint in tree_joints(pairing.source):
+        if joint.body0 in moved:
+            moved.add(joint.body1)
+    counterparts = {pairing.links[path] for path in pairing.links if path in moved}
+    for group in welded_groups(pairing.scene):
+        is_held = group.is_mounted or any(body.is_kinematic for body in group.bodies)
+        for path in sorted(counterparts.intersection(group.paths))[:1] if is_held else ():
+            finding = f"{path} is kinematic or fixed to the world, and moves in the source."
+            yield difference(path, finding, f"Leave {path} to its joints.")
+
+
+def _stacks(pairing: Pairing) -> Iterator[Flaw]:
+    """Joints that share a pair of links give other motions in another order."""
+    stacks = defaultdict(list)
+    for joint in tree_joints(pairing.source):
+        if joint.stack and joint.path in pairing.joints:
+            stacks[joint.stack].append(pairing.joints[joint.path].scene)
+    for joints in stacks.values():
+        wanted = [joint.path for joint in joints]
+        found = [
+            path for path, joint in pairing.scene.joints.items() if joint.stack and path in wanted
+        ]
+        if len(wanted) > 1 and found != wanted:
+            finding = f"{listed(wanted)} do not add their motions in the source's order."
+            yield difference(wanted[0], finding, "Stack them, and list them in that order.")
 
 
 class _Ends:
@@ -76,9 +109,10 @@ class _Ends:
         wanted = {self._of_source.get(end) for end in (own.body0, own.body1)}
         return wanted == {self._of_scene.get(end) for end in (other.body0, other.body1)}
 
-    def is_welded(self, own: Joint) -> bool:
+    def is_welded(self, own: Joint) -> bool | None:
+        """Whether the scene welds the two links. None if it lacks one of them."""
         ends = [self._links[end] for end in (own.body0, own.body1) if end and end in self._links]
-        return len({self._of_scene[end] for end in ends}) <= 1
+        return self._of_scene[ends[0]] == self._of_scene[ends[1]] if len(ends) == 2 else None
 
 
 def _closing(
@@ -104,6 +138,9 @@ def _of_a_pair(
     if not ends.agree(pair.source, own):
         finding = f"{path} joins other links than it does in the source."
         yield difference(path, finding, f"Set the two bodies of {path} as the source has them.")
+    elif ends.is_welded(pair.source):
+        finding = f"{path} cannot move, because a fixed joint ties its two links together."
+        yield difference(path, finding, f"Remove the fixed joint that locks {path}.")
     yield from _axis(pairing, pair, parameters)
     if own.has_one_axis:
         yield from _range(pairing, pair, parameters.tolerance)

@@ -29,13 +29,13 @@ _NO_MASS_KG = 1e-9
 def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Flaw]:
     """An importer may merge a link into one that it is welded to, or leave out an empty one."""
     source, scene = pairing.source, pairing.scene
-    merged, group_kg = defaultdict(list), {}
+    merged, welded = defaultdict(list), {}
     parents = {
         joint.body1: joint.body0 for joint in source.joints.values() if not joint.is_excluded
     }
     for group in welded_groups(source):
         kept = [path for path in group.paths if path in pairing.links]
-        group_kg |= dict.fromkeys(kept, group.mass.kg)
+        welded |= dict.fromkeys(kept, group)
         for path in group.paths:
             host: str | None = path
             while host in group.paths and host not in kept:
@@ -55,9 +55,9 @@ def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Fl
             dropped = [each for each in members if each != path and source.bodies[each].mass.kg]
             yield from (_absent(pairing, each) for each in dropped)
             wanted = group_of(source, set(members).difference(dropped))
-        # A mass of 0 is, to OpenUSD, one to work out, which may come to a few grams on a frame.
-        is_a_frame = wanted.mass.kg <= _NO_MASS_KG
-        if not (is_a_frame and found_kg <= parameters.tolerance * group_kg[path]):
+        # To OpenUSD a mass of 0 is one to work out. On a frame or a fixed base that does nothing.
+        is_idle = found_kg <= parameters.tolerance * welded[path].mass.kg or welded[path].is_mounted
+        if wanted.mass.kg > _NO_MASS_KG or found.mass.is_authored or not is_idle:
             yield from _mass(wanted, found, pairing.before[path], parameters)
         yield from collider_differences(wanted, found, pairing.before[path], parameters.tolerance_m)
 

@@ -28,7 +28,8 @@ from acceptance_pipeline.physics.world.world import World, world_of
 
 def sanity(context: CheckContext, parameters: Sanity) -> Outcome:
     world, left_out = _without_excluded(world_of(context), parameters.exclude)
-    groups = [group for group in welded_groups(world, left_out) if not _is_a_mount(group)]
+    groups = welded_groups(world, left_out)
+    groups = [group for group in groups if not (group.is_empty and group.is_mounted)]
     joints = [joint for joint in world.joints.values() if joint.prim not in left_out]
     flaws: list[Flaw] = []
     try:
@@ -75,13 +76,6 @@ def _without_excluded(world: World, globs: str | Sequence[str]) -> tuple[World, 
         obstacles=tuple(found for found in world.obstacles if found.prim not in left_out),
     )
     return kept, left_out
-
-
-def _is_a_mount(group: WeldedGroup) -> bool:
-    """An empty frame that is fixed to the world."""
-    fixed = (joint for joint in group.world.joints.values() if joint.kind == "fixed")
-    tied = (joint.body0 or joint.body1 for joint in fixed if None in (joint.body0, joint.body1))
-    return group.is_empty and not set(group.paths).isdisjoint(tied)
 
 
 def _flaws(

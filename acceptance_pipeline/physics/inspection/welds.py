@@ -50,6 +50,14 @@ class WeldedGroup:
         return not (self.mass.kg or self.has_geometry or self.is_partly_drawn)
 
     @property
+    def is_mounted(self) -> bool:
+        """Whether a fixed joint ties it to the world."""
+        fixed = (joint for joint in self.world.joints.values() if joint.kind == "fixed")
+        return any(
+            {joint.body0, joint.body1} == {None, path} for joint in fixed for path in self.paths
+        )
+
+    @property
     def is_partly_drawn(self) -> bool:
         """Whether a conversion lost some of what it draws."""
         prims = map(self.world.source.prim, self.paths)

@@ -109,7 +109,8 @@ def _write_mass(prims: RobotPrims, index: int, link: Usd.Prim) -> None:
     is_stated = body.name in prims.robot.stated_inertias
     has_colliders = (model.geom_contype | model.geom_conaffinity)[model.geom_bodyid == index].any()
     kg = float(body.mass[0])
-    if kg == 0 and not (has_colliders and (is_stated or not prims.robot.is_urdf)):
+    would_be_weighed = has_colliders and (is_stated or not prims.robot.is_urdf)
+    if not (kg or body.inertia.any() or would_be_weighed):
         return
     kg = kg or _NO_MASS_KG
     moments = body.inertia if body.inertia.any() else np.full(3, abs(kg) * _POINT_RADIUS_M**2)
