@@ -6,9 +6,9 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from embreex import mesh_construction, rtcore, rtcore_scene
 from numpy.typing import NDArray
 
+from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.pictures.camera import Camera
 from acceptance_pipeline.scene.pictures.moments import PlacedPart
@@ -53,8 +53,7 @@ class RayScene:
             [each.triangles + first for each, first in zip(placed, first_points, strict=True)],
             dtype=np.int32,
         )
-        self._embree = rtcore_scene.EmbreeScene(_device(), robust=True)
-        mesh_construction.TriangleMesh(self._embree, self._points, self._triangles)
+        self._embree = _embree_scene(self._points, self._triangles)
 
     def through_pixels(self, camera: Camera, x_px: Floats, y_px: Floats) -> Hits:
         right, up, back = camera.axes
@@ -105,9 +104,22 @@ class RayScene:
         return Hits(rays, triangles, self._part_of[triangles], u, v, normals, distances)
 
 
+def _embree_scene(points: Floats, triangles: NDArray[np.int32]) -> Any:
+    try:
+        from embreex import mesh_construction, rtcore_scene
+    except ModuleNotFoundError as error:
+        reason = "Pictures need the library embreex, which is not made for Linux on Arm."
+        raise ToolError("embree_absent", reason) from error
+    scene = rtcore_scene.EmbreeScene(_device(), robust=True)
+    mesh_construction.TriangleMesh(scene, points, triangles)
+    return scene
+
+
 @cache
 def _device() -> Any:
     """Making one takes longer than drawing a small scene."""
+    from embreex import rtcore
+
     return rtcore.EmbreeDevice()
 
 
