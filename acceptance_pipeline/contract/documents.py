@@ -7,46 +7,50 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.errors import ContractError, ErrorType
 from acceptance_pipeline.contract.spelling import explain
 
 MAX_NESTING = 32
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 Model = TypeVar("Model", bound=BaseModel)
-Fault = type[AcceptanceError]
 
 
 def read_bytes(
-    path: Path, max_bytes: int, fault: Fault = ContractError, limit: str = "max_table_bytes"
+    path: Path,
+    max_bytes: int,
+    error_type: ErrorType = ContractError,
+    limit: str = "max_table_bytes",
 ) -> bytes:
-    """A small file's content. `fault` says whose file it is, and so what an error means."""
+    """A small file's content. `error_type` says whose file it is, and so what an error means."""
     if not path.is_file():
-        raise fault("file_absent", f"{path.name} does not exist, or is not a file.")
+        raise error_type("file_absent", f"{path.name} does not exist, or is not a file.")
     try:
         if path.stat().st_size > max_bytes:
             reason = f"{path.name} is over its limit: {limit} is {max_bytes:,}."
-            raise fault("limit_exceeded", reason)
+            raise error_type("limit_exceeded", reason)
         return path.read_bytes()
     except OSError as error:
-        raise fault("file_unreadable", f"{path.name} cannot be read: {error.strerror}.") from error
+        raise error_type(
+            "file_unreadable", f"{path.name} cannot be read: {error.strerror}."
+        ) from error
 
 
-def decode(content: bytes, name: str, fault: Fault = ContractError) -> str:
+def decode(content: bytes, name: str, error_type: ErrorType = ContractError) -> str:
     """Text as editors, PowerShell and Excel save it."""
     from charset_normalizer import from_bytes
 
     # The threshold and the ranking are for prose, and misjudge a short table.
     readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
     if not readings:
-        raise fault("not_utf8", f"{name} is not text that can be read. Save it as UTF-8.")
+        raise error_type("not_utf8", f"{name} is not text that can be read. Save it as UTF-8.")
     return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
-def read_document(path: Path, max_bytes: int, fault: Fault = ContractError) -> Any:
-    return parse_document(read_bytes(path, max_bytes, fault), path.name, fault)
+def read_document(path: Path, max_bytes: int, error_type: ErrorType = ContractError) -> Any:
+    return parse_document(read_bytes(path, max_bytes, error_type), path.name, error_type)
 
 
-def parse_document(content: bytes, name: str, fault: Fault = ContractError) -> Any:
+def parse_document(content: bytes, name: str, error_type: ErrorType = ContractError) -> Any:
     """Plain JSON data, from JSON or YAML 1.2. Repeated keys and non-finite numbers are refused."""
     try:
         if name.lower().endswith((".yaml", ".yml")):
@@ -56,20 +60,24 @@ def parse_document(content: bytes, name: str, fault: Fault = ContractError) -> A
         # YAML aliases can make a small file describe an enormous tree.
         _require_plain(data, budget=[10 * len(content) + 100_000], depth=0)
     except UnicodeDecodeError as error:
-        raise fault("not_utf8", f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+        raise error_type("not_utf8", f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError as error:
-        raise fault("limit_exceeded", f"{name} nests deeper than {MAX_NESTING} levels.") from error
+        raise error_type(
+            "limit_exceeded", f"{name} nests deeper than {MAX_NESTING} levels."
+        ) from error
     except ValueError as error:
-        raise fault("file_malformed", f"{name} is malformed: {error}") from error
+        raise error_type("file_malformed", f"{name} is malformed: {error}") from error
     return data
 
 
-def validate(model: type[Model], data: Any, where: str, fault: Fault = ContractError) -> Model:
+def validate(
+    model: type[Model], data: Any, where: str, error_type: ErrorType = ContractError
+) -> Model:
     """Strictly: `true` is no number, and "2" is text."""
     try:
         return model.model_validate_json(json.dumps(data), strict=True)
     except ValidationError as error:
-        raise fault("invalid_field", f"{where}: {explain(error, model)}") from error
+        raise error_type("invalid_field", f"{where}: {explain(error, model)}") from error
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

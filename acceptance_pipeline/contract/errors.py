@@ -65,3 +65,7 @@ class ToolError(AcceptanceError):
 
 class UsageError(AcceptanceError):
     """A command cannot do what it was asked, and has changed nothing."""
+
+
+ErrorType = type[AcceptanceError]
+"""What a reader raises. It says whose file is read, and so what a mistake in that file means."""

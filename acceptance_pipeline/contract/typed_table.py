@@ -12,8 +12,8 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-from acceptance_pipeline.contract.documents import Fault, decode, read_bytes
-from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
+from acceptance_pipeline.contract.documents import decode, read_bytes
+from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, ErrorType
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.contract.units import factor_between, unit_at_end
 from acceptance_pipeline.contract.workbooks import read_sheets
@@ -46,14 +46,14 @@ class TypedTable:
     headings: Mapping[str, str]
     rows: tuple[Row, ...]
     separator: str
-    fault: Fault
+    error_type: ErrorType
 
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.headings)
 
     def error(self, row: Row, problem: str) -> AcceptanceError:
-        return self.fault("table_invalid", f"{self.name}, row {row.number}: {problem}")
+        return self.error_type("table_invalid", f"{self.name}, row {row.number}: {problem}")
 
     def is_number(self, row: Row, column: str) -> bool:
         cell = _numeric_spelling(row.cells[column])
@@ -105,7 +105,7 @@ class TypedTable:
             return factor_between(heading, wanted)
         except ValueError as error:
             reason = f"In {self.name}, the column {heading!r:.60} feeds {wanted}, but {error}."
-            raise self.fault("table_unit", reason) from error
+            raise self.error_type("table_unit", reason) from error
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
@@ -140,27 +140,27 @@ def name_key(name: str) -> str:
 
 
 def read_table(
-    path: Path, required: Sequence[str], max_bytes: int, fault: Fault = ContractError
+    path: Path, required: Sequence[str], max_bytes: int, error_type: ErrorType = ContractError
 ) -> TypedTable:
     """Read a table whose header is the first row that has all the `required` columns.
 
-    `fault` says whose file it is: the owner's (`ContractError`) or the producer's.
+    `error_type` says whose file it is: the owner's (`ContractError`) or the producer's.
     """
-    content = read_bytes(path, max_bytes, fault)
+    content = read_bytes(path, max_bytes, error_type)
     readings: list[_Reading]
     if path.suffix.lower() == ".xlsx":
-        sheets = read_sheets(content, path.name, max_bytes, fault)
+        sheets = read_sheets(content, path.name, max_bytes, error_type)
         readings = [_Reading(partial(iter, rows), ",", title) for title, rows in sheets.items()]
     else:
-        text = decode(content, path.name, fault)
+        text = decode(content, path.name, error_type)
         readings = [_Reading(partial(_records, text, each), each) for each in _SEPARATORS]
     try:
-        header = _find_header(readings, required, path.name, fault)
-        rows = tuple(_rows(header, path.name, fault))
+        header = _find_header(readings, required, path.name, error_type)
+        rows = tuple(_rows(header, path.name, error_type))
     except csv.Error as error:
-        raise fault("table_invalid", f"{path.name} is not a CSV table: {error}.") from error
+        raise error_type("table_invalid", f"{path.name} is not a CSV table: {error}.") from error
     headings = {name: typed for name, typed in zip(header.names, header.cells, strict=True) if name}
-    return TypedTable(path.name, headings, rows, header.reading.separator, fault)
+    return TypedTable(path.name, headings, rows, header.reading.separator, error_type)
 
 
 @dataclass(frozen=True)
@@ -181,14 +181,14 @@ class _Header:
     found: int
 
 
-def _rows(header: _Header, name: str, fault: Fault) -> Iterator[Row]:
+def _rows(header: _Header, name: str, error_type: ErrorType) -> Iterator[Row]:
     width = _width(header.names)
     for number, cells in enumerate(header.reading.records(), start=1):
         if number <= header.number or not any(cells):
             continue
         # On a sheet, such a cell is a note in the margin. In a CSV, a cell has been split.
         if any(cells[width:]) and not header.reading.sheet:
-            raise fault(
+            raise error_type(
                 "table_invalid",
                 f"{name}, row {number} has more cells than the header. "
                 f"A cell that holds {header.reading.separator!r} needs quotes.",
@@ -224,7 +224,7 @@ def _names(cells: list[str], required: Sequence[str]) -> list[str]:
 
 
 def _find_header(
-    readings: Sequence[_Reading], required: Sequence[str], name: str, fault: Fault
+    readings: Sequence[_Reading], required: Sequence[str], name: str, error_type: ErrorType
 ) -> _Header:
     candidates = []
     for reading in readings:
@@ -233,7 +233,7 @@ def _find_header(
             found = sum(column in names for column in required)
             candidates.append(_Header(reading, number, cells, names, found))
     if not candidates:
-        raise fault("table_invalid", f"{name} is empty.")
+        raise error_type("table_invalid", f"{name} is empty.")
     # Among equals the earliest row wins, and then the separator that splits it furthest.
     header = max(
         candidates,
@@ -243,12 +243,12 @@ def _find_header(
         if column not in header.names:
             near = suggestion(column, set(header.names) - set(required))
             hint = near.replace("Did you mean", "Is it misspelt as")
-            raise fault("table_invalid", f"{name} has no column {column}.{hint}")
+            raise error_type("table_invalid", f"{name} has no column {column}.{hint}")
     for column, count in Counter(filter(None, header.names)).items():
         if count > 1:
-            raise fault("table_invalid", f"{name} has the column {column} twice.")
+            raise error_type("table_invalid", f"{name} has the column {column} twice.")
     sheets = sorted({each.reading.sheet for each in candidates if each.found == header.found})
     if len(sheets) > 1:
         reason = f"In {name}, the table could be on any of the sheets {', '.join(sheets)}."
-        raise fault("table_invalid", f"{reason} Keep one, or hide the others.")
+        raise error_type("table_invalid", f"{reason} Keep one, or hide the others.")
     return header

@@ -6,8 +6,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from acceptance_pipeline.contract.documents import Fault
-from acceptance_pipeline.contract.errors import ContractError
+from acceptance_pipeline.contract.errors import ContractError, ErrorType
 from acceptance_pipeline.contract.parameters import NonNegative, Parameters, RelativeFile, Vec3
 from acceptance_pipeline.contract.typed_table import read_table
 
@@ -43,11 +42,11 @@ class PathParameters(Parameters):
 
 
 def read_waypoints(
-    path: Path, max_bytes: int, fault: Fault = ContractError
+    path: Path, max_bytes: int, error_type: ErrorType = ContractError
 ) -> tuple[Waypoint, ...]:
-    table = read_table(path, COLUMNS, max_bytes, fault)
+    table = read_table(path, COLUMNS, max_bytes, error_type)
     if len(table.rows) < 2:
-        raise fault("table_invalid", f"{path.name} needs at least two rows.")
+        raise error_type("table_invalid", f"{path.name} needs at least two rows.")
     times_s = table.rising_numbers("elapsed_s")
     if times_s[0] < 0:
         raise table.error(table.rows[0], "elapsed_s cannot be negative.")

@@ -5,7 +5,7 @@ import re
 import zlib
 from zipfile import BadZipFile, ZipFile
 
-from acceptance_pipeline.contract.documents import Fault
+from acceptance_pipeline.contract.errors import ErrorType
 
 _CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]{1,9})([0-9]{1,12})["']""")
 # The reader keeps every cell of a sheet's rectangle, filled or not, in about this many bytes.
@@ -13,7 +13,7 @@ _BYTES_PER_CELL = 4
 
 
 def read_sheets(
-    content: bytes, name: str, max_bytes: int, fault: Fault
+    content: bytes, name: str, max_bytes: int, error_type: ErrorType
 ) -> dict[str, list[list[str]]]:
     """The rows of each visible sheet. A formula gives the value that was saved with it."""
     import fastexcel
@@ -21,7 +21,7 @@ def read_sheets(
     try:
         if _unpacked_bytes(content, max_bytes) > max_bytes:
             reason = f"{name} unpacks past its limit: max_table_bytes is {max_bytes:,}."
-            raise fault("limit_exceeded", reason)
+            raise error_type("limit_exceeded", reason)
         workbook = fastexcel.read_excel(content)
         sheets = {}
         for title in workbook.sheet_names:
@@ -34,7 +34,7 @@ def read_sheets(
                 sheets[title] = [list(map(_cell, *row)) for row in rows]
     except (BadZipFile, zlib.error, EOFError, RuntimeError, fastexcel.FastExcelError) as error:
         reason = f"{name} is not a readable Excel workbook. Save it again, with no password."
-        raise fault("table_invalid", reason) from error
+        raise error_type("table_invalid", reason) from error
     return sheets
 
 

@@ -6,8 +6,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.documents import Fault, read_document, validate
-from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, MissingEvidenceError
+from acceptance_pipeline.contract.documents import read_document, validate
+from acceptance_pipeline.contract.errors import (
+    AcceptanceError,
+    ContractError,
+    ErrorType,
+    MissingEvidenceError,
+)
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -22,17 +27,17 @@ class Section(BaseModel):
 class SideFile:
     name: str
     data: Any
-    fault: Fault
+    error_type: ErrorType
 
     @property
     def is_owners(self) -> bool:
-        return self.fault is ContractError
+        return self.error_type is ContractError
 
     def read(self, model: type[Model]) -> Model:
-        return validate(model, self.data, self.name, self.fault)
+        return validate(model, self.data, self.name, self.error_type)
 
     def error(self, problem: str) -> AcceptanceError:
-        return self.fault("invalid_field", f"{self.name}: {problem}")
+        return self.error_type("invalid_field", f"{self.name}: {problem}")
 
     def caveat(self, what: str) -> str:
         """A sentence for `does_not_prove`, if the producer wrote this file."""
@@ -43,9 +48,9 @@ def agreed_file(context: CheckContext, name: str) -> SideFile:
     """The file beside the contract, or else the delivered one."""
     if name not in context.contract_files:
         return producers_file(context, name)
-    fault = MissingEvidenceError if context.contract_source == "delivery" else ContractError
-    data = read_document(context.owner_file(name), context.limits.max_table_bytes, fault)
-    return SideFile(name, data, fault)
+    error_type = MissingEvidenceError if context.contract_source == "delivery" else ContractError
+    data = read_document(context.owner_file(name), context.limits.max_table_bytes, error_type)
+    return SideFile(name, data, error_type)
 
 
 def producers_file(context: CheckContext, name: str) -> SideFile:

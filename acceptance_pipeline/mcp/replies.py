@@ -20,11 +20,11 @@ _MOST_SENTENCES = 12
 _MOST_CHARACTERS = 500
 
 
-class Reply(Stored):
+class DeliveryReply(Stored):
     notice: str = NOTICE
 
 
-class ContentsReply(Contents, Reply):
+class ContentsReply(Contents, DeliveryReply):
     pass
 
 
@@ -41,7 +41,7 @@ class CheckReply(Stored):
     faults: list[dict[str, Any]]
 
 
-class VerdictReply(Reply):
+class VerdictReply(DeliveryReply):
     """`checks` are those that did not pass, the gating ones first. `pictures` are captions."""
 
     verdict: Verdict
@@ -54,7 +54,7 @@ class VerdictReply(Reply):
     pictures: list[str]
 
 
-class DraftReply(Reply):
+class DraftReply(DeliveryReply):
     """`contract` is YAML, for the caller to save. `warnings` are faults of the sample."""
 
     contract: str
@@ -63,7 +63,7 @@ class DraftReply(Reply):
     warnings: list[str]
 
 
-class AuditReply(Reply):
+class AuditReply(DeliveryReply):
     conclusion: str
     holes: list[Trial]
     suggestions: list[Suggestion]
@@ -116,7 +116,7 @@ def tool_result(reply: Stored, pngs: Iterable[bytes] = ()) -> CallToolResult:
     data = reply.model_dump(mode="json")
     if not isinstance(reply, DraftReply | CatalogueReply):
         data = _with_short_texts(data)
-    text = marked_as_data(data) if isinstance(reply, Reply) else json.dumps(data)
+    text = marked_as_data(data) if isinstance(reply, DeliveryReply) else json.dumps(data)
     images = [
         ImageContent(type="image", data=base64.b64encode(png).decode(), mime_type="image/png")
         for png in pngs

@@ -93,7 +93,7 @@ class Tools:
         time_s: float | None = None,
         mark: list[str] | None = None,
         candidate: str | None = None,
-    ) -> Annotated[CallToolResult, replies.Reply]:
+    ) -> Annotated[CallToolResult, replies.DeliveryReply]:
         """Shaded views of a scene on one sheet, `time_s` from its start. `mark` tints prims."""
         png = view(
             self._path(delivery),
@@ -102,7 +102,7 @@ class Tools:
             candidate=candidate,
             limits=self.limits,
         )
-        return tool_result(replies.Reply(), [png])
+        return tool_result(replies.DeliveryReply(), [png])
 
     def draft(
         self, delivery: str, brief: str | None = None, candidate: str | None = None

@@ -18,7 +18,7 @@ _ABBREVIATION = re.compile(
 
 
 def read_brief(path: Path) -> str:
-    return decode(read_bytes(path, _MOST_BYTES, fault=UsageError), path.name, UsageError)
+    return decode(read_bytes(path, _MOST_BYTES, UsageError), path.name, UsageError)
 
 
 def sentences_of(brief: str) -> list[str]:

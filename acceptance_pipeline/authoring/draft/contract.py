@@ -13,7 +13,7 @@ from acceptance_pipeline.authoring.draft.text import Terms, contract_text
 from acceptance_pipeline.authoring.profiles import HEALTH, PROP, scene_profiles
 from acceptance_pipeline.authoring.proposals import provenance, with_free_id, with_lasting_names
 from acceptance_pipeline.authoring.specimen import Specimen, first_obstacle, frozen
-from acceptance_pipeline.authoring.summary.model import MEASURE, SceneSummary, Wrap
+from acceptance_pipeline.authoring.summary.model import MEASURE, SceneSummary, WrappedSpan
 from acceptance_pipeline.contract.errors import UsageError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.model import MOST_CHECKS
@@ -89,9 +89,11 @@ def _add_scene(terms: Terms, specimen: Specimen, progress: Progress) -> None:
     terms.has_variants = any(each.unselected for each in inventory.variant_sets)
 
 
-def _wraps(record: CheckRecord) -> tuple[Wrap, ...]:
+def _wraps(record: CheckRecord) -> tuple[WrappedSpan, ...]:
     faults = record.evidence.faults if record.status is Status.FAIL else ()
-    return tuple(Wrap(fault.subject, fault.interval_s) for fault in faults if fault.interval_s)
+    return tuple(
+        WrappedSpan(fault.subject, fault.interval_s) for fault in faults if fault.interval_s
+    )
 
 
 def _named(clause: Clause, summary: SceneSummary) -> Clause:

@@ -11,7 +11,7 @@ from acceptance_pipeline.authoring.summary.model import (
     Part,
     PhysicalValue,
     SceneSummary,
-    Wrap,
+    WrappedSpan,
     lies_beneath,
 )
 from acceptance_pipeline.authoring.summary.names import lasting_names
@@ -28,7 +28,7 @@ _MOST_ITEMS = 64
 
 
 def summary_of(
-    scene: Scene, most_parts: int, named: Collection[str] = (), wraps: Collection[Wrap] = ()
+    scene: Scene, most_parts: int, named: Collection[str] = (), wraps: Collection[WrappedSpan] = ()
 ) -> SceneSummary:
     """Of too many parts, half the places go to the `named` ones, and the rest by travel."""
     clock, meters, lacks = clock_and_units(scene)

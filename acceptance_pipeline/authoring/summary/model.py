@@ -33,7 +33,7 @@ def lies_beneath(path: str, ancestor: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Wrap:
+class WrappedSpan:
     """A span in which a prim spins the long way round by mistake."""
 
     path: str

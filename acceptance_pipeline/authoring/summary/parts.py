@@ -16,7 +16,7 @@ from acceptance_pipeline.authoring.summary.model import (
     Orientation,
     Part,
     Swing,
-    Wrap,
+    WrappedSpan,
     round_tolerance,
     vec3,
 )
@@ -58,7 +58,9 @@ def moving_prims(scene: Scene, clock: Clock) -> list[Usd.Prim]:
     return sorted(changes, key=lambda prim: -changes[prim])
 
 
-def trace_part(prim: Usd.Prim, clock: Clock, meters: float, wraps: Sequence[Wrap]) -> Part | None:
+def trace_part(
+    prim: Usd.Prim, clock: Clock, meters: float, wraps: Sequence[WrappedSpan]
+) -> Part | None:
     """None if its transform is not finite throughout. `wraps` are those that carry it."""
     keys = key_codes(prim)
     codes = _codes(clock, keys[:: len(keys) // _MOST_SAMPLES + 1], _UNEVEN_FRACTIONS)

@@ -79,7 +79,7 @@ def _boxes_in(file: SideFile) -> dict[str, _Box | None]:
     if not isinstance(file.data, dict):
         raise file.error("it must map each cue's name to [x, y, width, height] or null.")
     entries = {name: box for name, box in file.data.items() if name != "_probe"}
-    return SideFile(file.name, entries, file.fault).read(_Boxes).root
+    return SideFile(file.name, entries, file.error_type).read(_Boxes).root
 
 
 def _region(
@@ -90,7 +90,7 @@ def _region(
         return Region(0, 0, width, height)
     x, y, box_width, box_height = box
     if not (-box_width <= x < drawn_in.width and -box_height <= y < drawn_in.height):
-        raise file.fault(
+        raise file.error_type(
             "box_outside_frame",
             f"{file.name}: the box of cue {name} lies outside the {drawn_in.width:g}×"
             f"{drawn_in.height:g} frame. If it is in another size's pixels, give that `width` and "
