@@ -7,7 +7,7 @@ from pathlib import Path
 from acceptance_pipeline.catalogue.expansion import Expanded, expand
 from acceptance_pipeline.catalogue.profile import check_ids, profile
 from acceptance_pipeline.catalogue.registry import BUILT_IN, Catalogue
-from acceptance_pipeline.catalogue.selectors import parameters_of as parameters_of
+from acceptance_pipeline.catalogue.selectors import parameters_of
 from acceptance_pipeline.catalogue.values_table import ValuesTable, fill_columns
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.documents import parse_document, read_bytes

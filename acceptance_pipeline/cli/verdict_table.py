@@ -5,11 +5,11 @@ from collections import Counter
 from acceptance_pipeline.cli import terminal
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.lanes.arrivals import lane_entries
+from acceptance_pipeline.lanes.lookup import current_history
 from acceptance_pipeline.store.folders import visible_names
-from acceptance_pipeline.store.history import HistoryRow, history_of
+from acceptance_pipeline.store.history import HistoryRow
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Ledger
-from acceptance_pipeline.store.outbox import Outbox
 
 _MOST_ROWS = 60
 
@@ -21,7 +21,7 @@ def current_rows(home: Home) -> list[HistoryRow]:
         for name in lane_entries(home, lane).deliveries:
             ledger = Ledger(home.store, lane, name)
             try:
-                history = [] if Outbox(home, ledger).is_held() else history_of(ledger)
+                history = current_history(home, ledger)
             except AcceptanceError:
                 history = []  # The scan has reported the altered ledger.
             rows.append(history[-1] if history else HistoryRow(lane=lane, name=name))

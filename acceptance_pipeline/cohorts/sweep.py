@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from acceptance_pipeline.catalogue.planning import parameters_of
 from acceptance_pipeline.catalogue.registry import Catalogue
+from acceptance_pipeline.catalogue.selectors import parameters_of
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.quantities import quantity

@@ -37,7 +37,7 @@ def lane_contract(home: Home, lane: str) -> Path | None:
         problem = f"it has more than one contract: {', '.join(found)}. Keep one."
     elif near:
         problem = f"contracts/{near[0]} must end in .json, .yaml or .yml to be its contract."
-    elif _marker(home, lane).exists():
+    elif has_had_contract(home, lane):
         problem = f"its contract has vanished. Put contracts/{lane}.yaml back."
     elif meant := _near_miss(home, lane):
         problem = (
@@ -51,9 +51,13 @@ def lane_contract(home: Home, lane: str) -> Path | None:
     raise ContractError("lane_waits", f"The lane {lane} waits, since {problem}")
 
 
+def has_had_contract(home: Home, lane: str) -> bool:
+    return _marker(home, lane).exists()
+
+
 def remember_contract(home: Home, lane: str) -> None:
     """From now on, the lane waits whenever it has none."""
-    if not _marker(home, lane).exists():
+    if not has_had_contract(home, lane):
         create_file(_marker(home, lane), b"")
 
 
@@ -97,7 +101,7 @@ def contracts_stamp(home: Home) -> tuple[str, float]:
     for parent, folders, names in os.walk(home.contracts, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            with suppress(FileNotFoundError):
+            with suppress(OSError):  # A contract that names a broken link says so itself.
                 status = path.stat()
                 stamps.append((str(path), status.st_size, status.st_ino, status.st_ctime))
     return digest_of_data(stamps), max((stamp[-1] for stamp in stamps), default=0.0)

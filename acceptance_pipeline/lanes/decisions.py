@@ -28,11 +28,16 @@ from acceptance_pipeline.store.outbox import Outbox
 _BAD_WAIVER, _BAD_SIGNATURE = "waiver_invalid", "signature_invalid"
 
 
-def waive(home: Home, ledger: Ledger, check_id: str, by: str, reason: str) -> int:
-    """Record an exception, and request the attempt that will show it. Returns the revision."""
+def waive(
+    home: Home, ledger: Ledger, check_id: str, by: str, reason: str, revision: int | None = None
+) -> int:
+    """Record an exception, and request the attempt that will show it. Returns the revision.
+
+    `revision` is the one that the owner looked at, and must still be the newest.
+    """
     if not by.strip() or not reason.strip():
         raise UsageError(_BAD_WAIVER, "A waiver must say who grants it, and why.")
-    with _current_answer(home, ledger, _BAD_WAIVER) as answer:
+    with _current_answer(home, ledger, revision, _BAD_WAIVER) as answer:
         records = {record.id: record for record in ledger.evidence(answer).result.checks}
         waived = {each.check for each in ledger.waivers(answer.revision, answer.evaluation)}
         faults = {name: _why_no_waiver(record, waived) for name, record in records.items()}
@@ -45,11 +50,18 @@ def waive(home: Home, ledger: Ledger, check_id: str, by: str, reason: str) -> in
     return answer.revision
 
 
-def sign(home: Home, ledger: Ledger, requirement_id: str, by: str, reason: str = "") -> int:
+def sign(
+    home: Home,
+    ledger: Ledger,
+    requirement_id: str,
+    by: str,
+    reason: str = "",
+    revision: int | None = None,
+) -> int:
     """Record a person's review of one requirement, as a waiver is. Returns the revision."""
     if not by.strip():
         raise UsageError(_BAD_SIGNATURE, "A signature must say who gives it.")
-    with _current_answer(home, ledger, _BAD_SIGNATURE) as answer:
+    with _current_answer(home, ledger, revision, _BAD_SIGNATURE) as answer:
         rows = ledger.evidence(answer).result.requirements
         faults = {row.id: _why_no_signature(row) for row in rows}
         absent = f"{ledger} has no requirement {requirement_id}."
@@ -64,7 +76,7 @@ def sign(home: Home, ledger: Ledger, requirement_id: str, by: str, reason: str =
 
 
 def request_again(home: Home) -> None:
-    """Ask for another attempt wherever the newest is outdated."""
+    """Ask for another attempt wherever the newest is outdated, and put each outbox right."""
     queue = WorkQueue(home)
     with locked(home.scan_lock):
         for lane in visible_names(home.store.ledger):
@@ -77,17 +89,23 @@ def request_again(home: Home) -> None:
                         if answer.verdict is Verdict.ERROR:
                             # Copied afresh from the inbox, in case the stored copy was at fault.
                             names[ledger.name] = Tracked()
+                    Outbox(home, ledger).restore()
             queue.keep_lane(lane, names)
 
 
 @contextmanager
-def _current_answer(home: Home, ledger: Ledger, code: str) -> Iterator[Answered]:
+def _current_answer(
+    home: Home, ledger: Ledger, revision: int | None, code: str
+) -> Iterator[Answered]:
     """The verdict on the newest bytes under today's contract, with the ledger locked."""
     scan_inbox(home)  # With no sensor running, nobody has noticed bytes that arrived since.
     with ledger.locked():
         answer = ledger.current_answer()
         if answer is None or Outbox(home, ledger).is_held() or ledger.damage(answer):
             raise UsageError(code, f"The newest bytes of {ledger} have no verdict yet.")
+        if revision not in (None, answer.revision):
+            reason = f"The newest revision of {ledger} is {answer.revision}, not {revision}."
+            raise UsageError(code, f"{reason} Look at that one first.")
         # Else a decision would put an acceptance under an older contract into the outbox.
         path = lane_contract(home, ledger.lane)
         owners = Evaluator.of_home(home).read_contract(path) if path else None

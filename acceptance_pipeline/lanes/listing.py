@@ -1,5 +1,8 @@
-"""The former name of `lanes.lookup`."""
+"""Keeps programs working that import these from where the first release had them.
 
-from acceptance_pipeline.lanes.lookup import find_evidence, find_ledger
+Nothing in this package uses it. They live in `lanes.lookup`.
+"""
 
-__all__ = ["find_evidence", "find_ledger"]
+from acceptance_pipeline.lanes.lookup import find_evidence, find_ledger, history_rows
+
+__all__ = ["find_evidence", "find_ledger", "history_rows"]

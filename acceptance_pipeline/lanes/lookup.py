@@ -13,6 +13,7 @@ from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.history import NOT_DELIVERED, HistoryRow, history_of
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Answered, Ledger, ledgers
+from acceptance_pipeline.store.outbox import Outbox
 from acceptance_pipeline.store.request import KEY_PATTERN
 
 
@@ -24,6 +25,16 @@ def find_ledger(home: Home, lane_and_name: str) -> Ledger:
     raise UsageError("delivery_unknown", f"Nothing was delivered as {lane_and_name}.{hint}")
 
 
+def find_revision(home: Home, reference: str) -> tuple[Ledger, int | None]:
+    """Of `lane/name` or `lane/name@revision`. A delivery may itself be named like `logo@2`."""
+    with_revision = re.fullmatch(r"([^/]+)/(.+)@(\d+)", reference.strip("/"))
+    if with_revision:
+        lane, name, revision = with_revision.groups()
+        if not any(ledgers(home.store, lane, f"{name}@{revision}")):
+            return find_ledger(home, f"{lane}/{name}"), int(revision)
+    return find_ledger(home, reference), None
+
+
 def find_evidence(home: Home, reference: str) -> Evidence:
     """The last attempt of an evaluation's key, of `lane/name`, or of `lane/name@revision`."""
     if re.fullmatch(KEY_PATTERN, reference):
@@ -31,11 +42,9 @@ def find_evidence(home: Home, reference: str) -> Evidence:
         ledger = Ledger(home.store, request.lane or "", request.name)
         answers = [each for each in ledger.entries(Answered) if each.evaluation == reference]
     else:
-        with_revision = re.fullmatch(r"(.+)@(\d+)", reference)
-        ledger = find_ledger(home, with_revision[1] if with_revision else reference)
+        ledger, revision = find_revision(home, reference)
         answers = sorted(ledger.entries(Answered), key=lambda answer: answer.ticket)
-        if with_revision:
-            answers = [each for each in answers if each.revision == int(with_revision[2])]
+        answers = [each for each in answers if revision in (None, each.revision)]
     if not answers:
         raise UsageError("verdict_absent", f"{reference} has no verdict.")
     return ledger.evidence(answers[-1])
@@ -44,7 +53,7 @@ def find_evidence(home: Home, reference: str) -> Evidence:
 def history_rows(home: Home, which: str) -> list[HistoryRow]:
     """For all lanes, for `lane`, or for `lane/name`."""
     if "/" in which.strip("/"):
-        return history_of(find_ledger(home, which))
+        return current_history(home, find_ledger(home, which))
     lanes = {ledger.lane for ledger in ledgers(home.store)}
     lanes.update(name for name in visible_names(home.inbox) if (home.inbox / name).is_dir())
     # A file that is no contract, such as a film's timeline, makes no lane.
@@ -57,9 +66,15 @@ def history_rows(home: Home, which: str) -> list[HistoryRow]:
         raise UsageError("lane_unknown", f"There is no lane {chosen}.{suggestion(chosen, lanes)}")
     rows = []
     for lane in [chosen] if chosen else sorted(lanes):
-        rows += [row for ledger in ledgers(home.store, lane) for row in history_of(ledger)]
+        for ledger in ledgers(home.store, lane):
+            rows += current_history(home, ledger)
         rows += _not_delivered(home, lane)
     return rows
+
+
+def current_history(home: Home, ledger: Ledger) -> list[HistoryRow]:
+    """Its last row says what the outbox does."""
+    return Outbox(home, ledger).with_hold(history_of(ledger))
 
 
 def _not_delivered(home: Home, lane: str) -> list[HistoryRow]:

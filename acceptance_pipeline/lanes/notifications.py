@@ -20,6 +20,7 @@ from acceptance_pipeline.store.history import ACCEPTED
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Answered, Ledger
 from acceptance_pipeline.store.notices import Notice, NoticeKind
+from acceptance_pipeline.store.outbox import Outbox
 from acceptance_pipeline.store.settings import STALLED, Recipient
 
 _KEPT_FOR_S = 24 * 3600
@@ -138,11 +139,13 @@ def _worded(home: Home, path: Path) -> tuple[str, str, str] | None:
                 return None
     except (ValidationError, AcceptanceError):
         return None
-    since = "" if answer == ledger.current_answer() else ", since superseded"
+    is_current = answer == ledger.current_answer() and not Outbox(home, ledger).is_held()
     lines = (
-        f"Revision {answer.revision}{since}: {message.text:.{_MOST_REASON_CHARACTERS}}",
+        f"Revision {answer.revision}: {message.text:.{_MOST_REASON_CHARACTERS}}",
         home.report_url(answer.report_route),
     )
+    if not is_current:  # A reader who sees only titles must not take it for today's verdict.
+        return f"Superseded {answer.outcome}: {ledger}", "\n".join(lines), "info"
     kind = "success" if answer.outcome in ACCEPTED else "failure"
     return f"{answer.outcome}: {ledger}", "\n".join(lines), kind
 

@@ -125,6 +125,8 @@ class _LaneScan:
     planner: Planner | None = None
     # None while the lane's contract cannot be used.
     stamp: str | None = None
+    # The lane turns out to need a contract, so what the default rules said of it does not count.
+    withholds_verdicts: bool = False
 
     @property
     def limits(self) -> Limits:
@@ -134,7 +136,10 @@ class _LaneScan:
         queue = WorkQueue(self.home)
         known = queue.lane(self.lane)
         entries = arrivals.lane_entries(self.home, self.lane)
-        self._read_contract(in_use=bool(entries.deliveries))
+        try:
+            self._read_contract(in_use=bool(entries.deliveries))
+        except OSError as error:  # The verdicts of changed deliveries must still be withdrawn.
+            self._note(NoticeKind.WAITS, f"The lane {self.lane} waits: {error}")
         if entries.ignored:
             ignored = listed([f"{self.lane}/{path.name}" for path in entries.ignored], most=20)
             self._note(NoticeKind.IGNORED, f"Ignored, as no delivery: {ignored}.")
@@ -159,6 +164,7 @@ class _LaneScan:
         try:
             path = contracts.lane_contract(self.home, self.lane)
         except ContractError as error:
+            self.withholds_verdicts = not contracts.has_had_contract(self.home, self.lane)
             if in_use:
                 self._note(NoticeKind.WAITS, error.reason)
             return
@@ -183,15 +189,13 @@ class _LaneScan:
         replan = self.stamp not in (None, tracked.contract_stamp)
         try:
             arrival = arrivals.look_at(self.home, self.lane, ledger.name, paths) if paths else None
-            # A refusal may not hold under other limits, so it is taken again when they may differ.
-            taken = None if tracked.refused and replan else tracked.signature
-            if arrival and arrival.surveyed.signature != taken:
+            if arrival and _must_take(arrival, tracked, ledger, replan):
                 tracked = tracked.model_copy(update={"state": DeliveryState.ARRIVING})
-                if ledger.has_more_than(0):
+                if ledger.has_more_than(0) or outbox.folder.exists():
                     outbox.hold()
                 if snapshot := self._take(arrival):
                     return self._reconcile(ledger, outbox, tracked, arrival, snapshot)
-            elif replan or _is_behind(tracked, ledger, outbox):
+            elif replan or self._is_behind(tracked, ledger, outbox):
                 if not self.budget.out_of_time:
                     return self._reconcile(ledger, outbox, tracked, None, None)
                 self.scan.settling.append(str(ledger))
@@ -200,6 +204,14 @@ class _LaneScan:
         except (OSError, AcceptanceError) as error:
             self._note(NoticeKind.WAITS, f"{ledger} waits: {error}")
         return tracked
+
+    def _is_behind(self, tracked: Tracked, ledger: Ledger, outbox: Outbox) -> bool:
+        """Whether the ledger or the outbox may have moved on since the look that left `tracked`."""
+        return (
+            tracked.state in (DeliveryState.UNSEEN, DeliveryState.ARRIVING)
+            or ledger.has_more_than(tracked.ledger_length)
+            or outbox.is_held() != self.withholds_verdicts
+        )
 
     def _take(self, arrival: Arrival) -> Snapshot | None:
         """Its snapshot, if it has settled and this look can afford the copy."""
@@ -252,9 +264,13 @@ class _LaneScan:
                 return tracked
             if self.stamp and (snapshot or self.stamp != tracked.contract_stamp):
                 self._request(ledger, newest)
+            reconciled = Tracked.of(ledger, signature, was_refused, self.stamp)
+            if self.withholds_verdicts:
+                outbox.hold()
+                return reconciled.model_copy(update={"state": DeliveryState.UNPLANNED})
             outbox.release()
             outbox.publish()
-        return Tracked.of(ledger, signature, was_refused, self.stamp)
+        return reconciled
 
     def _request(self, ledger: Ledger, newest: Received) -> None:
         request = contracts.lane_request(self.home, ledger, newest.snapshot, self.planner)
@@ -272,7 +288,12 @@ def _waiting(tracked: Tracked, ledger: Ledger) -> tuple[int, str] | None:
     return tracked.waiting
 
 
-def _is_behind(tracked: Tracked, ledger: Ledger, outbox: Outbox) -> bool:
-    """Whether the ledger or the outbox may have moved on since the look that left `tracked`."""
-    unsure = tracked.state in (DeliveryState.UNSEEN, DeliveryState.ARRIVING)
-    return unsure or ledger.has_more_than(tracked.ledger_length) or outbox.is_held()
+def _must_take(arrival: Arrival, tracked: Tracked, ledger: Ledger, replan: bool) -> bool:
+    """Whether the inbox may hold other bytes than the newest revision."""
+    return (
+        arrival.surveyed.signature != tracked.signature
+        # A refusal may not hold under other limits, so it is taken again when they may differ.
+        or (tracked.refused and replan)
+        # A look was killed after it took other bytes, and the earlier folder has been moved back.
+        or ledger.has_revision_after(tracked.ledger_length)
+    )

@@ -23,7 +23,6 @@ from acceptance_pipeline.store.ledger import Ledger, ledgers
 from acceptance_pipeline.store.notices import Notice, NoticeKind
 from acceptance_pipeline.store.outbox import Outbox
 
-_ARRIVING = "The delivery has changed in the inbox, and has not been taken yet."
 _ROWS_AMONG_LANES = 12
 _ROWS_IN_ONE_LANE = 200
 _COVERS_KEPT = 4096
@@ -154,25 +153,18 @@ class FrontPage:
         return bar, not row.current
 
     def _history(self, ledger: Ledger) -> list[HistoryRow]:
-        return self._with_arrival(ledger, history_of(ledger))
+        return Outbox(self._home, ledger).with_hold(history_of(ledger))
 
     def _current(self, ledger: Ledger) -> list[HistoryRow]:
         known = self._known.get(str(ledger))
         if known is None or ledger.has_more_than(known.length):
             known = _LedgerHead(ledger.length, history_of(ledger)[-1:], contract_change(ledger))
             self._known[str(ledger)] = known
-        return self._with_arrival(ledger, known.rows)[-1:]
+        return Outbox(self._home, ledger).with_hold(known.rows)[-1:]
 
     def _cover_url(self, row: HistoryRow) -> str | None:
         path = self._cover_of(row) if row.attempt else None
         return evidence_url(row, path) if path else None
-
-    def _with_arrival(self, ledger: Ledger, rows: list[HistoryRow]) -> list[HistoryRow]:
-        """As in the outbox, a verdict is not current while the inbox holds other bytes."""
-        if not rows or not Outbox(self._home, ledger).is_held():
-            return rows
-        arriving = HistoryRow(lane=ledger.lane, name=ledger.name, reason=_ARRIVING, current=True)
-        return [*rows[:-1], rows[-1].model_copy(update={"current": False}), arriving]
 
     def _render(self, template: str, **values: Any) -> str:
         return render(

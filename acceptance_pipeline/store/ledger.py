@@ -106,6 +106,11 @@ class Ledger:
         """Without reading any entry."""
         return self._path(count + 1).exists()
 
+    def has_revision_after(self, count: int) -> bool:
+        """Whether a revision was received after the first `count` entries."""
+        later = self._pages[count:] if self.has_more_than(count) else []
+        return any(isinstance(page.entry, Received) for page in later)
+
     @contextmanager
     def locked(self, wait: bool = True) -> Iterator[None]:
         """Hold this while appending or publishing. The entries are read afresh."""

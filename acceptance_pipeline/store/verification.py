@@ -7,6 +7,7 @@ from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.ledger import Answered, Ledger, Received, ledgers
 from acceptance_pipeline.store.manifest import MANIFEST, damage_in
+from acceptance_pipeline.store.outbox import Outbox
 from acceptance_pipeline.store.snapshots import Snapshot
 
 
@@ -21,12 +22,10 @@ def damage_in_home(home: Home) -> Iterator[str]:
             yield f"store/stages/{digest}: {fault}"
     for ledger in ledgers(store):
         try:
+            yield from _damage_in_outbox(home, ledger)
             yield from _damage_in_ledger(ledger)
         except AcceptanceError as error:
             yield error.reason
-        outbox = home.outbox / ledger.lane / ledger.name
-        if (outbox / MANIFEST).exists():
-            yield from (f"outbox/{ledger}: {fault}" for fault in damage_in(outbox))
 
 
 def pruned_revisions(home: Home) -> int:
@@ -36,6 +35,16 @@ def pruned_revisions(home: Home) -> int:
         for ledger in ledgers(home.store)
         for received in ledger.entries(Received)
     )
+
+
+def _damage_in_outbox(home: Home, ledger: Ledger) -> Iterator[str]:
+    outbox = Outbox(home, ledger)
+    if (outbox.folder / MANIFEST).exists():
+        yield from (f"outbox/{ledger}: {fault}" for fault in damage_in(outbox.folder))
+    # Asked twice, since a pipeline that is running may have published meanwhile.
+    afresh = Outbox(home, Ledger(ledger.store, ledger.lane, ledger.name))
+    if outbox.shows_another_verdict() and afresh.shows_another_verdict():
+        yield f"outbox/{ledger} holds a verdict that is not the current one."
 
 
 def _damage_in_ledger(ledger: Ledger) -> Iterator[str]:

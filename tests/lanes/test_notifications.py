@@ -56,8 +56,7 @@ def test_a_failure_to_send_is_said_without_the_secret_and_made_up_in_order(offic
     office.work()
     webhook.status = 200
     send_messages(office.home)
-    assert webhook.titles() == ["ACCEPT_FOR_USE: panel/a", "REJECT: panel/a"]
-    assert webhook.taken[0]["message"].startswith("Revision 1, since superseded")
+    assert webhook.titles() == ["Superseded ACCEPT_FOR_USE: panel/a", "REJECT: panel/a"]
     assert office.home.notices.read() == []
 
 
