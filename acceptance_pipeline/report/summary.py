@@ -23,7 +23,7 @@ def summary_md(overview: Overview) -> str:
     result = overview.result
     blocks = [
         f"## {phrases.label(result.outcome)}: {_text(overview.title)}",
-        f"{overview.explanation} Checks: {overview.tally_words}.",
+        f"{_text(overview.explanation)} Checks: {overview.tally_words}.",
     ]
     changes = [f"{heading}: {_ids(ids)}" for heading, ids in overview.changes.items()]
     for heading, items in (

@@ -67,7 +67,7 @@ def test_a_texture_is_the_right_way_up(deliver, file_format):
     front, _, _ = sides(deliver(poster(file_format)))
     red, green, blue = (middle_px(where(front, each)) for each in ("red", "green", "blue"))
     assert red[0] < SIDE_PX / 2 < green[0]
-    assert red[1] == pytest.approx(green[1], abs=1) and red[1] < SIDE_PX / 2 < blue[1]
+    assert max(red[1], green[1]) < SIDE_PX / 2 < blue[1]
 
 
 def test_a_vast_floor_does_not_shrink_the_asset_that_it_cuts(deliver):

@@ -13,6 +13,8 @@ from acceptance_pipeline.scene.pictures.raster import BACKGROUND
 
 _INK, _MUTED, _EXPECTED = "#1a2230", "#5b6575", "#17733b"
 _AXIS_COLOURS = ("#c0392b", "#2e8b45", "#2563c9")
+# Behind the axes and the scale, which may lie over a dark part.
+_PLATE = (*BACKGROUND, 215)
 # Drawn large and then reduced, since Pillow does not smooth its lines.
 _OVERSAMPLING = 2
 _RING_PX, _ARROW_PX = 9, 44
@@ -68,7 +70,8 @@ def write_title(image: Image.Image, title: str) -> None:
 
 
 def draw_axes(image: Image.Image, camera: Camera) -> None:
-    pen, origin = ImageDraw.Draw(image), np.array([32, image.height - 32])
+    pen, origin = ImageDraw.Draw(image, "RGBA"), np.array([36, image.height - 36])
+    pen.circle(origin.tolist(), 32, _PLATE)
     for name, colour, along in zip("XYZ", _AXIS_COLOURS, camera.axes[:2].T * (1, -1), strict=True):
         if np.linalg.norm(along) > 0.3:
             pen.line([*origin.tolist(), *(origin + 16 * along).tolist()], colour, 2)
@@ -82,10 +85,12 @@ def draw_scale(image: Image.Image, camera: Camera, has_units: bool) -> None:
     length = next(power * step for step in (5, 2, 1) if power * step <= most * 1.0001)
     right, foot = image.width - 14, image.height - 12
     left = right - round(length / camera.m_per_px)
-    pen = ImageDraw.Draw(image)
-    pen.line([left, foot - 4, left, foot, right, foot, right, foot - 4], _MUTED)
     # Pillow's own font has no µ.
     words = quantity(length, "m" if has_units else "units").replace("µ", "u")
+    pen = ImageDraw.Draw(image, "RGBA")
+    plate_left = min(left, right - 4 - round(_font().getlength(words))) - 6
+    pen.rounded_rectangle((plate_left, foot - 20, right + 6, foot + 5), 4, _PLATE)
+    pen.line([left, foot - 4, left, foot, right, foot, right, foot - 4], _MUTED)
     _write(pen, (right - 4, foot - 5), words, "rs", _MUTED)
 
 
