@@ -1,6 +1,7 @@
 """What a film's container says of its picture and sound."""
 
 import json
+import re
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -32,6 +33,7 @@ _ENTRIES = (
     ":stream_side_data_list"
 )
 _LOSSLESS = ("ffv1", "png", "rawvideo", "qtrle", "huffyuv", "ffvhuff", "utvideo", "v210", "r210")
+_HAS_ALPHA = re.compile(r"yuva|ya\d|gbrap|rgba|bgra|argb|abgr")
 _SAME_SPAN_S = 0.001
 
 
@@ -123,6 +125,8 @@ def _video(source: StreamSource, found: Probed) -> Video:
         # Only ffmpeg 7.1 and later know of a container's crop, and results must not depend on that.
         options["apply_cropping"] = "codec"
         assumed.append(f"The whole stored picture of {source.name} counts, not its crop box.")
+    if _HAS_ALPHA.match(pixel_format):
+        assumed.append(f"The transparency of {source.name} does not matter. It was not measured.")
     tags = [part.get("tags", {}) for part in (stream, found["format"], *found["streams"])]
     return Video(
         source=replace(source, options=options, excused=opening.complaints),

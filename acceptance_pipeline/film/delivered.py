@@ -1,5 +1,7 @@
 """Which delivered file, or sequence of files, a check measures."""
 
+from dataclasses import replace
+
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.quantities import listed
@@ -27,10 +29,18 @@ def film_of(context: CheckContext, parameters: FilmParameters) -> Film:
 
 def heard_film_of(context: CheckContext, parameters: FilmParameters) -> Film:
     """For a check of the sound, which beside a sequence is a file of its own."""
-    at_top = [name for name in _film_files(context) if "/" not in name]
-    if parameters.film is None and at_top:
+    if parameters.film is None and (at_top := _files_at_top(context)):
         return film_named(context, _only_one(at_top))
     return film_of(context, parameters)
+
+
+def with_sound_beside(context: CheckContext, film: Film) -> Film:
+    """A sequence with the sound file that goes with it. Any other film holds its own sound."""
+    sounds = [name for name in _files_at_top(context) if not is_movie(name)]
+    if film.picture().sequence is None or not sounds:
+        return film
+    heard = film_named(context, _only_one(sounds))
+    return replace(film, tracks=heard.tracks, mixes=heard.mixes)
 
 
 def film_named(context: CheckContext, name: str) -> Film:
@@ -73,11 +83,14 @@ def _film_files(context: CheckContext) -> list[str]:
     return sorted(name for name in context.admission.files if is_film(name))
 
 
+def _files_at_top(context: CheckContext) -> list[str]:
+    return [name for name in _film_files(context) if "/" not in name]
+
+
 def _film_name(context: CheckContext, parameters: FilmParameters) -> str:
     if parameters.film is not None:
         return parameters.film
-    films = _film_files(context)
-    found = [name for name in films if "/" not in name]
+    films, found = _film_files(context), _files_at_top(context)
     if not any(map(is_movie, films)) and (sequences := _sequences(context)):
         found = [sequence.name for sequence in sequences]
     if isinstance(parameters, DeterminismParameters):

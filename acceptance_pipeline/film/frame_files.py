@@ -126,7 +126,7 @@ def _srgb_of_halves() -> NDArray[np.uint8]:
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     linear = np.nan_to_num(halves).astype(np.float64).clip(0, 1)
     encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return np.round(255 * encoded).astype(np.uint8)
+    return np.asarray(np.round(255 * encoded), np.uint8)
 
 
 def _in_display_window(rgb: NDArray[np.uint8], spec: Any, first: Any) -> NDArray[np.uint8]:

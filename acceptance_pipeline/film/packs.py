@@ -180,8 +180,8 @@ _SOUND_CHECKS = (
         takes.ChannelsParameters,
         needs="sound.channels:needs",
         proves="No channel is dead, left and right do not cancel, and no silence is too long.",
-        does_not_prove="It does not show that each channel holds the right sound, or that left and "
-        "right are not swapped.",
+        does_not_prove="It does not show that each channel holds the right sound or sounds to the "
+        "end, or that left and right are not swapped.",
         reads=_SOUND,
     ),
     _check(

@@ -66,6 +66,32 @@ def test_a_blank_may_last_as_long_as_the_limit(run_check, level, count, status):
     assert run_check({"a.mp4": encode(frames)}, DEFECTS).status == status
 
 
+def test_the_dim_ends_of_a_slow_fade_are_not_black(run_check):
+    share = (np.abs(np.arange(-60, 61)) / 60)[:, None, None, None]
+    film = encode(glide(121) * (3 * share**2 - 2 * share**3), options=ORDINARY)
+    assert run_check({"a.mp4": film}, DEFECTS).status == "PASS"
+
+
+@pytest.mark.parametrize("gains", [[0.04] * 15 + [0] * 3, [0.1, 0.05] + [0] * 16])
+def test_neither_a_cut_to_near_black_nor_a_fade_hides_a_black_tail(run_check, gains):
+    frames = glide(28) * np.array([1] * 10 + gains)[:, None, None, None]
+    assert run_check({"a.mp4": encode(frames)}, DEFECTS).status == "FAIL"
+
+
+@pytest.mark.parametrize(("mark_px", "status"), [(0, "FAIL"), (6, "PASS")])
+def test_plain_white_is_found_within_a_letterbox(run_check, mark_px, status):
+    frames = glide(30)
+    frames[10:] = 255
+    frames[10:, 20 : 20 + mark_px, 20:80] = 0
+    film = encode(frames, options=f"{ORDINARY} -vf pad=160:120:0:12")
+    assert run_check({"a.mp4": film}, DEFECTS).status == status
+
+
+def test_a_move_that_shows_only_in_colour_is_no_freeze(run_check):
+    film = encode(glide(ground=194), options=ORDINARY)
+    assert run_check({"a.mp4": film}, DEFECTS, max_frozen_s=0.3).status == "PASS"
+
+
 def test_allow_excuses_only_its_own_intervals(run_check):
     frames = glide(70)
     frames[5] = frames[30:] = 0
@@ -81,9 +107,10 @@ def test_allow_excuses_only_its_own_intervals(run_check):
     [
         ("not(between(n\\,20\\,21))", [2]),
         ("mod(n+1\\,3)", [1] * 19),
+        ("not(between(n\\,14\\,43)*mod(n\\,2))", [1] * 15),
         ("lt(n\\,30)+not(mod(n\\,3))", []),
     ],
-    ids=["two together", "every third", "a slower rate"],
+    ids=["two together", "every third", "every other for a second", "a slower rate"],
 )
 def test_frames_missing_from_a_steady_rate(run_check, kept, lost):
     film = encode(glide(), options=f"{H264} -vf select={kept} {variable_rate()}", suffix="mkv")

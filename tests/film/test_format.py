@@ -160,7 +160,8 @@ def test_a_size_that_the_producer_chose_is_owned_up_to(run_check):
     assert "The producer chose the size of format wide" in record.evidence.does_not_prove
 
 
-def test_a_held_last_frame_lowers_the_rate(run_check):
+def with_held_last_frame():
+    """29 frames of 1/30 s, and one that stands until 10 s."""
     film = bytearray(encode(tiles(count=30), options=f"{H264} -bf 0 -use_editlist 0"))
     at = film.rindex(b"stts") + 8
     _, count, ticks = struct.unpack_from(">3I", film, at)
@@ -169,8 +170,17 @@ def test_a_held_last_frame_lowers_the_rate(run_check):
         at = film.rindex(kind) - 4
         film[at : at + 4] = (int.from_bytes(film[at : at + 4]) + 8).to_bytes(4)
     struct.pack_into(">I", film, film.rindex(b"mdhd") + 20, 300 * ticks)
-    record = run_check({"a.mp4": bytes(film)}, FORMAT, fps=30, duration_s=10, constant_rate=True)
+    return {"a.mp4": bytes(film)}
+
+
+def test_a_held_last_frame_lowers_the_rate(run_check):
+    record = run_check(with_held_last_frame(), FORMAT, fps=30, duration_s=10, constant_rate=True)
     assert [fault.observed for fault in record.evidence.faults] == [pytest.approx(3), None]
+
+
+def test_a_held_last_frame_does_not_hide_a_picture_that_stops_early(run_check):
+    (fault,) = run_check(with_held_last_frame(), "film.picture/defects").evidence.faults
+    assert (fault.observed, fault.frame) == (270, 29)
 
 
 def test_vp8s_hidden_frames_are_no_frames(run_check, tmp_path):
@@ -273,3 +283,9 @@ def test_an_mxf_is_a_film_unless_it_is_cut_short(run_check):
 def test_timecode_runs_on_from_the_films_own(first, frames, timecode):
     video = SimpleNamespace(frame_s=1.001 / 30, first_timecode=first, sequence=None)
     assert timecode_at(video, frames * video.frame_s) == timecode
+
+
+def test_transparency_is_named_as_unmeasured(run_check):
+    film = encode(tiles(count=3), options="-c:v qtrle -pix_fmt argb", suffix="mov")
+    (assumption,) = run_check({"a.mov": film}, FORMAT).evidence.assumptions
+    assert "transparency" in assumption.text

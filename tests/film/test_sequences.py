@@ -165,3 +165,10 @@ def test_renders_are_compared_at_their_own_depth(run_check):
     files |= {f"b/{number}.exr": stored(one, "exr") for number, one in enumerate(frames)}
     record = run_check(files, "film.picture/determinism", renders=["a", "b"])
     assert [fault.frame for fault in record.evidence.faults] == [1]
+
+
+@pytest.mark.parametrize(("sound_s", "status"), [(2, "PASS"), (0.5, "FAIL")])
+def test_the_sound_beside_a_sequence_must_last_as_long(judge, sound_s, status):
+    files = shot(frames=glide(48)) | {"mix.wav": wav(tone(-14, sound_s))}
+    result = judge(files, {"include": ["film-master"]}).result
+    assert result.check("film.picture.format").status == status

@@ -31,5 +31,6 @@ def distinct_levels(change: Levels, cell_px: float) -> float:
         most = max(most, float(np.maximum(np.abs(change) - _noise_levels(cell_px), 0).mean()))
         rows, columns = (side // 2 * 2 for side in change.shape)
         pairs = change[:rows:2, :columns] + change[1:rows:2, :columns]
-        change, cell_px = (pairs[:, ::2] + pairs[:, 1::2]) / np.float32(4), 4 * cell_px
+        change = np.divide(pairs[:, ::2] + pairs[:, 1::2], 4, dtype=np.float32)
+        cell_px *= 4
     return most

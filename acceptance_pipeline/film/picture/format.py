@@ -8,7 +8,7 @@ from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Outcome, Status, failed, judged, unknown
 from acceptance_pipeline.contract.quantities import counted, listed, number, quantity
 from acceptance_pipeline.film.basis import rests_on, running_check
-from acceptance_pipeline.film.delivered import film_of, sequences_left_out
+from acceptance_pipeline.film.delivered import film_of, sequences_left_out, with_sound_beside
 from acceptance_pipeline.film.faults import on_frame, summary
 from acceptance_pipeline.film.file_layout import has_index_last
 from acceptance_pipeline.film.parameters import FormatParameters, SoundParameters
@@ -46,6 +46,8 @@ class _Unmet:
 @rests_on("measured")
 def check_format(context: CheckContext, parameters: FormatParameters) -> Outcome:
     film = film_of(context, parameters)
+    if parameters.max_length_gap_s is not None:
+        film = with_sound_beside(context, film)
     video = film.picture()
     footage = footage_as_it_is(context, video)
     unmet = [*_sizes(video, parameters), *_lengths(film, parameters), *_encoding(video, parameters)]

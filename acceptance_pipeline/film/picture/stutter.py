@@ -11,6 +11,9 @@ from acceptance_pipeline.film.streams import Floats, Video
 # A film has a steady rate if this share of its frames last equally long.
 _STEADY_SHARE = 0.45
 _STEPS_AROUND = 5
+_LATE_FACTOR = 1.6
+# Slower frames that soon return to the steady rate are a stutter, and no rate of their own.
+_LONGEST_STUTTER_S = 2.0
 # Any longer, and the picture is held.
 SHORTEST_HOLD_S = 0.5
 # In the cell that changes most: the least that is motion, and the most that is an encoder's noise.
@@ -23,7 +26,8 @@ _EASING = 0.7
 def gaps_in(video: Video) -> list[tuple[int, float]]:
     """Each frame that comes too late, and how long the frames around it last.
 
-    A stretch of slower frames is another rate, and no gap.
+    A long stretch of slower frames is another rate, and no gap. `frame_count` stands for the film's
+    end, which comes too late if the last frame is left standing.
     """
     steps_s = np.diff(video.times_s)
     if len(steps_s) < 3:
@@ -35,8 +39,15 @@ def gaps_in(video: Video) -> list[tuple[int, float]]:
     shortest_s = sliding_window_view(padded_s, _STEPS_AROUND).min(axis=1)
     sides_s = np.array([shortest_s[: len(steps_s)], shortest_s[_STEPS_AROUND + 1 :]])
     around_s = np.maximum(np.where(np.isfinite(sides_s), sides_s, 0).max(axis=0), usual_s)
-    late = np.flatnonzero(steps_s > 1.6 * around_s)
-    return [(int(step) + 1, float(around_s[step])) for step in late]
+    for run in runs_of(steps_s > _LATE_FACTOR * usual_s):
+        if run.start > 0 and run.stop < len(steps_s) and steps_s[run].sum() <= _LONGEST_STUTTER_S:
+            around_s[run] = usual_s
+    late = np.flatnonzero(steps_s > _LATE_FACTOR * around_s)
+    gaps = [(int(step) + 1, float(around_s[step])) for step in late]
+    last_s, before_s = video.duration_s - video.times_s[-1], float(around_s[-1])
+    if last_s > max(_LATE_FACTOR * before_s, SHORTEST_HOLD_S):
+        gaps.append((video.frame_count, before_s))
+    return gaps
 
 
 def repeats_in(video: Video, series: FrameSeries) -> list[int]:

@@ -1,6 +1,7 @@
 """Judges a film's channels: their number, dead ones, left against right, and silences."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,7 +29,14 @@ _INVERTED = -0.8
 _SECOND_BLOCKS = round(1 / BLOCK_S)
 _SPOKEN = {"FL": "left", "FR": "right", "FC": "centre"}
 
-Found = tuple[str, Measure, Fault]  # with its code
+
+@dataclass(frozen=True)
+class _ChannelFault:
+    """With the code and the measure that the outcome takes, if this fault comes first."""
+
+    code: str
+    measure: Measure
+    fault: Fault
 
 
 def needs(context: CheckContext, parameters: ChannelsParameters) -> list[ChannelsNeed]:
@@ -52,9 +60,13 @@ def _judge(sound: Soundtrack, parameters: ChannelsParameters) -> Outcome:
     found += _long_silences(sound, silences, parameters.max_silence_s)
     observations = {"channels": count, "correlation": correlation, "longest_silence_s": longest_s}
     if found:
-        (code, measure, _), faults = found[0], tuple(fault for _, _, fault in found)
+        deciding, faults = found[0], tuple(one.fault for one in found)
         return failed(
-            code, summary(faults), measure=measure, faults=faults, observations=observations
+            deciding.code,
+            summary(faults),
+            measure=deciding.measure,
+            faults=faults,
+            observations=observations,
         )
     if not sound.is_layout_steady:
         reason = f"{label} changes its channels part of the way through, so a dead one could hide."
@@ -76,11 +88,13 @@ def _judge(sound: Soundtrack, parameters: ChannelsParameters) -> Outcome:
     )
 
 
-def _found(code: str, measure: Measure, finding: str, fix: str, span: Span | None = None) -> Found:
-    return code, measure, fault_of(measure, finding, fix, span)
+def _found(
+    code: str, measure: Measure, finding: str, fix: str, span: Span | None = None
+) -> _ChannelFault:
+    return _ChannelFault(code, measure, fault_of(measure, finding, fix, span))
 
 
-def _wrong_count(sound: Soundtrack, wanted: int | None) -> Iterator[Found]:
+def _wrong_count(sound: Soundtrack, wanted: int | None) -> Iterator[_ChannelFault]:
     label = sound.audio.label
     for count in sorted(sound.channel_counts - {wanted}) if wanted else ():
         in_part = "" if len(sound.channel_counts) == 1 else " for part of its length"
@@ -92,7 +106,7 @@ def _wrong_count(sound: Soundtrack, wanted: int | None) -> Iterator[Found]:
         )
 
 
-def _dead_channels(sound: Soundtrack) -> Iterator[Found]:
+def _dead_channels(sound: Soundtrack) -> Iterator[_ChannelFault]:
     powers, label = sound.channels.highest_powers, sound.audio.label
     speakers = speakers_of(sound.audio)
     dead = [
@@ -125,7 +139,7 @@ def _correlations(pair_powers: Floats) -> Floats:
     return correlations
 
 
-def _cancellations(sound: Soundtrack, correlation: float, least: float) -> Iterator[Found]:
+def _cancellations(sound: Soundtrack, correlation: float, least: float) -> Iterator[_ChannelFault]:
     label = sound.audio.label
     fix = "Invert the polarity of one channel{}, or narrow the stereo effect."
     if correlation < least:
@@ -172,7 +186,7 @@ def _silences(sound: Soundtrack) -> list[Span]:
 
 def _long_silences(
     sound: Soundtrack, silences: list[Span], most_s: float | None
-) -> Iterator[Found]:
+) -> Iterator[_ChannelFault]:
     label = sound.audio.label
     for start_s, end_s in sorted(silences, key=lambda span: span[0] - span[1]):
         if most_s is not None and (lasts_s := round(end_s - start_s, 6)) > most_s:
