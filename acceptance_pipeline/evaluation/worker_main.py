@@ -1,5 +1,6 @@
 """The loop of a worker process: one call in, one answer out."""
 
+import gc
 import math
 import os
 import re
@@ -9,15 +10,18 @@ import sys
 import traceback
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from acceptance_pipeline.contract.errors import AcceptanceError, ToolError
-from acceptance_pipeline.evaluation.worker_jobs import Session
+
+if TYPE_CHECKING:
+    from acceptance_pipeline.evaluation.worker_jobs import Session
 
 _ORPHAN_GRACE_S = 30
 
 
 def serve(connection: Connection) -> None:
-    session = Session()
+    session = _new_session()
     connection.send("ready")
     while True:
         function, arguments, timeout_s = connection.recv()
@@ -34,15 +38,25 @@ def serve(connection: Connection) -> None:
         connection.send(answer)
 
 
+def _new_session() -> "Session":
+    """The libraries' objects last as long as the worker, so no collection need look at them."""
+    gc.disable()
+    from acceptance_pipeline.evaluation.worker_jobs import Session
+
+    gc.freeze()
+    gc.enable()
+    return Session()
+
+
 def _sendable(error: AcceptanceError) -> AcceptanceError:
     """As the plain class that it derives from, which the parent can rebuild without OpenUSD."""
     home = AcceptanceError.__module__
     plain = next(kind for kind in type(error).__mro__ if kind.__module__ == home)
-    sendable: AcceptanceError = plain(error.code, error.reason)
+    sendable: AcceptanceError = plain(error.code, error.reason, error.faults)
     return sendable
 
 
-def _as_tool_error(error: Exception, session: Session) -> ToolError:
+def _as_tool_error(error: Exception, session: "Session") -> ToolError:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     message = re.sub(r"0x[0-9a-f]{6,}", "…", session.relative(" ".join(str(error).split())))
     return ToolError(
