@@ -1,42 +1,12 @@
-"""`variants: all`: which options there are to judge, and one answer from all of theirs."""
+"""`variants: all`: one answer from those of all the options."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Status, worst_first
 from acceptance_pipeline.contract.quantities import counted, listed
-from acceptance_pipeline.contract.result import VariantSet
-from acceptance_pipeline.contract.variants import Selection, Variant, describe_variant
+from acceptance_pipeline.contract.variants import Variant, describe_variant
 from acceptance_pipeline.evaluation.messages import Answer
-
-
-def other_variants(
-    delivered: Sequence[VariantSet], sets_with: Callable[[Variant], Iterable[VariantSet]], most: int
-) -> list[Variant]:
-    """Each option that is not selected, and each option of the sets that it brings with it."""
-    variants: list[Variant] = []
-
-    def add_options(base: Variant, sets: Iterable[VariantSet], outer: set[VariantSet]) -> None:
-        present = set(sets)
-        chosen = {(selection.prim, selection.variant_set) for selection in base}
-        known = {(each.prim, each.name, each.options) for each in outer}
-        for each in sorted(present, key=lambda each: (each.prim, each.name)):
-            if (each.prim, each.name) in chosen or (each.prim, each.name, each.options) in known:
-                continue
-            for option in each.unselected:
-                variant = (*base, Selection(each.prim, each.name, option))
-                variants.append(variant)
-                if len(variants) > most:
-                    raise MissingEvidenceError(
-                        "limit_exceeded",
-                        "The scene has too many variant options to judge them all: "
-                        f"the limit max_variant_options is {most:,}.",
-                    )
-                add_options(variant, sets_with(variant), outer | present)
-
-    add_options((), delivered, set())
-    return variants
 
 
 def worst_answer(answers: Mapping[Variant, Answer]) -> Answer:

@@ -14,7 +14,6 @@ from acceptance_pipeline.contract.errors import AcceptanceError, MissingEvidence
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.outcome import Outcome, Status, errored, unknown
 from acceptance_pipeline.contract.plan import Plan
-from acceptance_pipeline.contract.result import VariantSet
 from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.evaluation.faults import faults_of
 from acceptance_pipeline.evaluation.long_tables import PartFiles
@@ -27,11 +26,9 @@ from acceptance_pipeline.evaluation.scene_faults import (
     with_frames,
 )
 from acceptance_pipeline.evaluation.selectors import Match, matches_of, merge
-from acceptance_pipeline.evaluation.variants import other_variants
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.intake.scene_admission import admit_scene
 from acceptance_pipeline.intake.scene_source import SceneSource
-from acceptance_pipeline.scene.inventory import take_inventory
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.variants import select_variants
 
@@ -57,18 +54,7 @@ class Session:
         self._move_to(folder)
         if self._opened and self._opened[0].redirects.paths:
             self._scene = None  # The walk reads its layers afresh.
-        admission = admit_scene(folder, files, derived, plan, limits, self._open)
-        if not (plan.all_variants and admission.inventory):
-            return admission
-
-        def sets_with(variant: Variant) -> tuple[VariantSet, ...]:
-            scene = self._open(SceneSource.of(admission, folder, derived), variant)
-            return take_inventory(scene, limits.max_prims).variant_sets
-
-        delivered = admission.inventory.variant_sets
-        variants = other_variants(delivered, sets_with, limits.max_variant_options)
-        inventory = admission.inventory.model_copy(update={"variants_judged": tuple(variants)})
-        return admission.model_copy(update={"inventory": inventory})
+        return admit_scene(folder, files, derived, plan, limits, self._open)
 
     def with_scene(self, folder: Path, root_layer: str, function: str, *arguments: Any) -> Any:
         return self.with_source(SceneSource(folder, root_layer), function, *arguments)

@@ -83,14 +83,19 @@ def read_tree(layer: Sdf.Layer, name: str, limits: Limits) -> LayerTree:
 
 
 class ComposedSize:
-    """`resolve(authored, layer)` gives the layer that an arc leads to, if it is in `trees`."""
+    """`resolve(authored, layer)` gives the layer that an arc leads to, if it is in `trees`.
+
+    `options` are selected in every variant set of their name, whatever the layers select.
+    """
 
     def __init__(
         self,
         trees: Mapping[Location, LayerTree],
         resolve: Callable[[str, Location], Location | None],
         limits: Limits,
+        options: Mapping[str, str],
     ) -> None:
+        self._options = options
         self._trees = trees
         self._resolve = resolve
         self._limits = limits
@@ -142,7 +147,7 @@ class ComposedSize:
         """Those at the sites, and at all that their arcs and selected variants lead to."""
         hops = dict.fromkeys(sites, 0)
         found = list(sites)
-        selections: dict[str, str] = {}
+        selections = dict(self._options)
         for site in found:
             stack, path = site
             if hops[site] > self._limits.max_layer_depth:

@@ -13,6 +13,7 @@ from pxr import Sdf, Tf, UsdUtils
 
 from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
+from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.intake.admission import (
     LFS_POINTER,
     Dependency,
@@ -88,7 +89,7 @@ class DependencyWalk:
                         queue.append((target, depth + 1))
         found.pop(root_layer, None)
         self._require_within_limits(root, 0, len(found))
-        self._require_composable(root)
+        self.require_composable(root)
         return [found[path] for path in sorted(found)]
 
     def redirects(self) -> Redirects:
@@ -132,7 +133,9 @@ class DependencyWalk:
             prims |= self._documents[document].prims
         return prims
 
-    def _require_composable(self, root: Location) -> None:
+    def require_composable(self, root: Location, variant: Variant = ()) -> None:
+        """After `dependencies_of`. With a `variant`, as it would be with those options."""
+
         def first_layer(location: Location) -> Location:
             while location.is_package:
                 location = self.locator.root_of(location)
@@ -143,7 +146,9 @@ class DependencyWalk:
             layers = map(first_layer, self.locator.locate(authored, referrer, root))
             return next((layer for layer in layers if layer in self._trees), None)
 
-        ComposedSize(self._trees, resolve, self.limits).require_within_limits(first_layer(root))
+        options = {selection.variant_set: selection.option for selection in variant}
+        size = ComposedSize(self._trees, resolve, self.limits, options)
+        size.require_within_limits(first_layer(root))
 
     def _require_within_limits(self, layer: Location, depth: int, dependencies: int) -> None:
         limits = self.limits

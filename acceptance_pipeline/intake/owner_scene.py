@@ -9,6 +9,7 @@ from pathlib import Path
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan
+from acceptance_pipeline.contract.variants import Variant
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.intake.dependencies import DependencyWalk
 from acceptance_pipeline.intake.locator import Locator
@@ -51,7 +52,7 @@ def open_owner_scene(
     derived = tempfile.TemporaryDirectory(prefix="acceptance-")
     scenes = []
 
-    def open_scene(source: SceneSource | None) -> Scene:
+    def open_scene(source: SceneSource | None, _: Variant) -> Scene:
         assert source
         scenes.append(source.open())
         weakref.finalize(scenes[0], derived.cleanup)

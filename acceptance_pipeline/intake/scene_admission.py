@@ -8,11 +8,12 @@ from pkgutil import resolve_name
 from pxr import Pcp, Tf
 
 from acceptance_pipeline.contract.conversion import Conversion
-from acceptance_pipeline.contract.errors import DeliveryError, MissingEvidenceError
+from acceptance_pipeline.contract.errors import AcceptanceError, DeliveryError, MissingEvidenceError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.plan import Plan
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.contract.spelling import suggestion
+from acceptance_pipeline.contract.variants import Variant, describe_variant
 from acceptance_pipeline.intake.admission import (
     CONVERTED_SUFFIXES,
     LAYER_SUFFIXES,
@@ -26,6 +27,7 @@ from acceptance_pipeline.intake.formats.converters import Converter, converter_o
 from acceptance_pipeline.intake.formats.workspace import Workspace
 from acceptance_pipeline.intake.locator import Location, Locator
 from acceptance_pipeline.intake.scene_source import SceneSource
+from acceptance_pipeline.intake.variant_options import other_variants
 from acceptance_pipeline.scene.inventory import take_inventory
 from acceptance_pipeline.scene.stage import Scene
 
@@ -39,7 +41,7 @@ def admit_scene(
     derived: Path,
     plan: Plan,
     limits: Limits,
-    open_scene: Callable[[SceneSource | None], Scene],
+    open_scene: Callable[[SceneSource | None, Variant], Scene],
 ) -> Admission:
     """Raises `DeliveryError` if the scene is unusable, `MissingEvidenceError` if incomplete.
 
@@ -52,14 +54,29 @@ def admit_scene(
     for dependency in admission.dependencies:
         if dependency.kind == "layer" and not dependency.present:
             raise MissingEvidenceError("layer_absent", dependency.describe_absence())
-    try:
-        scene = open_scene(SceneSource.of(admission, folder, derived))
-    except Tf.ErrorException as error:
-        detail = " ".join(error.args[0].commentary.replace(f"{folder}/", "").split())
-        reason = f"{root} does not open as a stage: {detail:.300}"
-        raise DeliveryError("composition_error", reason) from error
-    _require_composed(scene)
-    return admission.model_copy(update={"inventory": take_inventory(scene, limits.max_prims)})
+    source = SceneSource.of(admission, folder, derived)
+
+    def open_with(variant: Variant) -> Scene:
+        """An option is held to all that the scene as delivered is."""
+        try:
+            if variant and not admission.conversion:
+                walk.require_composable(Location(root), variant)
+            scene = open_scene(source, variant)
+            _require_composed(scene)
+        except Tf.ErrorException as error:
+            detail = " ".join(error.args[0].commentary.replace(f"{folder}/", "").split())
+            reason = f"{_opening(variant)}{root} does not open as a stage: {detail:.300}"
+            raise DeliveryError("composition_error", reason) from error
+        except AcceptanceError as error:
+            error.reason = _opening(variant) + error.reason
+            raise
+        return scene
+
+    inventory = take_inventory(open_with(()), limits.max_prims)
+    if plan.all_variants and inventory.variant_sets:
+        variants = tuple(other_variants(open_with, limits))
+        inventory = inventory.model_copy(update={"variants_judged": variants})
+    return admission.model_copy(update={"inventory": inventory})
 
 
 def trace_scene(walk: DependencyWalk, root: str, derived: Path) -> Admission:
@@ -75,6 +92,10 @@ def trace_scene(walk: DependencyWalk, root: str, derived: Path) -> Admission:
     return Admission(
         files={}, root_layer=root, dependencies=dependencies, redirects=walk.redirects()
     )
+
+
+def _opening(variant: Variant) -> str:
+    return f"With {describe_variant(variant)}: " if variant else ""
 
 
 def _root(walk: DependencyWalk, folder: Path, files: dict[str, str]) -> str:

@@ -66,3 +66,29 @@ def test_too_many_options_are_refused(judge, most, verdict):
     result = judge(world(door(oak=1, ash=1, elm=1)), ALL, limits=limits).result
     assert result.verdict is verdict
     assert ("max_variant_options" in result.summary()) == (verdict is Verdict.INSUFFICIENT)
+
+
+def test_sets_of_one_name_in_two_options_are_both_judged(judge):
+    def pane(low):
+        return with_options("Pane", "lod", {"high": cube("Leaf"), "low": cube("Leaf", low)}, "high")
+
+    scene = world(with_options("Door", "finish", {"oak": pane(1), "glazed": pane(2)}, "oak"))
+    contract = {"variants": "all", "checks": [height("/World/Door/Pane/Leaf")]}
+    result = judge(scene, contract).result
+    assert result.verdict is Verdict.REJECT
+    assert result.summary().startswith("With finish = glazed on /World/Door and lod = low")
+
+
+def test_sets_side_by_side_are_not_multiplied(judge):
+    other = with_options("Lamp", "shade", {"red": cube("Shade"), "blue": cube("Shade")}, "red")
+    result = judge(world(f"{door(oak=1, ash=1)}\n{other}"), ALL).result
+    assert [len(variant) for variant in result.coverage.inventory.variants_judged] == [1, 1]
+
+
+def test_an_option_that_does_not_compose_is_not_judged_without_its_parts(judge):
+    lost = f'{cube("Leaf")}def "Knob" (references = @./parts.usda@</Absent>)\n{{\n}}'
+    scene = world(with_options("Door", "finish", {"oak": cube("Leaf"), "steel": lost}, "oak"))
+    result = judge({"scene.usda": scene, "parts.usda": world("")}, ALL).result
+    assert result.verdict is Verdict.ERROR
+    assert result.summary().startswith("With finish = steel on /World/Door")
+    assert "does not compose" in result.summary()

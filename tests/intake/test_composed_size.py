@@ -50,6 +50,13 @@ def test_what_would_not_compose_in_time_is_refused_first(judge, files, limit):
     assert (refusal.evidence.code, limit in refusal.reason) == ("limit_exceeded", True)
 
 
+def test_an_option_that_would_not_compose_in_time_is_refused_before_it_is_selected(judge):
+    limits = Limits(check_timeout_s=30, max_memory_bytes=2**30)
+    result = judge(in_variant("few"), {**CLOCK_CONTRACT, "variants": "all"}, limits=limits).result
+    assert result.summary().startswith("With v = many on /World/Top")
+    assert "max_prims" in result.summary()
+
+
 @pytest.mark.parametrize("files", [using(multiplying(3)), in_variant("few")], ids=["few", "unused"])
 def test_a_scene_within_the_limit_is_admitted(judge, files):
     result = judge(files, CLOCK_CONTRACT, limits=Limits(max_prims=1_200)).result
