@@ -106,7 +106,10 @@ def _print_suggestions(found: "AuditReport", contract: Path | None) -> None:
 
 def _block_list_margin(contract: Path | None) -> str | None:
     """YAML wants every item of a list indented alike. None for a list in brackets, as in JSON."""
-    text = contract.read_text(encoding="utf-8-sig", errors="replace") if contract else ""
+    from acceptance_pipeline.contract.documents import decode
+
+    text = decode(contract.read_bytes(), contract.name) if contract else ""
+    text = text.replace("\r\n", "\n")
     if text.lstrip().startswith("{") or re.search(r"^checks:\s*\[", text, re.MULTILINE):
         return None
     first_item = re.search(r"^checks:.*\n(?:[ \t]*(?:#.*)?\n)*( *)-", text, re.MULTILINE)

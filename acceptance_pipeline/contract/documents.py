@@ -36,14 +36,15 @@ def read_bytes(
 
 
 def decode(content: bytes, name: str, error_type: ErrorType = ContractError) -> str:
-    """Text as editors, PowerShell and Excel save it."""
+    """Text as editors, PowerShell and Excel save it. Every file that people type comes by here."""
     from charset_normalizer import from_bytes
 
-    # The threshold and the ranking are for prose, and misjudge a short table.
-    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100)
-    if not readings:
+    # With so small a sample it does not guess by the look of the prose, which misreads "90°".
+    sampling: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": 100}
+    text = from_bytes(content, cp_isolation=_ENCODINGS, **sampling).best()
+    if text is None:
         raise error_type("not_utf8", f"{name} is not text that can be read. Save it as UTF-8.")
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    return str(text)
 
 
 def read_document(path: Path, max_bytes: int, error_type: ErrorType = ContractError) -> Any:
@@ -52,15 +53,14 @@ def read_document(path: Path, max_bytes: int, error_type: ErrorType = ContractEr
 
 def parse_document(content: bytes, name: str, error_type: ErrorType = ContractError) -> Any:
     """Plain JSON data, from JSON or YAML 1.2. Repeated keys and non-finite numbers are refused."""
+    text = decode(content, name, error_type)
     try:
         if name.lower().endswith((".yaml", ".yml")):
-            data = _parse_yaml(content)
+            data = _parse_yaml(text)
         else:
-            data = json.loads(content, object_pairs_hook=_without_repeats)
+            data = json.loads(text, object_pairs_hook=_without_repeats)
         # YAML aliases can make a small file describe an enormous tree.
         _require_plain(data, budget=[10 * len(content) + 100_000], depth=0)
-    except UnicodeDecodeError as error:
-        raise error_type("not_utf8", f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except RecursionError as error:
         raise error_type(
             "limit_exceeded", f"{name} nests deeper than {MAX_NESTING} levels."
@@ -89,7 +89,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _parse_yaml(content: bytes) -> Any:
+def _parse_yaml(text: str) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
     from ruamel.yaml.error import YAMLError
@@ -102,9 +102,9 @@ def _parse_yaml(content: bytes) -> Any:
     parser = YAML(typ="safe", pure=True)
     parser.Constructor = DatesAsText
     try:
-        return parser.load(content)
+        return parser.load(text)
     except ReaderError as error:
-        raise ValueError(f"byte {error.position} is not text. Save it as UTF-8.") from error
+        raise ValueError(f"character {error.position} is not text. Save it as UTF-8.") from error
     except (YAMLError, TypeError, LookupError, AssertionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}: " if mark else ""

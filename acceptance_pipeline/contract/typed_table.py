@@ -183,6 +183,7 @@ class _Header:
 
 def _rows(header: _Header, name: str, error_type: ErrorType) -> Iterator[Row]:
     width = _width(header.names)
+    number, cells = 0, list[str]()
     for number, cells in enumerate(header.reading.records(), start=1):
         if number <= header.number or not any(cells):
             continue
@@ -197,6 +198,9 @@ def _rows(header: _Header, name: str, error_type: ErrorType) -> Iterator[Row]:
         named = {key: cell for key, cell in zip(header.names, padded, strict=False) if key}
         if any(named.values()):
             yield Row(number, named)
+    if cells and not header.reading.sheet:
+        reason = f"{name}, row {number}: a quotation mark is never closed, and hides all after it."
+        raise error_type("table_invalid", reason)
 
 
 def _width(headings: list[str]) -> int:
@@ -208,7 +212,9 @@ def _numeric_spelling(cell: str) -> str:
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    """The last is empty, unless an open quotation mark has swallowed the end of the file."""
+    lines = io.StringIO(f"{text}\n\n", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return ([cell.strip() for cell in cells] for cells in reader)
 
 
@@ -232,7 +238,7 @@ def _find_header(
             names = _names(cells, required)
             found = sum(column in names for column in required)
             candidates.append(_Header(reading, number, cells, names, found))
-    if not candidates:
+    if not any(any(each.cells) for each in candidates):
         raise error_type("table_invalid", f"{name} is empty.")
     # Among equals the earliest row wins, and then the separator that splits it furthest.
     header = max(

@@ -113,10 +113,23 @@ def factor_between(heading: str, wanted_name: str) -> float:
     if stated is None:
         return 1.0
     if wanted is None:
-        return stated.size if stated.measures == "share" else 1.0
+        return _without_a_wanted_unit(heading, stated)
     if stated.measures != wanted.measures:
         raise ValueError(f"is in {stated.name}, which cannot be converted to {wanted.name}")
     return stated.size / wanted.size
+
+
+def _without_a_wanted_unit(heading: str, stated: StatedUnit) -> float:
+    """A `tolerance` may be in stage units, so five millimetres must not pass for five of those."""
+    if stated.measures == "share":
+        return stated.size
+    may_be_a_word = stated.name in _ALSO_WORDS and not re.search(r"[(\[]", heading)
+    if stated.size != 1 and not may_be_a_word:
+        raise ValueError(
+            f"is in {stated.name}, and the parameter has no fixed unit to convert that to. "
+            "Give the numbers as the parameter takes them, and take the unit out of the heading"
+        )
+    return 1.0
 
 
 def _words(text: str) -> list[str]:

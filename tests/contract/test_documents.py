@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
-from acceptance_pipeline.contract.documents import parse_document
+from acceptance_pipeline.contract.documents import decode, parse_document
 from acceptance_pipeline.contract.errors import ContractError
 
 BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -9,7 +11,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
 )
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -33,8 +35,8 @@ def test_documents_read_as_windows_saves_them(name, text, encoding):
         ("c.yaml", b"a: .inf", "not a finite number"),
         ("c.json", b'{"a": 1,\n}', "line 2"),
         ("c.yaml", b"a:\n\tb: 1", "line 2"),
-        ("c.json", '"Tür"'.encode("cp1252"), "UTF-8"),
-        ("c.yaml", "a: Tür".encode("cp1252"), "UTF-8"),
+        ("c.json", b'"\x81\x8d"', "UTF-8"),
+        ("c.yaml", b"a: \0", "UTF-8"),
         ("c.json", b"[" * 100_000, "nests deeper"),
         ("c.yaml", BOMB.encode(), "aliases"),
         ("c.yaml", b"a: !!python/object/apply:os.getcwd []", "line 1"),
@@ -43,3 +45,11 @@ def test_documents_read_as_windows_saves_them(name, text, encoding):
 def test_a_faulty_document_names_the_cause(name, content, named):
     with pytest.raises(ContractError, match=named):
         parse_document(content, name)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\ufeff\0"), min_size=1))
+@example("90°")
+@example("🚪: 1")
+def test_unicode_is_never_taken_for_another_encoding(text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert decode(text.encode(encoding), "brief.txt") == text

@@ -89,10 +89,14 @@ def test_a_required_column_may_be_in_another_unit(read):
         ("Runs (min)", "duration_s", 21_000),
         ("fade_in", "duration_s", 350),
         ("Overshoot %", "max_overshoot", 3.5),
-        ("Mass (g)", "expected", 350),
+        ("Mass (g)", "expected", "no fixed unit"),
         ("Mass (stone)", "total_kg", "is in stone"),
         ("Mass (mm)", "total_kg", "mm, which cannot be converted to kg"),
         ("Length (frames)", "duration_s", "cannot be converted"),
+        ("Tolerance (mm)", "tolerance", "no fixed unit"),
+        ("mass_g", "value", "no fixed unit"),
+        ("mass_kg", "value", 350),
+        ("plug_in", "count", 350),
         ("duration_min", "duration_s", "may be in min"),
     ],
 )
@@ -156,3 +160,9 @@ def test_a_faulty_workbook_names_the_cause(tmp_path, sheets, named):
     path.write_bytes(path.read_bytes()[: None if sheets else 100])
     with pytest.raises(ContractError, match=named):
         read_table(path, ["name"], 10_000)
+
+
+def test_an_open_quotation_mark_in_a_note_does_not_hide_the_later_rows(tmp_path):
+    (tmp_path / "t.csv").write_text('elapsed_s,note\n0,shut\n1,"ajar\n2,open\n')
+    with pytest.raises(ContractError, match="row 3: a quotation mark is never closed"):
+        read_table(tmp_path / "t.csv", ["elapsed_s"], 1000)
