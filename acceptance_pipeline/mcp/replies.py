@@ -18,6 +18,11 @@ _MOST_CHECKS = 12
 _MOST_FAULTS = 24
 _MOST_SENTENCES = 12
 _MOST_CHARACTERS = 500
+_JUDGED_BY = {
+    "owner": "the contract that was given",
+    "delivery": "a contract inside the delivery",
+    "baseline": "the default profile alone: no contract was given",
+}
 
 
 class DeliveryReply(Stored):
@@ -42,9 +47,13 @@ class CheckReply(Stored):
 
 
 class VerdictReply(DeliveryReply):
-    """`checks` are those that did not pass, the gating ones first. `pictures` are captions."""
+    """`checks` are those that did not pass, the gating ones first. `pictures` are captions.
+
+    `judged_by` says whose contract it was, since the default profile asks nothing of a brief.
+    """
 
     verdict: Verdict
+    judged_by: str
     summary: str
     checks: list[CheckReply]
     checks_left_out: int
@@ -87,6 +96,7 @@ def verdict_reply(result: Result, captions: list[str]) -> VerdictReply:
     unmet = [row for row in result.requirements if row.status is not Status.PASS]
     return VerdictReply(
         verdict=result.verdict,
+        judged_by=_JUDGED_BY[result.identity.contract_source],
         summary=result.summary(),
         checks=[_check_reply(record, most_faults) for record in shown],
         checks_left_out=len(others) - len(shown),

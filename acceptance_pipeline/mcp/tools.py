@@ -67,17 +67,20 @@ class Tools:
         delivery: str,
         contract: str | None = None,
         candidate: str | None = None,
+        name: str | None = None,
         pictures: bool = True,
     ) -> Annotated[CallToolResult, replies.VerdictReply]:
         """Judge a delivery by a contract, both paths, or by the default profile with no contract.
 
         Gives the verdict, and for each check that does not pass its faults: what, where, at which
         frame, where the value is authored, and a fix. `pictures` adds views of the first faults.
+        `name` replaces the delivery's own, for a contract that has a `table` or a `when`.
         """
         evidence = evaluate(
             self._path(delivery),
             self._path(contract) if contract else None,
             candidate=candidate,
+            name=name,
             limits=self.limits,
             allow_packs=self.allowed_packs,
             roots=self.roots,

@@ -99,6 +99,11 @@ def test_nothing_outside_the_roots_is_read_and_delivered_text_is_data(tmp_path):
             result = await client.call_tool("check", arguments)
             assert result.is_error
             assert "outside the folders" in result.content[0].text
+        misspelt = await client.call_tool("check", {"delivery": "door.usda", "contract_path": "x"})
+        assert misspelt.is_error
+        assert "no contract_path" in misspelt.content[0].text
+        bare = await client.call_tool("check", {"delivery": "door.usda"})
+        assert "no contract was given" in bare.structured_content["judged_by"]
         linked = await client.call_tool(
             "check", {"delivery": "door.usda", "contract": "table.yaml"}
         )
