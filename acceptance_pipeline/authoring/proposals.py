@@ -12,6 +12,7 @@ from acceptance_pipeline.authoring.summary.model import (
     Moment,
     Part,
     PhysicalValue,
+    Swing,
     round_tolerance,
 )
 from acceptance_pipeline.contract.model import SELECTABLE
@@ -81,8 +82,22 @@ def swing_range(part: Part) -> Entry | None:
         f"{_stem(part.path)}.range",
         "motion.pose/range",
         path=part.path,
-        axis_world="up" if part.swing.is_about_up else list(part.swing.axis_world),
+        axis_world=_axis_of(part.swing),
         range_deg=[round(least_deg) - _SPARE_DEG, round(most_deg) + _SPARE_DEG],
+    )
+
+
+def whole_turn(part: Part) -> Entry | None:
+    """None if it ends as it began."""
+    if part.swing is None or abs(part.swing.final_deg) <= _SPARE_DEG:
+        return None
+    return entry(
+        f"{_stem(part.path)}.turns",
+        "motion.pose/turns",
+        path=part.path,
+        axis_world=_axis_of(part.swing),
+        turns=round(part.swing.final_deg / 360, 4),
+        tolerance_deg=_SPARE_DEG,
     )
 
 
@@ -226,6 +241,10 @@ def _follows(part: Part, at_tip: bool) -> Entry | None:
         tolerance_m=part.tolerance_m,
         waypoints=_waypoints(moments, part.tolerance_m),
     )
+
+
+def _axis_of(swing: Swing) -> str | list[float]:
+    return "up" if swing.is_about_up else list(swing.axis_world)
 
 
 def _waypoints(moments: Iterable[Moment], tolerance_m: float) -> list[dict[str, Any]]:

@@ -169,7 +169,8 @@ def test_a_simulation_leaves_friction_and_mass_open_until_they_are_pinned(delive
 def test_only_invalid_physical_values_are_tried_where_nothing_simulates(deliver):
     found = audit(deliver(ramp(0.65)))
     assert {"friction_changed", "mass_changed"}.isdisjoint(names(found))
-    assert holes(found) >= {"mass_invalid", "friction_invalid"}
+    refusals = {trial.name: trial.refused_by for trial in found.controls}
+    assert (refusals["mass_invalid"], refusals["friction_invalid"]) == (("usd.13",), ())
     assert "sanity" in [each.check["id"] for each in found.suggestions]
 
 

@@ -47,8 +47,10 @@ def test_a_drafted_brief_waits_until_its_sentences_are_covered(deliver, tmp_path
     assert result.verdict is Verdict.INSUFFICIENT
     assert [row.text for row in result.requirements] == SENTENCES
     text = out.read_text()
-    for checks in ("clock, door.range, door.clears-frame", "budget", "door.size"):
+    for checks in ("clock, door.turns, door.clears-frame", "budget", "door.size"):
         text = text.replace("checks: []", f"checks: [{checks}]", 1)
     out.write_text(text)
     assert evaluate(delivery, out).verdict is Verdict.ACCEPT
     assert evaluate(deliver(door(height_m=2)), out).result.requirements[2].status == "FAIL"
+    ajar = deliver(door(keys="1: (0, 0, 0), 49: (0, 0, 45)"))
+    assert evaluate(ajar, out).result.requirements[0].status == "FAIL"

@@ -77,6 +77,10 @@ class _Auditor:
         self.planner = planner
         self.keep = keep
         self.notes: list[str] = []
+        if uncovered := [each.id for each in planner.contract.requirements if not each.checks]:
+            self.notes.append(
+                f"The audit says nothing of requirements that have no check: {listed(uncovered)}."
+            )
 
     def run(self, most_parts: int, progress: Progress) -> AuditReport:
         summary, controls = self._controls(most_parts)

@@ -34,17 +34,23 @@ def _part_clauses(part: Part) -> Iterator[Clause]:
         proposals.checkpoints(part),
     )
     if origin_path := proposals.origin_path(part):
-        travel = quantity(part.travel_m, "m", 3)
-        comment = f"The origin of {part.path}, for all time. The part moves through {travel}."
+        comment = f"Where the origin of {part.path} is, at every moment."
         yield Clause(comment, origin_path, sampled)
     else:
         yield sampled
     orientations = proposals.orientations(part)
     facing = Clause(f"Which way {part.path} faces, at these moments only.", orientations)
     if part.turns and (tip_path := proposals.tip_path(part)):
-        comment = "It turns, which its origin does not show."
+        comment = (
+            "It turns, which its origin does not show, so a point far from that is followed too. "
+            "This also holds it to the sample's pace: delete it if the easing is free."
+        )
         yield Clause(comment, tip_path, facing if orientations else None)
     elif orientations:
         yield facing
     if swing := proposals.swing_range(part):
-        yield Clause(f"How far {part.path} may turn from its start, either way.", swing)
+        comment = f"How far {part.path} may turn from its start, either way. It need not get there."
+        yield Clause(comment, swing)
+    if part.swing and (turn := proposals.whole_turn(part)):
+        angle = quantity(part.swing.final_deg, "deg", 3)
+        yield Clause(f"By the end, {part.path} has turned {angle}. One turn is 360°.", turn)

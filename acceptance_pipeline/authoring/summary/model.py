@@ -42,11 +42,12 @@ class WrappedSpan:
 
 @dataclass(frozen=True)
 class Swing:
-    """A turn about one fixed axis: the least and the most that it has turned since the start."""
+    """A turn about one fixed axis: the least and the most that it has turned, and where it ends."""
 
     axis_world: Vec3
     is_about_up: bool
     range_deg: tuple[float, float]
+    final_deg: float
 
 
 @dataclass(frozen=True)

@@ -143,7 +143,8 @@ def _swing(matrices: Array, up: int) -> Swing | None:
     if np.linalg.norm(np.cross(steps_deg, axis), axis=1).sum() > sizes_deg.sum() / 100:
         return None
     turned_deg = np.cumsum(np.append(0, steps_deg @ axis))
-    return Swing(vec3(axis), axis[up] == 1, (float(turned_deg.min()), float(turned_deg.max())))
+    range_deg = float(turned_deg.min()), float(turned_deg.max())
+    return Swing(vec3(axis), axis[up] == 1, range_deg, float(turned_deg[-1]))
 
 
 def _codes(clock: Clock, keys: Array, fractions: Array) -> Array:
