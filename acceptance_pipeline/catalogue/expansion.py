@@ -1,5 +1,6 @@
 """A contract's checks after `include`, `override` and `advisory`, and the rules that they obey."""
 
+import re
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -11,6 +12,9 @@ from acceptance_pipeline.contract.globs import each_glob, matches
 from acceptance_pipeline.contract.model import CheckEntry, Contract
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.intake.admission import DELIVERY_SUFFIXES
+
+# As prose, a shell and a regular expression list them. A glob has no such thing.
+_SEVERAL_NAMES = re.compile(r", |\{.*,.*\}|\|")
 
 
 @dataclass(frozen=True)
@@ -124,10 +128,10 @@ def _require_possible_names(entry: CheckEntry) -> None:
                 f"when: {entry.check_id} is for {glob}, but a delivery's name has neither a lane "
                 "nor a file suffix. Leave that out."
             )
-        if ", " in glob:
+        if _SEVERAL_NAMES.search(glob):
             raise _invalid(
                 f"when: {entry.check_id} is for the one name {glob!r}. Put several names in [ ], "
-                "or write ? for a comma that is part of the name."
+                "or write ? for a comma or a bar that is part of the name."
             )
 
 

@@ -211,4 +211,6 @@ def _require_no_near_miss(path: Path, name: str) -> None:
 
 def matches_name(name: str, globs: str | Iterable[str]) -> bool:
     """A delivery's name is matched as tables match it, through `name_key`."""
-    return matches(name_key(name), map(name_key, each_glob(globs)))
+    key, wanted = name_key(name), [name_key(glob) for glob in each_glob(globs)]
+    # As a glob, "door [v2]" would not match the delivery of that very name.
+    return key in wanted or matches(key, wanted)

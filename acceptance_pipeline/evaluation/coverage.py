@@ -16,6 +16,7 @@ from acceptance_pipeline.intake.admission import (
     is_layer,
     is_model,
 )
+from acceptance_pipeline.intake.checksums import unread_checksum_files
 from acceptance_pipeline.intake.sequences import is_movie, is_sequence_delivery, sequences_in
 
 _MOST_NAMED = 12
@@ -112,6 +113,8 @@ def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:
     layers = [path for path in admission.files if is_layer(path) or is_model(path)]
     if unused := [path for path in layers if path not in used]:
         sentences.append(f"No check read {listed(unused)}.")
+    if lists := unread_checksum_files(admission.files):
+        sentences.append(f"No hash in {listed(lists)} was verified: only a list at the top is.")
     films = [path for path in admission.files if is_film(path)]
     pictures = [path for path in films if is_movie(path)]
     if not admission.root_layer and is_sequence_delivery(admission.files):

@@ -129,7 +129,7 @@ def _completeness(admission: Admission, plan: Plan) -> Outcome:
     if faults := tuple(missing_files(admission, plan).values()):
         reason = _first_of(faults, "files are absent")
         return unknown("file_absent", reason, faults=faults, **fields)
-    listed = ", as SHA256SUMS lists" if checksum_files(admission.files) else ""
+    listed = ", and those that SHA256SUMS lists match it" if checksum_files(admission.files) else ""
     hashed = counted(len(admission.files), "file")
     reason = f"{hashed} hashed{listed}; nothing that is referred to is absent."
     if conversion := admission.conversion:

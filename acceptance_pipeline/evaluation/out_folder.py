@@ -15,6 +15,8 @@ def require_usable_out(out: Path, sources: Iterable[Path], replace: bool) -> Non
     _require_apart(out, sources, replace)
     if not out.exists():
         return
+    if (out / ".git").exists():  # Litter in a delivery, but here somebody's repository.
+        raise UsageError("out_not_ours", f"{out} is not ours to replace: it is a Git checkout.")
     if not out.is_dir() or not all(is_litter(path.name) for path in out.iterdir()):
         _require_own_evidence(out)
 

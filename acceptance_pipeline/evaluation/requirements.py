@@ -29,11 +29,11 @@ def requirements_outcome(rows: Sequence[RequirementRecord]) -> Outcome | None:
             f"A gating check or a signature covers each of {counted(len(rows), 'requirement')}."
         )
         return passed(reason, subjects=len(rows))
-    faults = tuple(Fault(row.id, f"“{row.text}” {row.reason}", _fix(row)) for row in left)
+    faults = tuple(Fault(row.id, f"“{row.text}”: {row.reason}", _fix(row)) for row in left)
     more = f" In all, {len(left):,} requirements are unresolved." if len(left) > 1 else ""
     return unknown(
         "requirement_unresolved",
-        f"The requirement {left[0].id} is unresolved: {faults[0].finding}{more}",
+        f"The requirement {left[0].id}, “{left[0].text}”, is unresolved. {left[0].reason}{more}",
         subjects=len(rows),
         action=Action.REVIEW,
         faults=faults,
@@ -54,7 +54,7 @@ def _record(
     elif gap:
         status, reason = Status.UNKNOWN, gap
     else:
-        status, reason = Status.PASS, _grounds(checks, signature)
+        status, reason = Status.PASS, _grounds(requirement, checks, signature)
     return RequirementRecord(
         **requirement.model_dump(),
         status=status,
@@ -77,15 +77,20 @@ def _gap(requirement: PlannedRequirement, checks: Sequence[CheckRecord]) -> str 
     return None
 
 
-def _grounds(checks: Sequence[CheckRecord], signature: Signature | None) -> str:
-    sentences = [f"{', '.join(record.id for record in checks)} passed."] if checks else []
+def _grounds(
+    requirement: PlannedRequirement, checks: Sequence[CheckRecord], signature: Signature | None
+) -> str:
+    passes = [record.id for record in checks if not record.nothing_to_assess]
+    sentences = [f"{', '.join(passes)} passed."] if passes else []
+    if idle := [check_id for check_id in requirement.checks if check_id not in passes]:
+        sentences.append(f"{', '.join(idle)} did not apply to this delivery.")
     if signature:
         sentences.append(f"{signature.by} signed it.")
     return " ".join(sentences)
 
 
 def _fix(row: RequirementRecord) -> str:
-    signing = f"`acceptance sign LANE/NAME --requirement {row.id} --by WHO`"
+    signing = f"`acceptance sign LANE/NAME --requirement {row.id} --by WHO` on its lane"
     if row.review:
         return f"A person must look at the delivery, and then run {signing}."
     return f"The owner must list checks that cover it, or a person must run {signing}."

@@ -26,6 +26,13 @@ def checksum_files(paths: Collection[str]) -> list[str]:
     return [path for path in at_top if posixpath.basename(path).lower() in _NAMES]
 
 
+def unread_checksum_files(paths: Collection[str]) -> list[str]:
+    """Those further down. They may have come with a library, of which only a part is delivered."""
+    read = checksum_files(paths)
+    lists = (path for path in paths if posixpath.basename(path).lower() in _NAMES)
+    return [path for path in lists if path not in read]
+
+
 def verify_checksums(folder: Path, hashes: Mapping[str, str], limits: Limits) -> None:
     """Each listed file must be there, with that hash. As with `sha256sum -c`, others may be too."""
     by_spelling = {_spelling(path): sha256 for path, sha256 in hashes.items()}

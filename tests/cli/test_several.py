@@ -57,3 +57,10 @@ def test_replace_keeps_a_folder_that_holds_anything_else(deliver, tmp_path, was_
     with pytest.raises(UsageError, match="not ours to replace"):
         evaluate(deliver(GOOD), PANEL_CONTRACT, out=out, replace=True)
     assert (out / "thesis.txt").read_text() == "mine"
+
+
+def test_replace_keeps_a_repository_that_has_no_files_yet(deliver):
+    out = deliver({".git/HEAD": "ref: refs/heads/main"}, "out")
+    with pytest.raises(UsageError, match="Git checkout"):
+        evaluate(deliver(GOOD), PANEL_CONTRACT, out=out, replace=True)
+    assert (out / ".git/HEAD").exists()

@@ -52,3 +52,10 @@ def test_a_requirement_must_name_gating_checks(judge, asked, words):
     result = judge(SCENE, asked).result
     assert result.verdict is Verdict.ERROR
     assert words in result.summary()
+
+
+def test_a_requirement_names_those_of_its_checks_that_did_not_apply(judge):
+    skipped = {**height("/World/Leaf", check_id="other"), "when": {"name": "lamp"}}
+    asked = contract({**TALL, "checks": ["height", "other"]})
+    result = judge(SCENE, {**asked, "checks": [*asked["checks"], skipped]}).result
+    assert result.requirements[0].reason == "height passed. other did not apply to this delivery."

@@ -77,3 +77,9 @@ def test_checksums_in_a_zipped_wrapping_folder(judge_file, line, verdict):
         archive.writestr("pkg/scene.usda", GOOD)
         archive.writestr("pkg/SHA256SUMS", line)
     assert judge_file("a.zip", buffer.getvalue()).verdict == verdict
+
+
+def test_a_list_of_hashes_that_is_not_verified_is_named(judge):
+    files = {"scene.usda": GOOD, "parts/a.txt": "a", "parts/SHA256SUMS": f"{'0' * 64}  a.txt"}
+    unchecked = judge(files, CLOCK_CONTRACT).result.coverage.unchecked
+    assert any(sentence.startswith("No hash in parts/SHA256SUMS") for sentence in unchecked)

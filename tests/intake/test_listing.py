@@ -157,6 +157,6 @@ def test_faulty_checksums_name_the_cause(judge, text, named):
 @pytest.mark.parametrize("listed", ["scene.usda", "door/scene.usda"])
 def test_checksums_in_a_wrapping_folder_are_checked(judge, listed):
     files = {"door/scene.usda": GOOD, "door/SHA256SUMS": f"{DIGEST}  {listed}\n"}
-    assert "as SHA256SUMS lists" in judge(files, CLOCK_CONTRACT).result.checks[0].reason
+    assert "SHA256SUMS lists match" in judge(files, CLOCK_CONTRACT).result.checks[0].reason
     altered = judge({**files, "door/scene.usda": GOOD + "\n"}, CLOCK_CONTRACT)
     assert "door/scene.usda does not match" in altered.result.check("core.input").reason
