@@ -87,7 +87,7 @@ def test_the_generated_pages_are_current():
 def test_the_lists_are_complete():
     differences = (ROOT / "docs/check-3d.md").read_text()
     assert all(
-        f"`{name}`" in differences for name in registry.NOT_SUPPORTED + check_3d.NOT_SUPPORTED
+        f"`{name}`" in differences for name in registry.NOT_SUPPORTED | check_3d.NOT_SUPPORTED
     )
     assert all(f"`{name}`" in (ROOT / "docs/evidence.md").read_text() for name in TABLES)
 

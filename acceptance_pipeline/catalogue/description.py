@@ -15,7 +15,8 @@ _INTRODUCTION = """# Checks
 for one pack or check, and `--json` adds each JSON Schema.
 
 Times are elapsed seconds from the authored start. Positions are metres in the stage's own axes. A
-named prim that is absent, inactive, abstract or only an `over` is a FAIL. A parameter named `path`,
+named prim that is absent, inactive, abstract or only an `over` is a FAIL, except in
+[some of check-3d's checks](check-3d.md#other-differences). A parameter named `path`,
 `body`, `joint`, `a`, `b`, `root`, `ground`, `subject` or `camera` also takes a
 [selector](contracts.md#one-contract-for-many-deliveries), and `axis_world` takes the word `up`.
 """

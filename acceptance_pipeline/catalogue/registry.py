@@ -1,6 +1,6 @@
 """The packs that a contract can name: ours, and third parties' that are allowed by name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -16,23 +16,28 @@ from acceptance_pipeline.rules.packs import PACKS as RULE_PACKS
 
 ENTRY_POINT_GROUP = "acceptance_pipeline.packs"
 _OUR_PACKS = (*RULE_PACKS, *GEOMETRY_PACKS, *MOTION_PACKS, *PHYSICS_PACKS, *FILM_PACKS)
-BUILT_IN = {pack.name: pack for pack in _OUR_PACKS}
 
-# What check-3d has and we do not. `docs/check-3d.md` gives the same list.
-NOT_SUPPORTED = (
-    "behavior.state",
-    "brief.four-job",
-    "brief.measurements/image_pixels",
-    "brief.measurements/relative_motion",
-    "brief.measurements/rotation_rate",
-    "external.evidence",
-    "geometry",
-    "geometry.clearance/clear_zone",
-    "mechanical.relationships",
-    "process.connections",
-    "textures.appearance",
-    "usd.layers",
-)
+
+def _joined(packs: Iterable[Pack]) -> dict[str, Pack]:
+    """A pack whose checks belong to several areas is declared in each, under one name."""
+    joined: dict[str, Pack] = {}
+    for pack in packs:
+        if earlier := joined.get(pack.name):
+            versions = tuple(dict.fromkeys(earlier.versions + pack.versions))
+            pack = Pack(pack.name, versions, earlier.checks + pack.checks)
+        joined[pack.name] = pack
+    return joined
+
+
+BUILT_IN = _joined(_OUR_PACKS)
+
+# The packs that check-3d has and we do not, and what to use. `docs/check-3d.md` gives the same.
+NOT_SUPPORTED = {
+    "brief.four-job": "It is an example for four fixed scenes. Tie each sentence of your brief to "
+    "checks in the contract's `requirements`.",
+    "geometry": "It runs a v1 contract. Use brief.measurements/bounds for the layout, and "
+    "scene.changes/only for what an edit must preserve.",
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,9 @@ class Catalogue:
     def pack(self, name: str) -> Pack:
         if name in BUILT_IN:
             return BUILT_IN[name]
-        _refuse_if_not_supported(name)
+        if name in NOT_SUPPORTED:
+            reason = f"check-3d's pack {name} is not supported. {NOT_SUPPORTED[name]}"
+            raise ContractError("not_supported", reason)
         if name in self.allowed_packs:
             return _load_third_party(name)
         if entry_points(group=ENTRY_POINT_GROUP, name=name):
@@ -55,7 +62,6 @@ class Catalogue:
     def check(self, pack_name: str, name: str) -> Check:
         checks = {check.name: check for check in self.pack(pack_name).checks}
         if name not in checks:
-            _refuse_if_not_supported(f"{pack_name}/{name}")
             hint = suggestion(name, checks) or f" It has {', '.join(checks)}."
             raise ContractError("check_unknown", f"{pack_name} has no check {name}.{hint}")
         return checks[name]
@@ -74,14 +80,6 @@ def third_party_release(name: str) -> str:
         if entry_point.dist:
             return f"{entry_point.dist.name} {entry_point.dist.version}"
     return "absent"
-
-
-def _refuse_if_not_supported(name: str) -> None:
-    if name in NOT_SUPPORTED:
-        raise ContractError(
-            "not_supported",
-            f"check-3d's {name} is not supported. `acceptance checks` lists the checks that are.",
-        )
 
 
 @cache

@@ -15,6 +15,7 @@ from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, 
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.outcome import Picture
 from acceptance_pipeline.contract.parameters import Parameters
+from acceptance_pipeline.contract.plan import EvidenceTerms
 from acceptance_pipeline.contract.result import ContractSource
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.contract.tables import TABLES
@@ -63,6 +64,7 @@ class CheckContext:
     rows: list[Rows] = field(default_factory=list)
     attachments: dict[str, bytes] = field(default_factory=dict)
     variant: Variant = ()
+    evidence_terms: EvidenceTerms = field(default_factory=EvidenceTerms)
     set_aside: Callable[[list[Rows]], list[Rows]] = list
     _rows_in_memory: int = 0
     _shared: dict[Hashable, Any] = field(default_factory=dict)

@@ -11,23 +11,31 @@ from acceptance_pipeline.cli.program import run_program
 from acceptance_pipeline.contract.errors import ContractError, UsageError
 from acceptance_pipeline.evaluation.workers import warm_up
 
-NOT_SUPPORTED = (
-    "--brief",
-    "--expected-brief-sha256",
-    "--review-plan",
-    "--review-root",
-    "--plan-sha256",
-    "--decisions",
-    "--reviews",
-    "--mode",
-    "--judge-config",
-    "--views",
-    "--rubric",
-    "--judge-exposure",
-    "--claims",
-    "--receipt",
-    "--baseline",
+_BRIEFS = "List the brief's sentences in the contract's `requirements`, each with its checks."
+_REVIEWS = (
+    "Give a row of the contract's `requirements` `review: true`; `acceptance sign` records a "
+    "person's decision on it."
 )
+_JUDGES = f"No language model judges a scene here. {_REVIEWS}"
+_V1 = "It belongs to v1 contracts."
+# Each flag that is refused, and what does its job.
+NOT_SUPPORTED = {
+    "--brief": _BRIEFS,
+    "--expected-brief-sha256": f"{_BRIEFS} --expected-contract-sha256 then pins them.",
+    "--review-plan": _REVIEWS,
+    "--review-root": _REVIEWS,
+    "--plan-sha256": _REVIEWS,
+    "--decisions": _REVIEWS,
+    "--reviews": _REVIEWS,
+    "--mode": _JUDGES,
+    "--judge-config": _JUDGES,
+    "--views": _JUDGES,
+    "--rubric": _JUDGES,
+    "--judge-exposure": _JUDGES,
+    "--claims": f"{_V1} State each claim as a check of brief.measurements.",
+    "--receipt": f"{_V1} `acceptance verify` shows that earlier evidence is whole.",
+    "--baseline": "The check scene.changes/only compares the scene with a baseline.",
+}
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -101,10 +109,7 @@ def _refuse_extra(words: list[str]) -> None:
         return
     flag = words[0].partition("=")[0]
     if flag in NOT_SUPPORTED:
-        raise UsageError(
-            "not_supported",
-            f"{flag} is not supported: there are no briefs, reviews, judges or v1 contracts here.",
-        )
+        raise UsageError("not_supported", f"{flag} is not supported. {NOT_SUPPORTED[flag]}")
     raise UsageError("usage", f"{flag} is not an option. See --help.")
 
 

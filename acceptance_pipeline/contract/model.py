@@ -132,6 +132,7 @@ def contract_from(data: Any, name: str) -> Contract:
         raise ContractError(
             "not_supported",
             f"{name}: schema_version {version!r:.40} is not supported; nor is any v1 contract. "
-            'Use "2.0", in quotes, or drop schema_version to use the short form.',
+            'Use "2.0", in quotes, or drop schema_version to use the short form. '
+            "The check scene.changes/only compares an edit with its baseline.",
         )
     return validate(Contract, data, name)

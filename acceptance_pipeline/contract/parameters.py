@@ -59,7 +59,7 @@ def _not_zero(vector: tuple[float, float, float]) -> tuple[float, float, float]:
     return vector
 
 
-def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+def distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     seen: set[str] = set()
     for name in names:
         if name in seen:
@@ -71,10 +71,13 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Vec3 = tuple[float, float, float]
+FreeVec3 = tuple[float | None, float | None, float | None]
 Direction = Annotated[Vec3, AfterValidator(_not_zero)]
 Interval = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_rising)]
 PrimPath = Annotated[str, AfterValidator(_prim_path)]
 PrimOrStage = Annotated[str, AfterValidator(_prim_path_or_root)]
 AttributePath = Annotated[str, AfterValidator(_attribute_path)]
+PropertyName = Annotated[str, Field(pattern=r"^[^\W\d]\w*(:\w+)*$")]
 RelativeFile = Annotated[str, AfterValidator(_relative_file)]
-DistinctNames = Annotated[tuple[str, ...], AfterValidator(_distinct)]
+DistinctNames = Annotated[tuple[str, ...], AfterValidator(distinct)]
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]

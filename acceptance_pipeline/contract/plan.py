@@ -47,10 +47,22 @@ class PlannedRequirement(Stored):
     review: bool = False
 
 
+class EvidenceTerms(Stored):
+    """On what terms a check may read a reference image or a receipt.
+
+    `sources` is None if the contract lists none, and then any file may be read. Where the contract
+    `is_producers` own, a reference that the producer chose is no worse than the rest of it.
+    """
+
+    sources: tuple[str, ...] | None = None
+    is_producers: bool = False
+
+
 class Plan(Stored):
     """`checks` are in the contract's order. A contract that is invalid has only a `refusal`.
 
-    `warnings` are sentences on what the contract asks and cannot have.
+    `warnings` are sentences on what the contract asks and cannot have. A contract
+    `is_pinned` if the caller gave its SHA-256, and so relies on it wherever it lies.
     """
 
     source: ContractSource
@@ -70,6 +82,13 @@ class Plan(Stored):
     requirements: tuple[PlannedRequirement, ...] = ()
     warnings: tuple[str, ...] = ()
     refusal: Refusal | None = None
+    is_pinned: bool = False
+
+    @property
+    def evidence_terms(self) -> EvidenceTerms:
+        is_listed = bool(self.schema_version or self.evidence_sources)
+        is_producers = self.source == "delivery" and not self.is_pinned
+        return EvidenceTerms(self.evidence_sources if is_listed else None, is_producers)
 
     def files(self) -> dict[str, str]:
         """The hash of each file beside the contract that some check reads."""

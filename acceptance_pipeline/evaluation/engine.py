@@ -138,6 +138,7 @@ class Evaluation:
                 "candidate",
                 "allowed_dependencies",
                 "evidence_sources",
+                "source",
                 "refusal",
                 "all_variants",
             },
@@ -178,6 +179,7 @@ class Evaluation:
                 [check.model_dump(mode="json", include=measured) for check in checks],
                 {check_id: statuses[check_id] for check_id in awaited & set(statuses)},
                 [self.admission.root_layer, plan.source == "delivery", plan.all_variants],
+                plan.evidence_terms.model_dump(mode="json"),
                 dependency_versions(checks),
             ],
         )

@@ -73,8 +73,9 @@ def missing_files(admission: Admission, plan: Plan) -> dict[str, Fault]:
         for dependency in admission.dependencies
         if dependency.is_lacking
     }
+    owners = plan.files() if plan.source == "owner" else {}
     for path in plan.evidence_sources:
-        if not as_delivered(path, admission.files):
+        if not (as_delivered(path, admission.files) or path in owners):
             finding = f"evidence_sources lists {path}, which is not in the delivery."
             missing[path] = Fault(path, finding, f"Add {path} to the delivery.")
     return missing

@@ -119,4 +119,4 @@ def _as_called(plan: Plan, source: Path, candidate: str | None, sha256: str | No
         reason = f"The contract's SHA-256 is {plan.sha256}, not the expected {sha256:.64}."
         refusal = Refusal.of(ContractError("contract_mismatch", reason))
         plan = plan.model_copy(update={"refusal": refusal})
-    return plan
+    return plan.model_copy(update={"is_pinned": sha256 is not None})

@@ -74,6 +74,7 @@ class Session:
             limits=job.limits,
             open_scene=lambda: self._open(job.source, job.variant),
             variant=job.variant,
+            evidence_terms=job.plan.evidence_terms,
             set_aside=PartFiles(job.scratch).set_aside,
         )
         catalogue = Catalogue(job.plan.allowed_packs)

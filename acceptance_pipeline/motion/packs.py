@@ -1,8 +1,12 @@
 """The declarations of this package's checks."""
 
+from dataclasses import replace
+
 from acceptance_pipeline.contract.declaration import Aspect, Check, Pack, Stage
 from acceptance_pipeline.contract.parameters import Parameters
 from acceptance_pipeline.motion import parameters
+from acceptance_pipeline.motion.clearance.zone_parameters import ZoneParameters
+from acceptance_pipeline.motion.mechanics import parameters as mechanics
 
 
 def _check(
@@ -135,6 +139,48 @@ _ALL_PAIRS = _check(
     "It does not show that parts which move as one, or ignored pairs, are apart, or that a part "
     "is clear of itself. An open mesh has no inside.",
 )
+_CLEAR_ZONE = _check(
+    "clear_zone",
+    ZoneParameters,
+    "clearance.zone:clear_zone",
+    "None of the selected geometry, hidden or not, is in the box at one moment.",
+    "It does not show that the box is clear at any other moment, or of what is not selected.",
+    reads=(),
+)
+_ATTACHMENT = replace(
+    _CONNECTION, name="attachment", run="acceptance_pipeline.motion.mechanics.joints:attachment"
+)
+_SLIDING = _check(
+    "sliding",
+    mechanics.SlidingParameters,
+    "mechanics.joints:sliding",
+    "The slider's point stays near the axis and within its travel at every moment of the "
+    "interval, rotation included.",
+    "It does not show that it moves at all, that it keeps from turning, or that a real guide "
+    "would hold it.",
+)
+_ENGAGEMENT = _check(
+    "engagement",
+    mechanics.EngagementParameters,
+    "mechanics.engagement:engagement",
+    "From end to end along the axis, what the two prims draw overlaps by that much at every "
+    "moment of the interval, rotation included.",
+    "It does not show that they are in line, that they touch, or that either is in one piece.",
+)
+_RELATIVE_MOTION = _check(
+    "relative_motion",
+    mechanics.DisplacementParameters,
+    "mechanics.displacement:relative_motion",
+    "The prim's origin has moved that far from the first moment to the second.",
+    "It does not show where it starts, or where it is between those moments.",
+)
+_ROTATION_RATE = _check(
+    "rotation_rate",
+    mechanics.RateParameters,
+    "mechanics.rate:rotation_rate",
+    "The op turns at that rate at every moment of the interval.",
+    "It does not show where its axis points in the world, or the turning of the prims above it.",
+)
 
 PACKS: tuple[Pack, ...] = (
     Pack("motion", ("1.0.0", "1.1.0"), (_TIME_CODE_POSITIONS,)),
@@ -144,5 +190,11 @@ PACKS: tuple[Pack, ...] = (
     Pack("motion.path", ("1.0.0",), (_FOLLOWS, _SPEED, _LOOPS)),
     Pack("motion.pose", ("1.0.0",), (_ORIENTATIONS, _TURNS, _RANGE)),
     Pack("motion.keys", ("1.0.0",), (_WRAPS,)),
-    Pack("geometry.clearance", ("1.0.0", "1.0.1", "1.1.0"), (_DISTANCE, _SWEEP, _ALL_PAIRS)),
+    Pack(
+        "geometry.clearance",
+        ("1.0.0", "1.0.1", "1.1.0"),
+        (_DISTANCE, _SWEEP, _ALL_PAIRS, _CLEAR_ZONE),
+    ),
+    Pack("mechanical.relationships", ("1.0.0",), (_ATTACHMENT, _SLIDING, _ENGAGEMENT)),
+    Pack("brief.measurements", ("1.4.0",), (_RELATIVE_MOTION, _ROTATION_RATE)),
 )

@@ -104,12 +104,15 @@ class Anchor(PrimParameters):
         return any(self.local_point_m or self.local_point)
 
 
-class GapParameters(Parameters):
+class AnchorPair(Parameters):
     a: Anchor = Field(description="One point: `{path, local_point}` or `{path, local_point_m}`.")
     b: Anchor = Field(description="The point that it must stay with.")
     interval_s: OptionalWindow = None
-    max_gap_m: NonNegative = Field(description="The straight-line gap allowed.")
     drawn: Drawn = False
+
+
+class GapParameters(AnchorPair):
+    max_gap_m: NonNegative = Field(description="The straight-line gap allowed.")
 
 
 class SampledGapParameters(GapParameters):

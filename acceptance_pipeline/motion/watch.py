@@ -11,7 +11,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Outcome, Status, unknown
 from acceptance_pipeline.motion.drawn_mean import DrawnMean
 from acceptance_pipeline.motion.faults import keys_outside_range
-from acceptance_pipeline.motion.parameters import Anchor, GapParameters
+from acceptance_pipeline.motion.parameters import Anchor, AnchorPair
 from acceptance_pipeline.motion.parts import MovingShape, shapes_beneath
 from acceptance_pipeline.motion.pose_table import record_bone_poses, record_poses
 from acceptance_pipeline.motion.proof.chains import Mover, has_converted_keys
@@ -155,7 +155,7 @@ def placeable(scene: Scene, path: str) -> Usd.Prim | Bone:
 
 
 def watch_anchors(
-    setting: Setting, parameters: GapParameters
+    setting: Setting, parameters: AnchorPair
 ) -> tuple[list[Watch], list[WatchedPoint]]:
     """A prim above the other only lends its axes, so what it draws need not ride."""
     watches, points = [], []

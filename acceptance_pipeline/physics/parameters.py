@@ -1,8 +1,8 @@
 """The parameters of each physics check."""
 
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from acceptance_pipeline.contract.parameters import (
     Direction,
@@ -11,12 +11,11 @@ from acceptance_pipeline.contract.parameters import (
     Positive,
     PrimPath,
     RelativeFile,
+    Sha256,
     Vec3,
 )
 from acceptance_pipeline.contract.waypoints import PathParameters
 from acceptance_pipeline.physics.settings import RunSettings
-
-Sha256 = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$"), AfterValidator(str.lower)]
 
 
 class BodyParameters(RunSettings):

@@ -17,7 +17,7 @@ from acceptance_pipeline.rules.parameters import ImageBudget
 
 _STUDIO_SUFFIXES = ("exr", "tif", "tiff", "tx", "webp", "hdr", "tga", "bmp", "dds")
 _UNDECODED_SUFFIXES = ("gif", "ktx", "ktx2", "avif")
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError)
+DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError)
 
 
 def decode(context: CheckContext, path: str, budget: ImageBudget) -> tuple[int, int]:
@@ -26,7 +26,7 @@ def decode(context: CheckContext, path: str, budget: ImageBudget) -> tuple[int, 
         return decode_png_or_jpeg(context, path, budget)
     # OpenImageIO reads only files, and a member of a package is none.
     with tempfile.NamedTemporaryFile(prefix="acceptance-", suffix=f".{suffix_of(path)}") as file:
-        file.write(_read(context, path, budget))
+        file.write(read_image(context, path, budget))
         file.flush()
         return _decode_every_level(context, file.name, path, budget)
 
@@ -34,12 +34,12 @@ def decode(context: CheckContext, path: str, budget: ImageBudget) -> tuple[int, 
 def decode_png_or_jpeg(context: CheckContext, path: str, budget: ImageBudget) -> tuple[int, int]:
     if suffix_of(path) in _STUDIO_SUFFIXES + _UNDECODED_SUFFIXES:
         raise _unsupported(path)
-    content = _read(context, path, budget)
+    content = read_image(context, path, budget)
     try:
-        with _without_pillows_pixel_cap(), Image.open(io.BytesIO(content)) as image:
+        with without_pillows_pixel_cap(), Image.open(io.BytesIO(content)) as image:
             if image.format not in ("PNG", "JPEG") or getattr(image, "n_frames", 1) != 1:
                 raise _unsupported(path)
-            _require_few_pixels(context, path, image.width * image.height, budget)
+            require_few_pixels(context, path, image.width * image.height, budget)
             # Only this reads a PNG's checksums, and the image must be opened anew after it.
             image.verify()
             with Image.open(io.BytesIO(content)) as reopened:
@@ -47,7 +47,7 @@ def decode_png_or_jpeg(context: CheckContext, path: str, budget: ImageBudget) ->
             return image.size
     except UnidentifiedImageError as error:
         raise DefectError("image_damaged", f"{path} is not an image.") from error
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise DefectError("image_damaged", f"{path} does not decode: {error}.") from error
 
 
@@ -70,7 +70,7 @@ def _decode_every_level(
             spec = image.spec()
             # A pyramid's smaller levels add a third at most, and are not counted.
             pixels += 0 if level else spec.image_pixels()
-            _require_few_pixels(context, path, pixels, budget)
+            require_few_pixels(context, path, pixels, budget)
             if spec.deep:
                 raise _unsupported(path)
             if image.read_image(part, level, 0, spec.nchannels, OpenImageIO.UNKNOWN) is None:
@@ -92,7 +92,7 @@ def _levels(image: Any) -> Iterator[tuple[int, int]]:
         part += 1
 
 
-def _read(context: CheckContext, path: str, budget: ImageBudget) -> bytes:
+def read_image(context: CheckContext, path: str, budget: ImageBudget) -> bytes:
     """Through OpenUSD, which reads a member of a package as it does a plain file."""
     asset = Ar.GetResolver().OpenAsset(Ar.ResolvedPath(f"{context.scene.folder}/{path}"))
     if not asset:
@@ -110,7 +110,7 @@ def _read(context: CheckContext, path: str, budget: ImageBudget) -> bytes:
     return content
 
 
-def _require_few_pixels(context: CheckContext, path: str, pixels: int, budget: ImageBudget) -> None:
+def require_few_pixels(context: CheckContext, path: str, pixels: int, budget: ImageBudget) -> None:
     most = budget.max_pixels or context.limits.max_texture_pixels
     name = "max_pixels" if budget.max_pixels else "the limit max_texture_pixels"
     _require_within(path, pixels, "pixels", most, name)
@@ -128,7 +128,7 @@ def _unsupported(path: str) -> MissingEvidenceError:
 
 
 @contextmanager
-def _without_pillows_pixel_cap() -> Iterator[None]:
+def without_pillows_pixel_cap() -> Iterator[None]:
     """Our own budget applies instead. Pillow's would refuse a 16K texture."""
     cap, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:

@@ -2,11 +2,21 @@
 
 from acceptance_pipeline.contract.declaration import Check, Pack, Stage
 from acceptance_pipeline.rules import parameters
+from acceptance_pipeline.rules.logic import parameters as logic
+from acceptance_pipeline.rules.supplied import parameters as supplied
 
 _HERE = "acceptance_pipeline.rules"
 _NOT_THE_BRIEF = (
     "It does not show that the scene matches its brief. The rules read no motion or trajectory, "
     "and compose one selection of variants at a time."
+)
+_NOT_THE_RENDER = (
+    "It does not show that any surface is drawn with the texture, how it is mapped, or how a "
+    "shader changes it."
+)
+_NOT_RERUN = (
+    "Nothing was run again here, so it does not show that the run took place, or with which "
+    "variants."
 )
 
 _VALIDATORS = Check(
@@ -128,6 +138,88 @@ _MEASUREMENTS = (
         does_not_prove="It does not show its value at any other time.",
         run=f"{_HERE}.authored_values:attribute_value",
     ),
+    Check(
+        name="image_pixels",
+        stage=Stage.RULES,
+        parameters=supplied.ImagePixels,
+        proves="The texture's stored values are that near to the reference's, where compared.",
+        does_not_prove=_NOT_THE_RENDER,
+        run=f"{_HERE}.supplied.likeness:image_pixels",
+    ),
+)
+_APPEARANCE = Check(
+    name="compare",
+    stage=Stage.RULES,
+    parameters=supplied.Appearance,
+    proves="The texture's colours are that near to the reference's, in linear sRGB.",
+    does_not_prove=f"{_NOT_THE_RENDER} Colours outside sRGB are clipped before they are compared.",
+    run=f"{_HERE}.supplied.likeness:appearance",
+)
+_LAYERS = (
+    Check(
+        name="metadata",
+        stage=Stage.RULES,
+        parameters=parameters.LayerMetadata,
+        proves="Every layer, in any variant, authors the required units and up axis itself.",
+        does_not_prove="It does not show that a layer's geometry is in the units that it states.",
+        run=f"{_HERE}.layers:metadata",
+    ),
+    Check(
+        name="dependencies",
+        stage=Stage.RULES,
+        parameters=parameters.LayerDependencies,
+        proves="OpenUSD's own walk finds exactly the files that were admitted, and resolves all.",
+        does_not_prove="It does not show that the files hold what they should, or that another "
+        "resolver finds the same.",
+        run=f"{_HERE}.layers:dependencies",
+    ),
+)
+_STATES = (
+    Check(
+        name="agreement",
+        stage=Stage.RULES,
+        parameters=logic.StateAgreement,
+        proves="The two attributes are equal at every active moment of the interval.",
+        does_not_prove="It does not show that either is right, or that what is drawn follows them. "
+        "The producer authors both, and the attribute that says when they are active.",
+        run=f"{_HERE}.logic.states:agreement",
+    ),
+    Check(
+        name="timeline",
+        stage=Stage.RULES,
+        parameters=logic.StateTimeline,
+        proves="The attribute has the scheduled value at every active moment of the interval.",
+        does_not_prove="It does not show that what is drawn follows the attribute.",
+        run=f"{_HERE}.logic.states:timeline",
+    ),
+)
+_CONNECTIONS = Check(
+    name="match",
+    stage=Stage.RULES,
+    parameters=logic.ProcessConnections,
+    proves="The listed assets and ports are there, labelled and connected as the diagram says.",
+    does_not_prove="It does not show that any pipe is drawn between them, or that the process "
+    "would work. Equipment that the diagram does not list is not judged.",
+    run=f"{_HERE}.logic.connections:match",
+)
+_RECEIPTS = (
+    Check(
+        name="viewer_performance",
+        stage=Stage.RULES,
+        parameters=supplied.ViewerPerformance,
+        proves="A pinned receipt shows the viewer drawing these bytes that quickly.",
+        does_not_prove=f"{_NOT_RERUN} It shows nothing of other machines or camera paths.",
+        run=f"{_HERE}.supplied.viewer_performance:viewer_performance",
+    ),
+    Check(
+        name="engine_tests",
+        stage=Stage.RULES,
+        parameters=supplied.EngineTests,
+        proves="A receipt that the contract pins, and the engine's own report, show each required "
+        "test passing on these bytes.",
+        does_not_prove=f"{_NOT_RERUN} It does not show that the tests ask for what matters.",
+        run=f"{_HERE}.supplied.engine_tests:engine_tests",
+    ),
 )
 
 PACKS: tuple[Pack, ...] = (
@@ -137,4 +229,9 @@ PACKS: tuple[Pack, ...] = (
     Pack("textures.decode", ("0.1.0", "0.2.0", "0.3.0"), (_IMAGE,)),
     Pack("scene.audit", ("1.0.0", "1.1.0", "1.2.0"), _AUDITS),
     Pack("brief.measurements", ("1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0"), _MEASUREMENTS),
+    Pack("textures.appearance", ("1.0.0",), (_APPEARANCE,)),
+    Pack("usd.layers", ("1.0.0",), _LAYERS),
+    Pack("behavior.state", ("1.0.0", "1.1.0"), _STATES),
+    Pack("process.connections", ("1.0.0", "1.1.0"), (_CONNECTIONS,)),
+    Pack("external.evidence", ("1.0.0", "1.1.0"), _RECEIPTS),
 )

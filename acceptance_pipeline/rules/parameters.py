@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from acceptance_pipeline.contract.parameters import (
     AttributePath,
     DistinctNames,
+    FreeVec3,
     NonNegative,
     Parameters,
     Positive,
@@ -16,7 +17,6 @@ from acceptance_pipeline.contract.parameters import (
 )
 
 Budget = Annotated[int, Field(gt=0)]
-FreeVec3 = tuple[float | None, float | None, float | None]
 BOX_QUANTITIES = ("size_m", "center_m", "minimum_m", "maximum_m")
 
 
@@ -152,3 +152,15 @@ class AttributeValue(Parameters):
         if self.expected_encoding != "raw" and not is_colour:
             raise ValueError("expected must be a colour: three values from 0 to 1")
         return self
+
+
+class LayerMetadata(Parameters):
+    meters_per_unit: Positive = Field(description="The `metersPerUnit` of every layer, exactly")
+    up_axis: Literal["Y", "Z"] = Field(description="The `upAxis` of every layer")
+    require_authored_on_every_layer: bool = Field(
+        description="Whether a layer that leaves one out fails, or is UNKNOWN"
+    )
+
+
+class LayerDependencies(Parameters):
+    pass

@@ -37,7 +37,7 @@ def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
 
 def decode_image(context: CheckContext, parameters: TextureImage) -> Outcome:
     name = parameters.asset_attribute
-    files = files_named_by(context, _value_source(_file_input(context, name), context))
+    files = files_named_by(context, value_source(_file_input(context, name), context))
     if not files:
         raise DefectError("asset_empty", f"{name} names no file.")
     findings, decoded = [], []
@@ -71,7 +71,7 @@ def _file_input(context: CheckContext, name: str) -> Usd.Attribute:
     return attribute
 
 
-def _value_source(attribute: Usd.Attribute, context: CheckContext) -> Usd.Attribute:
+def value_source(attribute: Usd.Attribute, context: CheckContext) -> Usd.Attribute:
     """The attribute whose value a renderer takes, which may be a material's interface input."""
     name = attribute.GetPath()
 

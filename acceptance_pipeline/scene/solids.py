@@ -27,7 +27,7 @@ def tessellate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float) -> Triangle
     """One of `SOLID_KINDS`. The error passes `tolerance` where it would need too many triangles."""
     size, kind = partial(solid_size, prim, time), prim.GetTypeName()
     if kind == "Cube":
-        return TriangleMesh(BOX_CORNERS * size("size") / 2, _split_quads(_BOX_FACES))
+        return box_mesh(size("size") / 2)
     axis = solid_axis(prim)
     if kind == "Plane":
         corners = BOX_CORNERS[::2] * (size("width") / 2, size("length") / 2, 0)
@@ -39,6 +39,10 @@ def tessellate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float) -> Triangle
     upright = round_solid(bottom, top, height, has_domes, tolerance)
     points = np.roll(upright.points, axis + 1, axis=1)
     return TriangleMesh(points, upright.triangles, upright.error)
+
+
+def box_mesh(half_sides: Array | float) -> TriangleMesh:
+    return TriangleMesh(BOX_CORNERS * half_sides, _split_quads(_BOX_FACES))
 
 
 def round_solid(

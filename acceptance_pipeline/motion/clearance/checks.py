@@ -94,7 +94,7 @@ def _answer(
     """Curved shapes are cut finer for as long as their error is what stands in the way."""
     unchecked = _keys_outside_range(setting, pairing.shapes)
     pairing, refusals = _measurable(pairing.only(pairing.involved()), needs_closed)
-    rule = replace(rule, margin_m=rule.margin_m + 2 * _conversion_error_m(setting, pairing.shapes))
+    rule = replace(rule, margin_m=rule.margin_m + 2 * conversion_error_m(setting, pairing.shapes))
     clearance = Clearance(np.inf, pairs=0)
     if pairing.shapes:
         pairs = shortlist(setting, pairing, rule.minimum_m + rule.margin_m)
@@ -136,7 +136,7 @@ def _keys_outside_range(setting: Setting, shapes: Sequence[MovingShape]) -> tupl
     return keys_outside_range(setting, attributes)
 
 
-def _conversion_error_m(setting: Setting, shapes: Sequence[MovingShape]) -> float:
+def conversion_error_m(setting: Setting, shapes: Sequence[MovingShape]) -> float:
     """How far a part may be from where the curves of the delivered format put it."""
     errors = [0.0]
     for part in (part for shape in shapes for part in shape.distinct_parts):

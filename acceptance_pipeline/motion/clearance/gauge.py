@@ -22,6 +22,8 @@ from acceptance_pipeline.motion.parts import MovingPart, MovingShape
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
+# How finely a curved shape is cut, for as long as its error leaves a check undecided.
+APPROXIMATIONS_M = (1e-3, 6e-5, 4e-6)
 _FEWEST_PATCHES = 8
 
 

@@ -10,12 +10,12 @@ from acceptance_pipeline.contract.documents import read_document, validate
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.contract.outcome import Assumption, Outcome, failed, passed, unknown
-from acceptance_pipeline.contract.parameters import Positive, RelativeFile
+from acceptance_pipeline.contract.parameters import Positive, RelativeFile, Sha256
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.contract.waypoints import read_waypoints
 from acceptance_pipeline.physics.distances import polyline, stated, straying
-from acceptance_pipeline.physics.parameters import Sha256, TraceTracking
+from acceptance_pipeline.physics.parameters import TraceTracking
 from acceptance_pipeline.scene.geometry import Array
 
 # Times are rounded when they are written, but a missing row doubles a gap.
