@@ -24,8 +24,8 @@ def judge(check, question, dialect, folder):
     write(question.world, dialect, folder / "delivery")
     if question.baseline:
         write(question.baseline, dialect, folder)
-    for name, text in (question.beside or {}).items():
-        (folder / name).write_text(text)
+    for name, content in (question.beside or {}).items():
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     pack, name = check.split("/")
     entry = {"pack": pack, "check": name, "parameters": question.parameters(dialect)}
     contract = folder / "contract.json"

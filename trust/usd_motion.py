@@ -59,6 +59,11 @@ def _key_translation(top, box, dialect):
 def _by_euler(top, mesh, box, dialect):
     _key_translation(top, box, dialect)
     letter, sign = dialect.axis(box.motion.axis)
+    if box.motion.is_one_op:
+        turn = getattr(top, f"AddRotate{letter}Op")()
+        for time_s, angle_deg in zip(box.motion.times_s, box.motion.angles_deg, strict=True):
+            turn.Set(sign * angle_deg, dialect.code(time_s))
+        return
     turn = top.AddRotateXYZOp()
     for time_s, angle_deg in zip(box.motion.times_s, box.motion.angles_deg, strict=True):
         angles = [sign * angle_deg if each == letter else 0 for each in "XYZ"]

@@ -34,6 +34,25 @@ def _write_world(stage, world, dialect, folder):
         write_gravity(stage, dialect)
     if world.camera:
         _write_camera(stage, world.camera, dialect)
+    for note in world.notes:
+        _write_note(stage, note, dialect)
+
+
+def _write_note(stage, note, dialect):
+    path, name = note.path.split(".")
+    prim = stage.DefinePrim(path)
+    if isinstance(note.value, list):
+        prim.CreateRelationship(name).SetTargets(note.value)
+    elif isinstance(note.value, dict):
+        for time_s, text in note.value.items():
+            prim.CreateAttribute(name, _TYPES.Token).Set(text, dialect.code(time_s))
+    else:
+        prim.CreateAttribute(name, _TYPES.Token).Set(note.value)
+
+
+def paint():
+    """The pixels of every material's texture."""
+    return np.random.default_rng(0).integers(0, 255, (32, 32, 3), dtype=np.uint8)
 
 
 def _new_layer(world, dialect):
@@ -75,8 +94,7 @@ def _write_material(stage, mesh, box, folder):
         uvs.Set([Gf.Vec2f(corner / 8, 0.5) for corner in range(8)])
     UsdShade.MaterialBindingAPI.Apply(mesh.GetPrim()).Bind(material)
     if "texture_absent" not in box.flaws:
-        noise = np.random.default_rng(0).integers(0, 255, (32, 32, 3), dtype=np.uint8)
-        Image.fromarray(noise).save(folder / TEXTURE)
+        Image.fromarray(paint()).save(folder / TEXTURE)
     if "texture_cut" in box.flaws:
         (folder / TEXTURE).write_bytes((folder / TEXTURE).read_bytes()[:1500])
 

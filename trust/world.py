@@ -24,6 +24,7 @@ class Motion:
     shifts_m: np.ndarray
     angles_deg: np.ndarray
     axis: int = 2
+    is_one_op: bool = False  # Written as rotateZ, say, and not as rotateXYZ.
 
     def shift_m(self, times_s):
         return np.stack([np.interp(times_s, self.times_s, each) for each in self.shifts_m.T], -1)
@@ -119,11 +120,20 @@ class Camera:
 
 
 @dataclass
+class Note:
+    """A property that draws nothing: text, text by the second, or a list of the paths it names."""
+
+    path: str
+    value: str | dict | list
+
+
+@dataclass
 class World:
     boxes: list
     camera: Camera | None = None
     duration_s: float = DURATION_S
     flaws: tuple = ()
+    notes: tuple = ()
 
     @property
     def has_physics(self):

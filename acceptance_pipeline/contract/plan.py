@@ -88,7 +88,8 @@ class Plan(Stored):
     def evidence_terms(self) -> EvidenceTerms:
         is_listed = bool(self.schema_version or self.evidence_sources)
         is_producers = self.source == "delivery" and not self.is_pinned
-        return EvidenceTerms(self.evidence_sources if is_listed else None, is_producers)
+        sources = self.evidence_sources if is_listed else None
+        return EvidenceTerms(sources=sources, is_producers=is_producers)
 
     def files(self) -> dict[str, str]:
         """The hash of each file beside the contract that some check reads."""

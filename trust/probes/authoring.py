@@ -1,9 +1,14 @@
 """Probes of how a scene is written: its materials, files, metadata and values."""
 
+import io
+from dataclasses import replace
+
 import numpy as np
+from PIL import Image
 
 from trust.dialect import BAKED
-from trust.probe import Question, error_for, probe, random_box, random_motion
+from trust.probe import Question, error_for, most_allowed, probe, random_box, random_motion
+from trust.usd_scene import paint
 from trust.world import World
 
 _USD_ONLY = ["gltf"]
@@ -35,6 +40,60 @@ def delivery(random, faulty):
 def image(random, faulty):
     asked = {"asset_attribute": f"{_MATERIAL}/Texture.inputs:file"}
     return _painted(random, faulty, ["texture_cut", "texture_absent"], lambda say: asked)
+
+
+def _with_a_reference(random, change, **asked):
+    """The reference is the texture, but for one value, to which `change` gives another."""
+    pixels, place = paint(), tuple(random.integers((32, 32, 3)))
+    pixels[place], limit = change(int(pixels[place]))
+    Image.fromarray(pixels).save(reference := io.BytesIO(), "PNG")
+    asked |= {"asset_attribute": f"{_MATERIAL}/Texture.inputs:file", "reference_image": "ref.png"}
+    question = _painted(random, False, [], lambda say: asked | limit)
+    return replace(question, beside={"ref.png": reference.getvalue()})
+
+
+@probe("brief.measurements/image_pixels", never=_USD_ONLY)
+def image_pixels(random, faulty):
+    def change(value):
+        step = int(random.integers(1, 100))
+        return value + (step if value < 128 else -step), {"max_channel_error": step - faulty}
+
+    return _with_a_reference(random, change)
+
+
+@probe("textures.appearance/compare", never=_USD_ONLY)
+def appearance(random, faulty):
+    def light(value):
+        share = value / 255
+        return share / 12.92 if share <= 0.04045 else ((share + 0.055) / 1.055) ** 2.4
+
+    def change(value):
+        other = value + int(random.integers(20, 100)) * (1 if value < 128 else -1)
+        limit = most_allowed(random, abs(light(other) - light(value)), faulty, 0)
+        return other, {"max_linear_channel_error": min(limit, 1)}
+
+    spaces = {"actual_space": "srgb", "reference_space": "srgb", "orientation": "stored"}
+    return _with_a_reference(random, change, **spaces)
+
+
+@probe("usd.layers/metadata", never=[*_USD_ONLY, "layered"])
+def layer_metadata(random, faulty):
+    """The sublayer of `layered` states no units, so no such scene is sound."""
+    is_in_units = bool(random.integers(2))
+
+    def parameters(say):
+        return {
+            "meters_per_unit": say.meters_per_unit * (1.03 if faulty and is_in_units else 1),
+            "up_axis": "YZ".replace(say.up, "") if faulty and not is_in_units else say.up,
+            "require_authored_on_every_layer": True,
+        }
+
+    return Question(World([random_box(random)]), parameters)
+
+
+@probe("usd.layers/dependencies", never=_USD_ONLY)
+def layer_dependencies(random, faulty):
+    return _painted(random, faulty, ["texture_absent"])
 
 
 @probe("scene.audit/textures", never=_USD_ONLY)

@@ -203,6 +203,11 @@ def connection(random, faulty):
     return _pinned(random, faulty)
 
 
+@probe("mechanical.relationships/attachment", reads_transforms=True)
+def attachment(random, faulty):
+    return _pinned(random, faulty)
+
+
 @probe("motion.connection/distance", reads_transforms=True)
 def sampled_connection(random, faulty):
     return _pinned(random, faulty, segments=int(random.integers(5, 40)), schedule="uniform")
