@@ -41,7 +41,8 @@ class Scene:
         session.TransferContent(self.stage.GetSessionLayer())
         scene = copy.copy(self)
         scene.stage = Usd.Stage.Open(self.stage.GetRootLayer(), session)
-        scene.stage.SetEditTarget(session)
+        # This target maps time, where the scene's rate is not the session layer's 24.
+        scene.stage.SetEditTarget(scene.stage.GetEditTargetForLocalLayer(session))
         return scene
 
     def relative(self, text: str) -> str:

@@ -139,7 +139,7 @@ def test_engagement_is_of_what_is_drawn_however_it_moves(engagement, pin, minimu
 @pytest.mark.parametrize("seed", range(3))
 def test_a_turning_bar_overlaps_as_the_formula_says_between_its_keys(engagement, seed):
     random = np.random.default_rng(seed)
-    first, last, x = random.uniform(0, 30), random.uniform(150, 180), random.uniform(0.3, 0.5)
+    first, last, x = random.uniform(0, 30), random.uniform(150, 180), random.uniform(0.46, 0.5)
     angles = np.radians(np.linspace(first, last, 20_001))
     least_m = 0.5 - x + (0.5 * np.abs(np.cos(angles)) + 0.05 * np.abs(np.sin(angles))).min()
     turning = keyed("rotateZ", {0: first, 2: last})

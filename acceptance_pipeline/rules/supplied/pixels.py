@@ -9,9 +9,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from pxr import Sdf
 
 from acceptance_pipeline.checking.context import CheckContext
-from acceptance_pipeline.contract.documents import Fault as Blame
 from acceptance_pipeline.contract.documents import read_bytes
-from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
+from acceptance_pipeline.contract.errors import DefectError, ErrorType, MissingEvidenceError
 from acceptance_pipeline.contract.fault import Fault
 from acceptance_pipeline.rules.asset_files import files_named_by, suffix_of
 from acceptance_pipeline.rules.images import (
@@ -46,10 +45,10 @@ class Pixels:
 
 @dataclass(frozen=True)
 class Decoder:
-    """An image that does not decode raises `blame`."""
+    """An image that does not decode raises `error_type`."""
 
     context: CheckContext
-    blame: Blame
+    error_type: ErrorType
     follows_exif: bool = False
 
     def texture(self, attribute_path: str) -> Pixels:
@@ -57,7 +56,7 @@ class Decoder:
         try:
             content = read_image(self.context, name, ImageBudget())
         except DefectError as error:
-            raise self.blame(error.code, error.reason) from error
+            raise self.error_type(error.code, error.reason) from error
         return self._decode(content, name)
 
     def reference(self, reference: Reference) -> Pixels:
@@ -83,10 +82,12 @@ class Decoder:
         except UnidentifiedImageError as error:
             if suffix_of(name) not in ("png", "jpg", "jpeg"):
                 raise _unsupported(name) from error
-            raise self.blame("image_damaged", f"{name} is not an image. Export it anew.") from error
+            raise self.error_type(
+                "image_damaged", f"{name} is not an image. Export it anew."
+            ) from error
         except DAMAGE as error:
             reason = f"{name} does not decode: {error}. Export it anew."
-            raise self.blame("image_damaged", reason) from error
+            raise self.error_type("image_damaged", reason) from error
 
 
 def require_same_size(texture: Pixels, reference: Pixels) -> None:
