@@ -33,7 +33,8 @@ def empty_pass(plan: Plan, records: Sequence[CheckRecord], admission: Admission)
     if only_rules and has_baseline and admission.inventory and not admission.inventory.geometry:
         reason = f"{admission.root_layer} has no geometry, so the baseline had nothing to accept."
         return unknown("geometry_absent", reason, subjects=0)
-    if all(record.nothing_to_assess for record in records if record.required):
+    is_idle = all(record.nothing_to_assess for record in records if record.required)
+    if is_idle and not _asks_for_a_complete_delivery(plan, gating):
         ids = listed([check.id for check in gating])
         reason = f"The only gating checks ({ids}) found nothing to assess, so nothing was shown."
         return unknown("nothing_assessed", reason, subjects=0, action=Action.FIX_CONTRACT)
@@ -73,6 +74,15 @@ def coverage_of(plan: Plan, records: Sequence[CheckRecord], admission: Admission
         inventory=admission.inventory,
         audit=Audit(rows=tuple(rows)),
     )
+
+
+def _asks_for_a_complete_delivery(plan: Plan, gating: Sequence[PlannedCheck]) -> bool:
+    """A scene that names no file is shown to lack none, and an owner may ask no more than that.
+
+    It is no ground for acceptance where `when` has taken other checks away.
+    """
+    audits_files = any((check.pack, check.check) == ("scene.audit", "files") for check in gating)
+    return audits_files and not plan.skipped
 
 
 def _declared(planned: PlannedCheck, plan: Plan) -> Check:

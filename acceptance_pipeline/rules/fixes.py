@@ -38,12 +38,15 @@ _BY_RULE = {
     "RootPackageValidator": "Pack {} again with usdzip, which stores and aligns each file.",
     "FileExtensionValidator": "Convert the file that is named to a kind that USDZ allows.",
     "PackageEncapsulationValidator": "Pack every file that {} refers to inside it.",
-    "RigidBodyChecker": "Make {} a transformable prim that is not instanced, with an even scale.",
+    "RigidBodyChecker": (
+        "Correct what the finding names on {}. A rigid body is a transformable prim that is not "
+        "instanced, with an even scale and no negative mass."
+    ),
     "ColliderChecker": "Give the collider {} an even scale, or make it a mesh.",
     "PhysicsJointChecker": "Point body0 and body1 of {} at prims that exist.",
     "ArticulationChecker": "Keep one articulation root for {}, and not on a static body.",
     "MassChecker": "Give {} a positive mass, density and inertia.",
-    "ValidateTopologyChecker": "Make the face counts, indices and points of {} agree.",
+    "ValidateTopologyChecker": "Give {} faces whose counts, indices and points agree.",
     "ExtentsChecker": "Compute and author the extent of {}.",
     "NormalsValidChecker": "Recalculate the normals of {}: one of unit length for each element.",
     "NormalsExistChecker": "Export normals for {}, or make it a subdivision surface without any.",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import usd_validation_nvidia as library
-from pxr import Sdf
+from pxr import Sdf, Usd
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
@@ -112,6 +112,8 @@ def _run_on_each_prim(context: CheckContext, rule: Any) -> Iterator[RuleFinding]
     checker.AddRule(rule)
     for instance in checker.rules:
         for prim in subjects.all_prims(context):
+            if name == "NormalsWindingsChecker" and _has_no_faces(prim):
+                continue  # It has no winding to judge, and the rule crashes on it.
             try:
                 instance.CheckPrim(prim)
             except Exception as error:  # As the engine does, go on to the other prims.
@@ -122,6 +124,11 @@ def _run_on_each_prim(context: CheckContext, rule: Any) -> Iterator[RuleFinding]
         instance.ResetCaches()
     for issue in checker.GetIssues():
         yield from _findings(name, issue)
+
+
+def _has_no_faces(prim: Usd.Prim) -> bool:
+    counts = prim.GetAttribute("faceVertexCounts")
+    return not (counts and counts.Get(Usd.TimeCode.EarliestTime()))
 
 
 def _findings(name: str, issue: Any) -> Iterator[RuleFinding]:

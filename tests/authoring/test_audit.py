@@ -170,7 +170,8 @@ def test_only_invalid_physical_values_are_tried_where_nothing_simulates(deliver)
     found = audit(deliver(ramp(0.65)))
     assert {"friction_changed", "mass_changed"}.isdisjoint(names(found))
     refusals = {trial.name: trial.refused_by for trial in found.controls}
-    assert (refusals["mass_invalid"], refusals["friction_invalid"]) == (("usd.13",), ())
+    assert "usd.13" in refusals["mass_invalid"]
+    assert holes(found) >= {"friction_invalid"}
     assert "sanity" in [each.check["id"] for each in found.suggestions]
 
 

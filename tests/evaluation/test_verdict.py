@@ -104,6 +104,19 @@ def test_a_delivery_that_no_gating_check_applies_to_is_not_accepted(judge):
     assert (result.verdict, result.coverage.skipped) == ("INSUFFICIENT_EVIDENCE", ("clock",))
 
 
+@pytest.mark.parametrize(
+    ("audit", "others", "verdict"),
+    [
+        ("textures", [], "INSUFFICIENT_EVIDENCE"),
+        ("files", [], "ACCEPT_FOR_USE"),
+        ("files", [{**CLOCK, "when": {"name": "door*"}}], "INSUFFICIENT_EVIDENCE"),
+    ],
+)
+def test_rules_with_nothing_to_read_accept_only_that_no_file_lacks(judge, audit, others, verdict):
+    contract = {"checks": [{"pack": "scene.audit", "check": audit}, *others]}
+    assert judge(GOOD, contract).verdict == verdict
+
+
 def test_a_delivered_contract_counts_only_if_the_owner_says_so(judge, deliver):
     folder = deliver({"scene.usda": BAD, "contract.json": json.dumps(CLOCK_CONTRACT)})
     assert evaluate(folder).result.identity.contract_source == "baseline"

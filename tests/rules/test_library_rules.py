@@ -199,3 +199,15 @@ def test_each_finding_is_a_fault_with_its_file_and_a_fix(judge):
 def test_a_binding_of_none_is_no_fault(judge, binding, verdict):
     panel = triangle("Panel", f"rel {binding}", metadata='apiSchemas = ["MaterialBindingAPI"]')
     assert judge(scene(panel), BASELINE).result.verdict == verdict
+
+
+def test_a_mesh_of_loose_points_does_not_crash_the_rule_on_windings(run_check):
+    outline = """#usda 1.0
+def Mesh "Circle" {
+    int[] faceVertexCounts = []
+    int[] faceVertexIndices = []
+    normal3f[] normals = [] (interpolation = "faceVarying")
+    point3f[] points = [(0, 1, 0), (1, 0, 0), (0, -1, 0)]
+}"""
+    rules = ["NormalsWindingsChecker"]
+    assert run_check(outline, "nvidia.asset-validator/rules", rules=rules).status == "PASS"
