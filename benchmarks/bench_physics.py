@@ -29,6 +29,7 @@ from acceptance_pipeline.evaluation.workers import borrow_worker, return_worker
 from acceptance_pipeline.fixtures import machines, props, robots
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.intake.admission import Admission
+from acceptance_pipeline.intake.scene_source import SceneSource
 from acceptance_pipeline.physics.engine.model import build_model
 from acceptance_pipeline.physics.engine.plan import FrictionChoice, RunPlan, Watch
 from acceptance_pipeline.physics.engine.rig import rig_of
@@ -161,8 +162,8 @@ def _robot(scratch):
 
 def _in_the_worker(function, folder):
     worker = borrow_worker()
-    arguments = (folder, "scene.usda", f"benchmarks.library_time:{function}")
-    answer = worker.call("with_scene", arguments, "Timing the libraries", Limits())
+    arguments = (SceneSource(folder, "scene.usda"), f"benchmarks.library_time:{function}")
+    answer = worker.call("with_source", arguments, "Timing the libraries", Limits())
     return_worker(worker)
     return answer
 

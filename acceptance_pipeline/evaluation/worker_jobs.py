@@ -56,9 +56,6 @@ class Session:
             self._scene = None  # The walk reads its layers afresh.
         return admit_scene(folder, files, derived, plan, limits, self._open)
 
-    def with_scene(self, folder: Path, root_layer: str, function: str, *arguments: Any) -> Any:
-        return self.with_source(SceneSource(folder, root_layer), function, *arguments)
-
     def with_source(self, source: SceneSource | None, function: str, *arguments: Any) -> Any:
         """Call a "module:function" with a scene that was admitted, and these arguments."""
         return resolve_name(function)(self._open(source), *arguments)

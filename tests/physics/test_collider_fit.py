@@ -132,3 +132,10 @@ def test_what_cannot_be_measured_is_unknown(run_check, scene, limit):
 def test_it_needs_a_limit(run_check):
     record = run_check(stage(body("Link", CUBE)), COLLIDERS)
     assert (record.status, "give max_overlap_m" in record.reason) == ("ERROR", True)
+
+
+@pytest.mark.parametrize("kind", ["Cube", "Sphere", "Capsule", "Cylinder", "Cone"])
+def test_a_link_that_is_there_twice_overlaps_itself(run_check, kind):
+    twins = (body(name, shape(kind, "Shape"), mass=1) for name in ("Link", "Twin"))
+    record = run_check(stage(*twins), COLLIDERS, max_overlap_m=0.005)
+    assert (record.status, record.evidence.code) == ("FAIL", "colliders_overlap")

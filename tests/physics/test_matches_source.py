@@ -172,3 +172,37 @@ def test_stacked_joints_must_keep_their_order(run_check):
         owners = {"source.xml": wrist(*order)}
         record = run_check({"a.xml": wrist(*joints)}, MATCHES, owners, source="source.xml")
         assert record.status == status
+
+
+POST = '<geom type="box" size=".1 .1 .4" pos="0 0 .4"/>'
+FLOOR = '<geom type="plane" size="1 1 1"/>'
+BOB = '<body name="bob" pos="0 0 1"><joint name="pivot" axis="0 1 0"/><geom size=".1"/></body>'
+
+
+@pytest.mark.parametrize(
+    ("delivered", "source", "status"),
+    [
+        (POST + BOB, POST + BOB, "PASS"),
+        (f'<frame pos="1 2 3" euler="0 0 40">{POST + BOB}</frame>', POST + BOB, "PASS"),
+        (POST + BOB, FLOOR + POST + BOB, "PASS"),
+        (POST + BOB.replace('"0 0 1"', '"0.004 0 1"'), POST + BOB, "FAIL"),
+        (BOB, POST + BOB, "FAIL"),
+        (POST + BOB, BOB, "PASS"),
+    ],
+    ids=["alike", "all moved", "no floor", "hinge moved", "dropped", "scenery"],
+)
+def test_what_is_fixed_in_the_world_is_compared_too(run_check, delivered, source, status):
+    owners = {"source.xml": mjcf(source)}
+    record = run_check({"a.xml": mjcf(delivered)}, MATCHES, owners, source="source.xml")
+    assert record.status == status, record.reason
+    assert bool(record.evidence.unchecked) == (source == BOB)
+
+
+@pytest.mark.parametrize(("cone_deg", "status"), [(-1, "PASS"), (20, "FAIL")])
+def test_a_ball_joint_may_not_gain_a_cone(run_check, cone_deg, status):
+    cube = '<geom type="box" size=".1 .1 .1"/>'
+    bob = f'<body name="Bob"><joint name="Ball" type="ball"/>{cube}</body>'
+    cone = [f"float physics:coneAngle{side}Limit = {cone_deg}" for side in "01"]
+    ball = joint("Spherical", "Ball", (None, "/World/Bob"), *cone)
+    scene = stage(body("Bob", box("Shape", (0.2, 0.2, 0.2))), ball)
+    assert run_check(scene, MATCHES, {"a.xml": mjcf(bob)}, source="a.xml").status == status

@@ -70,3 +70,11 @@ def test_what_cannot_be_told_is_unknown(run_check, scene):
 
 def test_an_absent_joint_fails(run_check):
     assert run_check(hinged(), DRIVES, joint=f"{JOINT}2").status == "FAIL"
+
+
+def test_a_coupling_must_lead_to_a_motor_of_finite_strength(run_check):
+    unlimited = hand('<position joint="left"/>', MIMIC)
+    assert run_check(unlimited, DRIVES, joint="/arm/joints/right").status == "FAIL"
+    slack = edited(TENDON, '"right" coef="1"', '"right" coef="0"')
+    record = run_check(hand('<position tendon="both" forcerange="-1 1"/>', slack), DRIVES)
+    assert [fault.subject for fault in record.evidence.faults] == ["/arm/joints/right"]

@@ -90,7 +90,7 @@ def test_a_pose_is_where_it_starts_and_what_it_holds(body_path, scene):
 
 
 def test_the_floor_lies_beneath_the_pose(simulated):
-    environment = {"pose": [{"joint": "*", "deg": 90}], "ground": {"friction": 1}}
+    environment = {"pose": [{"joint": "*", "deg": 90}], "ground": {"friction": 1}, "fix_base": True}
     assert simulated(hinged(), "holds_pose", environment=environment, **HOLDS).status == "PASS"
 
 

@@ -7,12 +7,19 @@ import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.fault import Fault
-from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome, failed, worst
+from acceptance_pipeline.contract.outcome import Assumption, Measure, Outcome, Status, failed, worst
 from acceptance_pipeline.contract.quantities import compared, counted, number, quantity
-from acceptance_pipeline.physics.agreement import RunReading, all_pass, first_excess_s, judge_runs
+from acceptance_pipeline.physics.agreement import (
+    RunReading,
+    all_pass,
+    first_excess_s,
+    judge_runs,
+    withheld,
+)
 from acceptance_pipeline.physics.checks import gripper
 from acceptance_pipeline.physics.checks.grasps import PAD_SIDE_M, Grasp, grasps_of
 from acceptance_pipeline.physics.checks.mounting import require_untied
+from acceptance_pipeline.physics.checks.supports import SUPPORTED, lightened_bodies
 from acceptance_pipeline.physics.distances import largest, point, stated
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import PhysicsRig, build_rig
@@ -103,6 +110,8 @@ def _pick_up(context: CheckContext, bare: PhysicsRig, root: str, parameters: Gra
     grasp, runs = min(tried, key=rank)
     claim = f"Two jaws lift {root} by {quantity(gripper.LIFT_M, 'm')}, shake it and let it go"
     outcome = judge_runs(context, runs, read, claim, explain)
+    if outcome.status is Status.PASS and (lightened := next(lightened_bodies(bare, members), None)):
+        outcome = withheld(outcome, SUPPORTED, lightened)
     text = (
         f"Two pads {quantity(PAD_SIDE_M, 'm')} square close on {point(grasp.centre_m.tolist())}. "
         "They have no hand or arm that must reach there."

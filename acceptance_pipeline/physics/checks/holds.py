@@ -12,9 +12,9 @@ from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.agreement import RunReading, first_excess_s, judge_runs, withheld
 from acceptance_pipeline.physics.checks.excursions import excursion
 from acceptance_pipeline.physics.checks.mounting import require_riding
+from acceptance_pipeline.physics.checks.supports import false_supports
 from acceptance_pipeline.physics.checks.weak_joints import joint_faults
 from acceptance_pipeline.physics.distances import largest, stated
-from acceptance_pipeline.physics.engine.blockers import stray_roots
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.parameters import HoldsPose
@@ -56,17 +56,12 @@ def holds_pose(context: CheckContext, parameters: HoldsPose) -> Outcome:
         return [*joints, *(each.fault(fix=joints[0].fix if joints else each.fix) for each in moved)]
 
     claim = f"No point of a moving body gets further than {quantity(limit_m, 'm')} from its start"
-    outcome = judge_runs(context, shared_runs(context, need), read, claim, explain)
+    runs = shared_runs(context, need)
+    outcome = judge_runs(context, runs, read, claim, explain)
     prims = tuple(dict.fromkeys((*outcome.prims, *rig.moving_bodies)))
     outcome = replace(outcome, subjects=len(points_m), prims=prims)
-    if outcome.status is Status.PASS:
-        for stray in stray_roots(rig.world, rig.mechanism, rig.pinned):
-            finding = (
-                f"No joint ties {stray} to the rest of its mechanism: fix_base alone holds it."
-            )
-            return withheld(
-                outcome, "mechanism_severed", Fault(stray, finding, "Supply its joint.")
-            )
+    if outcome.status is Status.PASS and (doubt := next(false_supports(runs[0]), None)):
+        return withheld(outcome, *doubt)
     return outcome
 
 

@@ -13,6 +13,7 @@ from acceptance_pipeline.physics.agreement import RunReading, judge_runs, withhe
 from acceptance_pipeline.physics.checks.balance import is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
 from acceptance_pipeline.physics.checks.mounting import require_riding, require_untied
+from acceptance_pipeline.physics.checks.supports import SUPPORTED, lightened_bodies
 from acceptance_pipeline.physics.distances import largest, stated
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
@@ -92,13 +93,9 @@ def _doubt(runs: Sequence[Run], assembly: list[str], parameters: Rests) -> tuple
         owner = rig.colliders[path].body
         if rig.mechanism.is_anchored(owner) and owner not in assembly and path != FLOOR:
             finding = f"The delivered {path} cannot move and is touched, so it may hold {body} up."
-            return "body_supported", Fault(body, finding, f"Remove {path}.", other=path)
-    for member in assembly:
-        if rig.world.bodies[member].dynamics.buoyancy and not rig.mechanism.is_anchored(member):
-            finding = (
-                f"Gravity is turned off or down for {member}, which may be all that keeps it still."
-            )
-            return "body_supported", Fault(member, finding, "Give it its whole weight.")
+            return SUPPORTED, Fault(body, finding, f"Remove {path}.", other=path)
+    if lightened := next(lightened_bodies(rig, assembly), None):
+        return SUPPORTED, lightened
     if parameters.max_tilt_deg is None or any(map(rig.mechanism.is_anchored, assembly)):
         return None
     if fault := impossible_mass(rig.world, assembly):
@@ -114,7 +111,7 @@ def _require_no_kinematic_support(rig: PhysicsRig, assembly: list[str]) -> None:
     for member in assembly:
         if rig.world.bodies[member].is_kinematic:
             finding = f"{member} is kinematic, so the floor does not carry what is jointed to it."
-            raise undecidable("body_supported", member, finding, "Make it a dynamic body.")
+            raise undecidable(SUPPORTED, member, finding, "Make it a dynamic body.")
 
 
 def _drift(run: Run, parameters: Rests) -> RunReading:

@@ -118,8 +118,11 @@ def mechanism_of(world: World, every_joint: Sequence[Joint]) -> Mechanism:
 def coupled_to(world: World, mechanism: Mechanism, path: str) -> set[str]:
     """The joint, and the joints and actuators that loops, mimics and tendons tie to it."""
     ties = [mechanism.loop_members(closing) for closing in mechanism.loops]
-    ties += [{mimic.follower, mimic.leader} for mimic in world.mimics]
-    ties += [{actuator.path, *actuator.gears} for actuator in world.actuators]
+    ties += [{mimic.follower, mimic.leader} for mimic in world.mimics if mimic.ratio]
+    ties += [
+        {actuator.path, *(joint for joint, gear in actuator.gears.items() if gear)}
+        for actuator in world.actuators
+    ]
     coupled = {path}
     while wider := set[str]().union(*(tie for tie in ties if tie & coupled)) - coupled:
         coupled |= wider

@@ -1,6 +1,6 @@
 """A run looked at again, at the rows whose states it kept."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -79,6 +79,15 @@ class Moment:
     def touching(self, collider: str) -> set[str]:
         pairs = ({self._collider(geom) for geom in pair} for pair in self._data.contact.geom)
         return {other for pair in pairs if collider in pair for other in pair} - {collider}
+
+    def contact_force_n(self, colliders: Collection[str]) -> Array:
+        """Of all other colliders on these, in world axes."""
+        wrench, total_n = np.zeros(6), np.zeros(3)
+        for index, contact in enumerate(self._data.contact):
+            mujoco.mj_contactForce(self._model, self._data, index, wrench)
+            first, second = (self._collider(geom) in colliders for geom in contact.geom)
+            total_n += (second - first) * wrench[:3] @ contact.frame.reshape(3, 3)
+        return total_n
 
     def _collider(self, geom: int) -> str:
         return str(self._model.geom(geom).name.partition("#")[0])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,7 +28,7 @@ from acceptance_pipeline.physics.world.gravity import read_gravity
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.notes import WorldNotes, undecidable
 from acceptance_pipeline.physics.world.shapes import ColliderShape
-from acceptance_pipeline.physics.world.world import World, world_of
+from acceptance_pipeline.physics.world.world import Medium, World, world_of
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pose import Pose, rotation_onto
 
@@ -156,6 +156,9 @@ def build_rig(
     gravity = _owners_gravity(scene, owners, notes) if environment else read_gravity(scene, notes)
     if owners.fix_base or owners.ground:
         scene = without_burying_planes(scene, notes)
+    if (owners.servo or owners.ground or apparatus.bodies) and scene.medium != Medium():
+        scene = replace(scene, medium=Medium())
+        notes.assume("The scene's medium and wind are left out, since they would bear weight.")
     joints, pinned = _mounted(scene, owners, notes)
     world = apparatus.added_to(scene)
     mechanism = mechanism_of(world, [*joints, *apparatus.joints])

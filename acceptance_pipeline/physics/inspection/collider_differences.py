@@ -10,7 +10,7 @@ from acceptance_pipeline.physics.inspection.distribution import step_to_hull
 from acceptance_pipeline.physics.inspection.flaws import Flaw, doubt
 from acceptance_pipeline.physics.inspection.pairing import ROUNDING, difference
 from acceptance_pipeline.physics.inspection.solids import Solids, collider_mesh, furthest_outside
-from acceptance_pipeline.physics.inspection.welds import WeldedGroup
+from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.hulls import hull
 from acceptance_pipeline.physics.world.shapes import ColliderShape
 from acceptance_pipeline.scene.geometry import Array
@@ -19,10 +19,10 @@ from acceptance_pipeline.scene.pose import Pose
 _FACETING_SHARE = 0.1
 
 
-def _shapes(group: WeldedGroup, motion: Pose) -> list[ColliderShape]:
+def _shapes(colliders: Sequence[Collider], motion: Pose) -> list[ColliderShape]:
     """A source does not say how a mesh is to collide, so each is compared by its hull."""
     shapes = []
-    for shape in filter(None, (collider.shape for collider in group.colliders)):
+    for shape in filter(None, (collider.shape for collider in colliders)):
         if shape.mesh is None:
             shapes.append(replace(shape, pose=motion @ shape.pose))
         else:
@@ -69,9 +69,9 @@ def _has_twin(shape: ColliderShape, others: Sequence[ColliderShape], limit_m: fl
 
 
 def collider_differences(
-    wanted: WeldedGroup, found: WeldedGroup, motion: Pose, limit_m: float
+    path: str, wanted: Sequence[Collider], found: Sequence[Collider], motion: Pose, limit_m: float
 ) -> Iterator[Flaw]:
-    path = found.path
+    """`motion` lays the colliders that are `found` on `path` over those that are `wanted`."""
     fix = f"Give {path} the source's colliders."
     own, sources = _shapes(found, motion), _shapes(wanted, Pose())
     strays = []

@@ -43,7 +43,8 @@ def drives(context: CheckContext, parameters: Drives) -> Outcome:
     if not (joints or doubts):
         what = f"{parameters.joint} is no joint" if parameters.joint else "The scene has no joint"
         raise MissingEvidenceError("joint_not_simulated", f"{what} that is enabled and can move.")
-    flaws = [found for joint in joints if (found := _flaw(world, mechanism, joint))]
+    are_all_judged = parameters.joint is None
+    flaws = [found for each in joints if (found := _flaw(world, mechanism, each, are_all_judged))]
     if unread := list(_unread_actuators(world)):
         # Any of the joints that seem to have no motor may be what these act on.
         undriven = [found for found in flaws if found.code == "joint_undriven"]
@@ -60,7 +61,7 @@ def drives(context: CheckContext, parameters: Drives) -> Outcome:
     )
 
 
-def _flaw(world: World, mechanism: Mechanism, joint: Joint) -> Flaw | None:
+def _flaw(world: World, mechanism: Mechanism, joint: Joint, are_all_judged: bool) -> Flaw | None:
     limit = effort_limit(world, joint)
     if limit == math.inf:
         motors = actuators_of(world, joint)
@@ -70,8 +71,9 @@ def _flaw(world: World, mechanism: Mechanism, joint: Joint) -> Flaw | None:
         finding = f"{joint.path} is driven with no limit on its effort."
         return flaw("effort_unlimited", joint.path, finding, fix, world_m=_place(joint))
     coupled = coupled_to(world, mechanism, joint.path)
-    others = (other for other in world.joints.values() if other.path in coupled)
-    if limit or any(effort_limit(world, other) for other in others):
+    limits = [effort_limit(world, each) for each in world.joints.values() if each.path in coupled]
+    # A joint with no limit is one fault, however many follow it, unless it is not being judged.
+    if any(limits) and (are_all_judged or math.inf not in limits):
         return None
     if limit == 0 or world.source.prim(joint.prim).GetAttribute("urdf:limit:effort").Get() == 0:
         names = (
@@ -90,7 +92,8 @@ def _flaw(world: World, mechanism: Mechanism, joint: Joint) -> Flaw | None:
     return flaw(
         "joint_undriven",
         joint.path,
-        f"{joint.path} has no drive, actuator or effort limit, nor is it coupled to one that has.",
+        f"{joint.path} has no drive, actuator or effort limit, nor is it coupled to a joint that "
+        "has an effort limit.",
         f"Give {joint.path} a drive or an actuator with an effort limit, or make it a fixed joint.",
         world_m=_place(joint),
     )

@@ -145,6 +145,13 @@ def _of_a_pair(
     if own.has_one_axis:
         yield from _range(pairing, pair, parameters.tolerance)
         yield from _effort(pairing, pair, parameters)
+    elif own.is_limited and not _has_unconverted_range(pairing, pair.source):
+        finding = f"{path} has a limit, and turns freely in the source."
+        yield difference(path, finding, f"Remove the cone limits of {path}.")
+
+
+def _has_unconverted_range(pairing: Pairing, ball: Joint) -> bool:
+    return bool(pairing.source.source.prim(ball.prim).HasAttribute("mjc:unconverted:range"))
 
 
 def _carried_points(pairing: Pairing, joint: Joint) -> Array:

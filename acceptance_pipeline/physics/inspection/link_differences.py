@@ -19,6 +19,8 @@ from acceptance_pipeline.physics.inspection.pairing import (
 )
 from acceptance_pipeline.physics.inspection.parameters import MatchesSource
 from acceptance_pipeline.physics.inspection.welds import WeldedGroup, group_of, welded_groups
+from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.pose import Pose
 
@@ -37,9 +39,9 @@ def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Fl
         kept = [path for path in group.paths if path in pairing.links]
         welded |= dict.fromkeys(kept, group)
         for path in group.paths:
-            host: str | None = path
+            host = path
             while host in group.paths and host not in kept:
-                host = parents.get(host)
+                host = parents.get(host) or ""
             if kept:
                 merged[host if host in kept else kept[0]].append(path)
             elif not group_of(source, [path]).is_empty:
@@ -59,7 +61,32 @@ def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Fl
         is_idle = found_kg <= parameters.tolerance * welded[path].mass.kg or welded[path].is_mounted
         if wanted.mass.kg > _NO_MASS_KG or found.mass.is_authored or not is_idle:
             yield from _mass(wanted, found, pairing.before[path], parameters)
-        yield from collider_differences(wanted, found, pairing.before[path], parameters.tolerance_m)
+        yield from collider_differences(
+            found.path,
+            wanted.colliders,
+            found.colliders,
+            pairing.before[path],
+            parameters.tolerance_m,
+        )
+
+
+def fixture_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Flaw]:
+    """What the source fixes in its world, such as a robot's column, belongs to no link."""
+    if wanted := static_solids(pairing.source):
+        root = pairing.scene.source.stage.GetDefaultPrim()
+        yield from collider_differences(
+            str(root.GetPath()) if root else "/",
+            wanted,
+            static_solids(pairing.scene),
+            pairing.before[None],
+            parameters.tolerance_m,
+        )
+
+
+def static_solids(world: World) -> list[Collider]:
+    """A plane is a floor, which converters add and drop as they please."""
+    static = world.colliders_of.get(None, ())
+    return [each for each in static if each.shape and each.shape.kind != "plane"]
 
 
 def _absent(pairing: Pairing, path: str) -> Flaw:

@@ -27,8 +27,10 @@ from acceptance_pipeline.physics.inspection.flaws import (
 )
 from acceptance_pipeline.physics.inspection.joint_differences import joint_differences
 from acceptance_pipeline.physics.inspection.link_differences import (
+    fixture_differences,
     link_differences,
     states_no_centre,
+    static_solids,
 )
 from acceptance_pipeline.physics.inspection.pairing import UNPAIRED, Pairing, paired
 from acceptance_pipeline.physics.inspection.parameters import MatchesSource
@@ -51,6 +53,7 @@ def matches_source(context: CheckContext, parameters: MatchesSource) -> Outcome:
     if not any(found.is_doubt and found.code == UNTRANSLATED for found in flaws):
         flaws += joint_differences(pairing, parameters)
         flaws += link_differences(pairing, parameters)
+        flaws += fixture_differences(pairing, parameters)
     # A part that is missing explains many of the other differences.
     flaws.sort(key=lambda found: found.code != UNPAIRED)
     compared = (
@@ -63,11 +66,14 @@ def matches_source(context: CheckContext, parameters: MatchesSource) -> Outcome:
         subjects=len(source.bodies) + len(pairing.joints),
         measure=Measure(sum(not found.is_doubt for found in flaws), 0, "differences"),
         assumptions=() if is_owners else (supplied,),
-        unchecked=tuple(_centres_not_compared(pairing, name)),
+        unchecked=tuple(_not_compared(pairing, name)),
     )
 
 
-def _centres_not_compared(pairing: Pairing, name: str) -> Iterator[str]:
+def _not_compared(pairing: Pairing, name: str) -> Iterator[str]:
+    if not static_solids(pairing.source) and (scenery := static_solids(pairing.scene)):
+        added = listed([collider.path for collider in scenery])
+        yield f"{name} has no static collider, so {added} is taken for scenery and not compared."
     paths = [
         found
         for path, found in pairing.links.items()
