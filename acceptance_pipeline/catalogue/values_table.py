@@ -6,6 +6,7 @@ from typing import Any
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.contract.typed_table import column_name, name_key, read_table
+from acceptance_pipeline.contract.units import unit_at_end
 
 
 class ValuesTable:
@@ -36,10 +37,15 @@ class ValuesTable:
             raise MissingEvidenceError(
                 "cell_empty", f"{self.place(name)}: {column} is empty. The owner must fill it in."
             )
-        if table.is_number(row, column):
+        if table.is_number(row, column) or _wants_a_quantity(parameter):
             number = table.number(row, column, parameter)
             return int(number) if number.is_integer() else number
         return {"true": True, "false": False}.get(cell.casefold(), cell)
+
+
+def _wants_a_quantity(parameter: str) -> bool:
+    """A name that ends in a unit, as `total_kg` does."""
+    return unit_at_end(parameter)[1] is not None
 
 
 def fill_columns(value: Any, table: ValuesTable | None, name: str, parameter: str = "") -> Any:

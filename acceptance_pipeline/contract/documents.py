@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -109,7 +110,17 @@ def _parse_yaml(text: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"line {mark.line + 1}: " if mark else ""
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise ValueError(f"{where}{problem}.") from error
+        raise ValueError(f"{where}{problem}.{_invisible_cause(text)}") from error
+
+
+def _invisible_cause(text: str) -> str:
+    """YAML's own message points at a line that looks right."""
+    for number, line in enumerate(text.splitlines(), start=1):
+        if re.match(r" *\t", line):
+            return f" Line {number} is indented with a tab: use spaces."
+        if re.search(r"(^[ -]*|:)\u00a0", line):
+            return f" Line {number} has a no-break space, as web pages do: type a plain one."
+    return ""
 
 
 def _require_plain(value: Any, budget: list[int], depth: int) -> None:

@@ -7,8 +7,9 @@ from pydantic import Field, StringConstraints, model_validator
 from acceptance_pipeline.contract.documents import validate
 from acceptance_pipeline.contract.errors import ContractError
 from acceptance_pipeline.contract.parameters import DistinctNames, Parameters, RelativeFile
+from acceptance_pipeline.contract.spelling import ID_PATTERN
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[a-z][a-z0-9_.-]*$")]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=ID_PATTERN)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Globs = Text | tuple[Text, ...]
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+ID_PATTERN = r"^[a-z][a-z0-9_.-]*$"
 _MOST_FAULTS = 4
 
 
@@ -29,6 +30,9 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
             sentences.append(f"{field} is not a known field.{hint}")
         elif fault["type"] == "missing":
             sentences.append(f"{field} is missing.")
+        elif fault.get("ctx", {}).get("pattern") == ID_PATTERN:
+            rule = "starts with a letter, and has only a-z, digits, _, . and -"
+            sentences.append(f"{field}: {fault['input']!r:.80} is no id. An id {rule}.")
         else:
             message = fault["msg"].removeprefix("Value error, ").rstrip(".")
             if fault["type"] != "value_error" and isinstance(fault["input"], str | int | float):

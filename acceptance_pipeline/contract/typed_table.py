@@ -20,7 +20,10 @@ from acceptance_pipeline.contract.workbooks import read_sheets
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
+# A minus sign, no-break spaces, and the full-width signs of an East Asian keyboard.
+_NUMERIC_SIGNS = str.maketrans("\u2212\u00a0\u202f\uff0d\uff0e\uff0c", "-  -.,")
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_WITH_UNIT = re.compile(r"[+-]?[\d.,]+\s?[^\W\d]{1,3}|[\d.,]+\s?[°%]")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
@@ -64,7 +67,8 @@ class TypedTable:
         if not self.is_number(row, column):
             cell = row.cells[column]
             problem = f"{cell!r:.60} is not a number" if cell else "the cell is empty"
-            raise self.error(row, f"in {column}, {problem}.")
+            advice = " Put the unit in the heading." if _WITH_UNIT.fullmatch(cell) else ""
+            raise self.error(row, f"in {column}, {problem}.{advice}")
         cell = _numeric_spelling(row.cells[column])
         if _MAYBE_THOUSANDS.fullmatch(cell):
             cell = self._disambiguate(cell, row, column)
@@ -135,8 +139,8 @@ class TypedTable:
 
 
 def name_key(name: str) -> str:
-    """A delivery's name as tables match it: in any letter case, however accents were encoded."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    """A delivery's name as tables match it: whatever its letter case, accents' form and spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def read_table(
@@ -208,7 +212,7 @@ def _width(headings: list[str]) -> int:
 
 
 def _numeric_spelling(cell: str) -> str:
-    return cell.replace("−", "-").replace("\u00a0", " ").replace("\u202f", " ")
+    return cell.translate(_NUMERIC_SIGNS)
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:

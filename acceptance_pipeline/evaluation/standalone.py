@@ -65,6 +65,8 @@ def evaluate(
         snapshot, surveyed = evaluator.take_snapshot(source)
         planner = _planner(evaluator, contract, source, snapshot)
         plan = _as_called(planner.plan(name), source, candidate, expected_contract_sha256)
+        if plan.is_pinned and plan.source == "delivery":
+            plan = _naming_unpinned_files(plan, planner.contract.table)
         request = evaluator.request(snapshot, planner, name, plan=plan)
         with evaluator.open(request, progress) as evaluation:
             result = decide(evaluation, circumstances)
@@ -120,3 +122,12 @@ def _as_called(plan: Plan, source: Path, candidate: str | None, sha256: str | No
         refusal = Refusal.of(ContractError("contract_mismatch", reason))
         plan = plan.model_copy(update={"refusal": refusal})
     return plan.model_copy(update={"is_pinned": sha256 is not None})
+
+
+def _naming_unpinned_files(plan: Plan, table: str | None) -> Plan:
+    """The hash of a delivered contract does not cover the files that give it its values."""
+    warnings = (
+        f"The contract's hash does not cover {name}, which the producer delivered and could change."
+        for name in (*plan.files(), *filter(None, [table]))
+    )
+    return plan.model_copy(update={"warnings": (*plan.warnings, *warnings)})

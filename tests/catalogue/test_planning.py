@@ -84,8 +84,7 @@ def test_an_invalid_contract_is_refused_whole(plan, contract, named):
     [
         ({"pack": "motion.timeing"}, "Did you mean motion.timing?"),
         ({"check": "clok"}, "Did you mean clock?"),
-        ({"pack": "usd.layers"}, "not supported"),
-        ({"pack": "brief.measurements", "check": "rotation_rate"}, "not supported"),
+        ({"pack": "brief.four-job"}, "not supported"),
         ({"pack": "example.budget"}, "--allow-pack example.budget"),
         ({"parameters": {"duration": 2, "tolerance_s": 0}}, "Did you mean duration_s?"),
         ({"parameters": {"duration_s": True, "tolerance_s": 0}}, "duration_s"),

@@ -44,6 +44,7 @@ def test_a_skipped_check_covers_nothing(judge):
     ("asked", "words"),
     [
         (contract({**TALL, "checks": ["hieght"]}), "Did you mean height"),
+        (contract({**TALL, "id": "R1"}), "only a-z"),
         (contract(TALL, TALL), "used twice"),
         (contract(TALL, advisory=["height"], include=["usd-delivery-baseline"]), "does not gate"),
     ],

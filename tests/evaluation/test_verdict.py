@@ -1,3 +1,4 @@
+import hashlib
 import json
 
 import pytest
@@ -175,3 +176,11 @@ def test_an_unexpected_contract_is_refused(deliver):
     assert evaluate(folder, PANEL_CONTRACT, expected_contract_sha256=sha256).result.accepted
     wrong = evaluate(folder, PANEL_CONTRACT, expected_contract_sha256="0" * 64)
     assert wrong.verdict == "EVALUATION_ERROR"
+
+
+def test_a_pinned_contract_in_the_delivery_names_the_files_that_its_hash_leaves_out(deliver):
+    text = json.dumps({**CLOCK_CONTRACT, "table": "items.csv"})
+    folder = deliver({"scene.usda": GOOD, "contract.json": text, "items.csv": "name\ndelivery\n"})
+    sha256 = hashlib.sha256(text.encode()).hexdigest()
+    result = evaluate(folder, folder / "contract.json", expected_contract_sha256=sha256).result
+    assert any("does not cover items.csv" in sentence for sentence in result.coverage.unchecked)
