@@ -1,13 +1,10 @@
 """`acceptance prune`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from acceptance_pipeline.cli import options
-
-if TYPE_CHECKING:
-    from acceptance_pipeline.store.home import Home
 
 
 def prune(
@@ -21,6 +18,7 @@ def prune(
     from rich.filesize import decimal
 
     from acceptance_pipeline.cli import terminal
+    from acceptance_pipeline.cohorts.record import snapshots_in_studies
     from acceptance_pipeline.contract.quantities import counted
     from acceptance_pipeline.lanes import retention
     from acceptance_pipeline.store.home import Home
@@ -28,10 +26,12 @@ def prune(
     home = Home.existing(home_folder)
     with terminal.progress() as progress:
         if yes:
-            found = retention.prune(home, keep_revisions, lambda: _in_studies(home), progress)
+            found = retention.prune(
+                home, keep_revisions, lambda: snapshots_in_studies(home), progress
+            )
         else:
             progress("measuring the store")
-            found = retention.surplus(home, keep_revisions, _in_studies(home))
+            found = retention.surplus(home, keep_revisions, snapshots_in_studies(home))
     what = f"{counted(len(found.snapshots), 'snapshot')} and "
     what += counted(len(found.stages), "cached stage")
     verb = "Freed" if yes else "Would free"
@@ -40,20 +40,3 @@ def prune(
         terminal.say(f"{verb} {decimal(found.repeated_bytes)} more, by keeping each content once.")
     if not yes:
         terminal.say("Nothing was changed. Add --yes to do it; it cannot be undone.")
-
-
-def _in_studies(home: "Home") -> set[str]:
-    """The snapshots that each study's last run took from a folder. Its next run will want them."""
-    from contextlib import suppress
-
-    from pydantic import ValidationError
-
-    from acceptance_pipeline.cohorts.record import RECORD, RunRecord
-
-    snapshots: set[str] = set()
-    for runs in home.studies.glob("*/runs"):
-        for path in sorted(runs.glob(f"[!.]*/{RECORD}"))[-1:]:
-            with suppress(ValidationError):
-                members = RunRecord.model_validate_json(path.read_bytes()).members
-                snapshots.update(each.sha256 for each in members if each.revision is None)
-    return snapshots

@@ -73,12 +73,12 @@ def judge_members(
         reason = f"It needs {count:,} evaluations: the limit max_study_evaluations is {most:,}."
         raise ContractError("limit_exceeded", reason)
     by_member = [list(_open_cases(home, design, member)) for member in members]
-    questions = [question for group in by_member for question in group]
-    _require_sweep_to_matter(design, questions)
-    reported = {question.digest for question in questions[:MOST_REPORTS]}
+    open_cases = [case for group in by_member for case in group]
+    _require_sweep_to_matter(design, open_cases)
+    reported = {case.digest for case in open_cases[:MOST_REPORTS]}
     known = {
         each.digest: found
-        for each in questions
+        for each in open_cases
         if (found := index.judgement(each.digest))
         and (each.digest not in reported or reports.has(each.digest))
     }
@@ -86,10 +86,10 @@ def judge_members(
     def answer(group: list[_OpenCase]) -> int:
         """A member stays with one thread, and so its scene stays open in one worker."""
         stages_run = 0
-        for question in group:
-            if (digest := question.digest) not in known:
+        for case in group:
+            if (digest := case.digest) not in known:
                 known[digest], states = _evaluate(
-                    home, question, reports if digest in reported else None
+                    home, case, reports if digest in reported else None
                 )
                 index.keep_judgement(digest, known[digest])
                 stages_run += states["measured"]
@@ -113,7 +113,7 @@ def judge_members(
             if each.digest in reported
             else None,
         )
-        for place, each in enumerate(questions, start=1)
+        for place, each in enumerate(open_cases, start=1)
     ]
     return cases, stages_run
 
@@ -157,40 +157,40 @@ def _code_digest() -> str:
     return source_digest() + digest_of_file(Path(judgement.__file__))
 
 
-def _require_sweep_to_matter(design: Design, questions: Sequence[_OpenCase]) -> None:
+def _require_sweep_to_matter(design: Design, open_cases: Sequence[_OpenCase]) -> None:
     unused = set(design.swept)
-    for question in questions:
+    for case in open_cases:
         if not unused:
             return
-        unused -= parameters_in(question.plan)
+        unused -= parameters_in(case.plan)
     if unused:
         reason = f"sweep: no check of these contracts has the parameter {min(unused)}."
         raise ContractError("study_invalid", reason)
 
 
 def _evaluate(
-    home: Home, question: _OpenCase, reports: MemberReports | None
+    home: Home, case: _OpenCase, reports: MemberReports | None
 ) -> tuple[Judgement, Counter[str]]:
-    ledger = question.member.ledger
+    ledger = case.member.ledger
     failures: list[Failure] = []
     if ledger:
-        for answered in question.failures:
+        for answered in case.failures:
             failures += failures_of(ledger, answered)
     circumstances = Circumstances("study", failures=tuple(failures))
-    with Evaluator.of_home(home).open(_request(home, question)) as evaluation:
+    with Evaluator.of_home(home).open(_request(home, case)) as evaluation:
         result = decide(evaluation, circumstances)
         states = Counter[str](output.state for output in evaluation.outputs_so_far())
         if reports:
-            reports.keep(question.digest, evaluation, result)
-    return judgement_of(result, question.plan), states
+            reports.keep(case.digest, evaluation, result)
+    return judgement_of(result, case.plan), states
 
 
-def _request(home: Home, question: _OpenCase) -> Request:
-    member = question.member
-    if question.planner is None and member.own:
+def _request(home: Home, case: _OpenCase) -> Request:
+    member = case.member
+    if case.planner is None and member.own:
         # Not `model_copy`, which would carry the cached key over.
-        return Request(**member.own.model_dump(exclude={"plan"}), plan=question.plan)
-    planner = question.planner or Planner(None, "owner", home.settings.limits)
+        return Request(**member.own.model_dump(exclude={"plan"}), plan=case.plan)
+    planner = case.planner or Planner(None, "owner", home.settings.limits)
     lane = member.ledger.lane if member.ledger else None
     snapshot = Snapshot(home.store, member.snapshot)
-    return Evaluator.of_home(home).request(snapshot, planner, member.name, lane, question.plan)
+    return Evaluator.of_home(home).request(snapshot, planner, member.name, lane, case.plan)

@@ -4,9 +4,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from acceptance_pipeline.cohorts.definition import Study
 from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.store.folders import visible_names
+from acceptance_pipeline.store.home import Home
 
 RECORD = "run.json"
 RESULTS = "results.parquet"
@@ -56,3 +59,14 @@ def last_run(study: Study) -> datetime | None:
         with suppress(ValueError):
             return datetime.strptime(name, _FOLDER_NAME).replace(tzinfo=UTC)
     return None
+
+
+def snapshots_in_studies(home: Home) -> set[str]:
+    """Those that each study's last run took from a folder. Its next run will want them."""
+    snapshots: set[str] = set()
+    for runs in home.studies.glob("*/runs"):
+        for path in sorted(runs.glob(f"[!.]*/{RECORD}"))[-1:]:
+            with suppress(ValidationError):
+                members = RunRecord.model_validate_json(path.read_bytes()).members
+                snapshots.update(each.sha256 for each in members if each.revision is None)
+    return snapshots

@@ -1,7 +1,9 @@
 """What lies in a lane's drop folder, and whether it is ready to be taken."""
 
+import time
 import unicodedata
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +23,7 @@ from acceptance_pipeline.store.folders import visible_names
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.snapshots import Snapshot, snapshot_delivery
 
+_RECEIPTS_KEPT_S = 24 * 3600
 _DESKTOP_FILES = ("thumbs.db", "desktop.ini")
 _PAPERWORK_NAMES = ("readme", "license", "licence", "changelog", "sha256sums")
 _PAPERWORK_ENDINGS = (
@@ -115,7 +118,7 @@ def look_at(home: Home, lane: str, name: str, paths: list[Path]) -> Arrival:
 
 
 def receive(home: Home, lane: str, name: str) -> None:
-    """Snapshot a delivery that is too large for a sensor tick, and leave a note for the next."""
+    """Snapshot a delivery that is too large for a sensor tick, and leave the next a receipt."""
     paths = lane_entries(home, lane).deliveries.get(name)
     if not paths:
         return
@@ -135,6 +138,14 @@ def receipt_file(home: Home, signature: str) -> Path:
 def received_snapshots(home: Home) -> list[str]:
     """Those that a run has copied, and that are in no ledger yet."""
     return [receipt_file(home, name).read_text() for name in visible_names(_receipts(home))]
+
+
+def sweep_receipts(home: Home) -> None:
+    """One is left if its delivery changed again, and would keep a large copy from being pruned."""
+    for path in _receipts(home).glob("*"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _RECEIPTS_KEPT_S:
+                path.unlink()
 
 
 def _receipts(home: Home) -> Path:

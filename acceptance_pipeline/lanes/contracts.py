@@ -69,13 +69,25 @@ def lane_request(
     snapshot = Snapshot(home.store, snapshot_digest)
     planner = evaluator.planner(snapshot, owners)
     request = evaluator.request(snapshot, planner, ledger.name, ledger.lane)
-    return request if (home.store.evaluations / request.key).exists() else request.labelled()
+    if (home.store.evaluations / request.key).exists():
+        return request
+    if owners is None and (current := ledger.current_request()):
+        # A release that only adds advice to the default rules must not void a waiver.
+        earlier = home.store.request(current.evaluation)
+        if _what_decides(earlier) == _what_decides(request):
+            return earlier
+    return request.labelled()
 
 
 def contract_files(home: Home) -> list[Path]:
     """Those that are named as contracts are. Some may be files that a contract names."""
     paths = (home.contracts / name for name in visible_names(home.contracts))
     return [path for path in paths if path.suffix.lower() in _CONTRACT_SUFFIXES]
+
+
+def _what_decides(request: Request) -> tuple[object, ...]:
+    gating = [check.model_dump(mode="json") for check in request.plan.checks if check.required]
+    return request.snapshot, request.plan.source, gating
 
 
 def _marker(home: Home, lane: str) -> Path:

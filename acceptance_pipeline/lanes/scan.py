@@ -13,6 +13,7 @@ from acceptance_pipeline.contract.errors import AcceptanceError, ContractError
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.evaluation.evaluator import Evaluator
+from acceptance_pipeline.evaluation.versions import checker_version, source_digest
 from acceptance_pipeline.intake.listing import DeliveryChangedError, bytes_to_copy, refused
 from acceptance_pipeline.intake.survey import printable
 from acceptance_pipeline.lanes import arrivals, contracts
@@ -70,6 +71,7 @@ def scan_inbox(
     with locked(home.scan_lock, wait):
         for folder in (home.store.drafts, *home.outbox.glob("*/"), *home.studies.glob("*/runs")):
             sweep_drafts(folder)
+        arrivals.sweep_receipts(home)
         scan = _scan(home, budget or ScanBudget(), progress)
         home.notices.post("inbox", scan.notices)
     return scan
@@ -181,7 +183,10 @@ class _LaneScan:
         if changed_at_s > self.settled_by_s or contracts.contracts_stamp(self.home)[0] != signature:
             self.scan.settling.append(f"the contract of {self.lane}")
         else:
-            self.stamp = digest_of_data([signature, settings.allow_packs, self.limits.model_dump()])
+            # An upgrade may correct a profile that the contract includes.
+            release = [checker_version(), source_digest()]
+            allowed = [settings.allow_packs, self.limits.model_dump()]
+            self.stamp = digest_of_data([signature, release, allowed])
 
     def _look(self, ledger: Ledger, tracked: Tracked, paths: list[Path] | None) -> Tracked:
         """Whatever goes wrong with one delivery, the others are still looked at."""

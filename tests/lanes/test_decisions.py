@@ -3,6 +3,8 @@ import json
 import pytest
 
 from acceptance_pipeline import UsageError
+from acceptance_pipeline.evaluation import evaluator
+from acceptance_pipeline.lanes import scan
 from acceptance_pipeline.lanes.decisions import request_again, sign, waive
 from acceptance_pipeline.store.settings import Settings
 from tests.examples import BAD, CLOCK_CONTRACT, FAULTS, GOOD, acting
@@ -27,6 +29,28 @@ def test_a_waiver_accepts_one_revision_and_leaves_the_measurement(office):
         office.drop("panel/a", text)
         office.work()
     assert office.outbox("panel/a").result.decision is None
+
+
+def test_an_upgrade_that_only_adds_advice_to_the_default_rules_keeps_a_waiver(office, monkeypatch):
+    office.drop("other/a", GOOD.replace('defaultPrim = "World"', ""))
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(evaluator, "ADVISORY_BESIDE", {})
+        earlier_release.setattr(scan, "checker_version", lambda: "0.0.1")
+        office.work()
+        for record in office.outbox("other/a").result.checks:
+            if record.stands_in_the_way:
+                grant(office, record.id, "other/a")
+    assert office.work() == []
+    assert office.outbox("other/a").result.outcome == "ACCEPTED_WITH_WAIVER"
+
+
+def test_an_upgrade_that_corrects_a_profile_judges_again(office, monkeypatch):
+    office.drop("other/a", GOOD)
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(evaluator, "default_profile", lambda *_: "asset-health")
+        earlier_release.setattr(scan, "checker_version", lambda: "0.0.1")
+        office.work()
+    assert office.work() == ["a"]
 
 
 def test_a_delivery_cannot_waive_for_itself(office):

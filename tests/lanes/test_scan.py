@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import time
 
 import pytest
 
@@ -11,6 +10,7 @@ from acceptance_pipeline.store.manifest import hash_folder
 from acceptance_pipeline.store.request import Request
 from acceptance_pipeline.store.verification import damage_in_home
 from tests.examples import BAD, CLOCK, CLOCK_CONTRACT, GOOD
+from tests.office import wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -77,8 +77,7 @@ def test_a_delivery_is_taken_only_once_it_has_settled(office):
     assert "panel/a" in scan.settling
     assert office.is_pending("panel/a")
     office.configure(settle_s=0.05)
-    time.sleep(0.1)
-    assert office.work() == ["a"]
+    assert wait_for(office.work, "it to settle") == ["a"]
 
 
 @pytest.mark.parametrize(

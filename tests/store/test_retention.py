@@ -7,12 +7,16 @@ from pathlib import Path
 
 import pytest
 
+from acceptance_pipeline.cohorts.record import snapshots_in_studies
+from acceptance_pipeline.cohorts.study_run import run_study
 from acceptance_pipeline.lanes import retention
+from acceptance_pipeline.lanes.arrivals import receive
 from acceptance_pipeline.lanes.attempts import conclude, open_evaluation
 from acceptance_pipeline.store.atomic import locked
 from acceptance_pipeline.store.manifest import hash_folder
 from acceptance_pipeline.store.snapshots import Snapshot
 from acceptance_pipeline.store.verification import damage_in_home
+from tests.cohorts.cohorts import write_folder_study
 from tests.examples import CLOCK_CONTRACT, GOOD
 from tests.office import BIN, wait_for
 
@@ -100,6 +104,27 @@ def test_prune_spares_revisions_that_wait_for_their_verdict(office):
     assert retention.prune(office.home, 1).snapshots == []
     office.work()
     assert [row.verdict for row in office.history("panel/a")] == ["ACCEPT_FOR_USE"] * 3
+
+
+def test_a_large_copy_that_no_ledger_came_to_want_is_pruned_in_the_end(office):
+    revise(office, 1)
+    receive(office.home, "panel", "a")
+    shutil.rmtree(office.home.inbox / "panel")
+    office.scan()
+    assert retention.surplus(office.home, 1).snapshots == []
+    for receipt in (office.home.store.state / "received").iterdir():
+        os.utime(receipt, (0, 0))
+    office.scan()
+    retention.prune(office.home, 1)
+    assert bulk_copies(office) == 0
+
+
+def test_prune_spares_what_a_study_s_last_run_took_from_a_folder(office):
+    write_folder_study(office)
+    run_study(office.home, "panels")
+    retention.prune(office.home, 1, lambda: snapshots_in_studies(office.home))
+    shutil.rmtree(office.home.store.state)
+    assert run_study(office.home, "panels").record.stages_run == 0
 
 
 def test_prune_waits_for_a_run(revised):
