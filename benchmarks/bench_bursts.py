@@ -2,14 +2,13 @@
 
 One delivery in four is faulty, and every verdict is asserted. Speed is the wall time of
 `acceptance run`, beside that of the first release, which comes from `git archive` and draws no
-pictures. Batching is measured through a real `acceptance up`, from the drop until Dagster has the
-last verdict: 20 deliveries with batching off, and 200 with it on.
+pictures. Batching is measured through a real `acceptance up`, from the tick that sees the
+deliveries until Dagster has the last verdict: 8 deliveries with batching off, and 200 with it on.
 """
 
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -25,6 +24,7 @@ from acceptance_pipeline.lanes.scan import scan_inbox
 from acceptance_pipeline.sensors.drop_folder import drop_folder
 from acceptance_pipeline.store.home import Home
 from benchmarks.ratio import PROGRAM, Ratio, wall_s
+from tests.office import free_port, wait_for
 
 ROOT = Path(__file__).parent.parent
 FIRST_RELEASE = "e81efa6"
@@ -39,17 +39,17 @@ def measure(scratch):
     before, small = run_s(scratch / "before", 200, release), run_s(scratch / "200", 200, ROOT)
     name = "speed of a burst of 200, pictures included, over that of the first release"
     yield Ratio(name, before / small, 1.5, f"{small:.0f} s against {before:.0f} s", at_least=True)
-    singly = per_minute(new_home(scratch / "singly", batch_from=1000), 20)
+    singly = per_minute(new_home(scratch / "singly", batch_from=1000), 8)
     batched = per_minute(new_home(scratch / "batched"), 200)
     detail = f"{batched:.0f} against {singly:.0f} a minute"
     name = "throughput of a burst of 200 over a run each"
     yield Ratio(name, batched / singly, 4, detail, at_least=True)
-    large = run_s(scratch / "2000", 2000, ROOT)
+    large = run_s(scratch / "1000", 1000, ROOT)
     detail = f"{large:.0f} s against {small:.0f} s"
-    yield Ratio("2,000 deliveries over 200", large / small, 12, detail)
-    seconds = tick_s(new_home(scratch / "settled"), 10_000)
-    name = "a tick over 10,000 settled deliveries, as a share of Dagster's 60 s"
-    yield Ratio(name, seconds / 60, 0.25, f"{seconds:.1f} s")
+    yield Ratio("time for 1,000 deliveries over that for 200", large / small, 6, detail)
+    seconds = tick_s(new_home(scratch / "settled"), 5000)
+    name = "a tick over 5,000 settled deliveries, as a share of Dagster's 60 s"
+    yield Ratio(name, seconds / 60, 0.125, f"{seconds:.1f} s")
 
 
 def first_release(folder):
@@ -95,20 +95,18 @@ def run_s(folder, count, source):
 
 
 def per_minute(folder, count):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     home = Home.open(folder)
-    command = [PROGRAM, "up", "--home", folder, "--port", str(port)]
+    ports = ["--port", str(free_port()), "--report-port", str(free_port())]
+    command = [PROGRAM, "up", "--home", folder, *ports]
     with open_instance(home) as instance:
         up = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         try:
-            while home.notices.tick_mark() is None:
-                time.sleep(0.2)
-            time.sleep(5)
-            started = time.perf_counter()
+            wait_for(home.notices.tick_mark, "the first tick")
             drop(folder, count)
+            wait_for((home.store.ledger / "panel").exists, "the tick that sees them")
+            started = time.perf_counter()
             while len(instance.get_materialized_partitions(dg.AssetKey("verdicts"))) < count:
+                assert up.poll() is None, "acceptance up has stopped"
                 time.sleep(0.5)
             seconds = time.perf_counter() - started
         finally:

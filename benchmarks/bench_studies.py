@@ -9,7 +9,10 @@ process whose imports are done, and without Dagster's start-up.
 import shutil
 import time
 
+import polars as pl
+
 from acceptance_pipeline.cohorts.members import SETTLED_S
+from acceptance_pipeline.cohorts.record import RESULTS
 from acceptance_pipeline.cohorts.study_run import run_study
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
@@ -17,6 +20,13 @@ from acceptance_pipeline.store.home import Home
 from benchmarks.ratio import Ratio, wall_s
 
 MEMBERS = 1000
+# The excursion lies between the moments that this contract samples.
+VERDICTS = {
+    "correct": "ACCEPT_FOR_USE",
+    "rescaled": "ACCEPT_FOR_USE",
+    "wrong-midpoint": "REJECT",
+    "excursion": "ACCEPT_FOR_USE",
+}
 STUDY = """\
 members: {folder: members}
 labels: labels.csv
@@ -26,7 +36,7 @@ contracts: {supplied: panel.yaml}
 
 
 def write_study(folder):
-    kinds = ("correct", "rescaled", "wrong-midpoint", "excursion")
+    kinds = list(VERDICTS)
     labels = ["name,kind"]
     for index in range(MEMBERS):
         member, kind = folder / "members" / f"panel-{index:04}", kinds[index % len(kinds)]
@@ -46,7 +56,10 @@ def measure(scratch):
     empty_s = wall_s(lambda: runs.append(run_study(home, "panels")))
     unchanged_s = wall_s(lambda: runs.append(run_study(home, "panels")), repeats=3)
     first, *later = (run.record for run in runs)
-    assert all(record.pass_counts == first.pass_counts for record in later)
+    for run in runs:
+        results = pl.read_parquet(run.folder / RESULTS)
+        assert results["name"].n_unique() == MEMBERS
+        assert set(results.select("kind", "verdict").rows()) == set(VERDICTS.items())
     yield Ratio(
         f"unchanged study of {MEMBERS:,} members: time over that on an empty cache",
         unchanged_s / empty_s,

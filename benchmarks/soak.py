@@ -6,6 +6,7 @@ as a service manager would. At the end every delivery must have the right verdic
 bytes, every revision must have had the right one, and `acceptance verify` must pass.
 """
 
+import os
 import random
 import sys
 import tempfile
@@ -40,14 +41,14 @@ KILLS_BETWEEN_PAUSES = 3
 def soak(folder, kills, chance):
     office = Office(folder / "home")
     office.contract("panel")
-    delivered, victims, ups = {}, Counter(), [Up(office)]
+    delivered, victims, ups = {}, Counter(), [start_up(office)]
     try:
         while victims.total() < kills:
             name = chance.choice(NAMES)
             delivered[name] = f"{chance.choice([GOOD, BAD])}# {time.time_ns()}\n"
             office.drop(name, delivered[name])
             if ups[-1].process.poll() is not None:
-                ups.append(Up(office))
+                ups.append(start_up(office))
             if victims.total() % KILLS_BETWEEN_PAUSES == 0:
                 wait_for(lambda: "worker" in map(role_of, ups[-1].family()), "a run", 900)
             time.sleep(chance.uniform(0, 2))
@@ -59,7 +60,7 @@ def soak(folder, kills, chance):
                 print(f"{victims.total():3} killed the {role}", flush=True)
                 if role == "up":
                     ups[-1].process.wait()
-                    ups.append(Up(office))
+                    ups.append(start_up(office))
         wait_for(lambda: all(is_current(office, *each) for each in delivered.items()), "all", 900)
         assert ups[-1].interrupt() == 0
         wait_for(lambda: not any(up.family() for up in ups), "every process to end")
@@ -68,6 +69,11 @@ def soak(folder, kills, chance):
             up.kill_all()
     assert len(ups) == victims["up"] + 1, "up ended by itself"
     return office, victims
+
+
+def start_up(office):
+    """With its real waits, which the tests shorten."""
+    return Up(office, env=os.environ)
 
 
 def role_of(process):

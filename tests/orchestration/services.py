@@ -1,10 +1,12 @@
 """Real services on loopback, started and ended by the tests."""
 
 import json
+import os
 import signal
 import subprocess
 import urllib.request
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
@@ -73,12 +75,19 @@ def _is_alive(process):
         return False
 
 
+def _hurried():
+    environment = with_packs()
+    environment["PYTHONPATH"] += f"{os.pathsep}{Path(__file__).with_name('hurried')}"
+    return environment
+
+
 class Up(Service):
     def __init__(self, office, program=BIN / "acceptance", **options):
         self.port, self.report_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         command = [program, "up", "--home", office.folder, "--port", self.port]
         command += ["--report-port", self.report_port]
+        options.setdefault("env", _hurried())
         super().__init__(
             command, office.folder.parent / "up.txt", cwd=office.folder.parent, **options
         )

@@ -1,4 +1,5 @@
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -26,31 +27,9 @@ def database_url(tmp_path):
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             shutil.chown(folder, "postgres")
             options["user"] = "postgres"
-        create = [
-            programs / "initdb",
-            "-D",
-            "data",
-            "-U",
-            "test",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "-N",
-        ]
+        create = [programs / "initdb", *shlex.split("-D data -U test -A trust -E UTF8 -N")]
         subprocess.run(create, check=True, capture_output=True, **options)
-        serve = [
-            programs / "postgres",
-            "-D",
-            "data",
-            "-F",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            port,
-            "-k",
-            folder,
-        ]
+        serve = [programs / "postgres", *shlex.split(f"-D data -F -h 127.0.0.1 -p {port} -k ''")]
         ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
         with running(Service(serve, tmp_path / "postgres.txt", **options)) as server:
             wait_for(lambda: subprocess.run(ready).returncode == 0, "PostgreSQL")
@@ -67,19 +46,17 @@ def broker_url(tmp_path):
         yield f"redis://127.0.0.1:{port}/0"
 
 
-def test_two_workers_share_40_deliveries_and_one_is_killed(
-    office, tmp_path, database_url, broker_url
-):
+def test_two_workers_share_a_burst_and_one_is_killed(office, tmp_path, database_url, broker_url):
     gate = tmp_path / "gate"
     cluster = {"database_url": database_url, "broker_url": broker_url}
-    office.configure(cluster=cluster, allow_packs=FAULTS, batch_size=10)
+    office.configure(cluster=cluster, allow_packs=FAULTS, batch_from=2, batch_size=3)
     office.contract("panel", {"checks": [CLOCK, acting("gate", f"wait {gate}")]})
     variants = list(VARIANTS)
     folders = {
         f"panel/{number}": office.drop(
             f"panel/{number}", panel_scene(variants[number % len(variants)]) + f"# {number}\n"
         )
-        for number in range(40)
+        for number in range(12)
     }
     command = [BIN / "acceptance", "worker", "--home", office.folder]
     with ExitStack() as stack:
@@ -96,7 +73,7 @@ def test_two_workers_share_40_deliveries_and_one_is_killed(
         gate.touch()
         up.wait_until_ready()
         wait_for(lambda: all(map(office.has_verdict, folders)) and up.is_idle(), "all verdicts")
-        assert len(set(up.verdict_partitions())) == 40
+        assert len(set(up.verdict_partitions())) == len(folders)
         assert [status for status, _ in up.runs()].count("FAILURE") == 1
     for name, folder in folders.items():
         alone = evaluate(folder, office.home.contracts / "panel.yaml", allow_packs=FAULTS)

@@ -24,7 +24,7 @@ def test_runs_that_keep_dying_end_as_an_evaluation_error(office, tmp_path):
             wait_for(lambda: waiting_at(gate), "the run to begin")
         for path in (office.home.store.state / "runs").iterdir():
             os.utime(path, (0, 0))  # spares the wait for a run that may just be ending
-    assert office.command("run", env=with_packs()).returncode == 0
+    assert run_once(office.home, lambda _: None) == []
     (row,) = office.history("lane/a")
     assert row.verdict == "EVALUATION_ERROR"
     assert "max_launches" in row.reason
@@ -80,7 +80,7 @@ def test_a_store_that_cannot_be_written_costs_no_launches(office):
     assert blocked.returncode == 4
     assert "cannot be written" in blocked.stderr
     drafts.unlink()
-    assert office.command("run").returncode == 0
+    assert run_once(office.home, lambda _: None) == []
     assert [row.verdict for row in office.history("panel/a")] == ["ACCEPT_FOR_USE"]
 
 
