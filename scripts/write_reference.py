@@ -9,18 +9,25 @@ from acceptance_pipeline.store.settings import Settings
 DOCS = Path(__file__).parent.parent / "docs"
 SETTINGS_PAGE = """# Settings and limits
 
-`make docs` writes this page from the code.
-
-A home folder reads `settings.yaml`, if it has one. `parallel_runs` and `cluster` take effect when
-`acceptance up` starts, and the others at the sensor's next tick.
+Settings say how the [pipeline](operations.md) runs, and limits say how much one delivery may ask of
+the machine. All have defaults, so you need none to begin with. To change one, write `settings.yaml`
+in the home folder:
 
 ```yaml
 # settings.yaml
-settle_s: 30
+settle_s: 30                      # the vendor's uploads are slow, and pause
+require_contract: true            # never judge by the default rules alone
 limits: {{max_prims: 2000000}}
 ```
 
+A change takes effect within seconds, except that `parallel_runs` and `cluster` need a restart of
+`acceptance up`. While the file is broken, nothing is judged, and the front page names the mistake.
+`make docs` writes this page from the code.
+
 ## Settings
+
+A *tick* is one look at the inbox, about every five seconds. A *run* is a process that judges one
+delivery or a batch of them.
 
 | Setting | Default | Meaning |
 |---|---|---|
@@ -28,8 +35,11 @@ limits: {{max_prims: 2000000}}
 
 ## Limits
 
-`acceptance check` takes them as `--limit NAME=VALUE`, and `evaluate` as `limits=Limits(...)`. Sizes
-are given in bytes. A refusal names the limit that was passed. JSON and YAML may nest 32 levels.
+What goes past a limit is never accepted, and the reason names the limit. After you raise one,
+`acceptance run --again` judges such deliveries again.
+
+Outside a home folder, `acceptance check` takes a limit as `--limit NAME=VALUE`, and `evaluate` as
+`limits=Limits(...)`. Write sizes in bytes. One limit is fixed: JSON and YAML may nest 32 levels.
 
 | Limit | Default | Of |
 |---|---|---|
@@ -38,6 +48,8 @@ are given in bytes. A refusal names the limit that was passed. JSON and YAML may
 
 
 def shown(name, value):
+    if isinstance(value, bool):
+        return str(value).lower()
     if name.endswith("_bytes"):
         return f"{value // GIB} GiB" if value >= GIB else f"{value // MIB} MiB"
     return f"{value:,}" if isinstance(value, int | float) else "none"

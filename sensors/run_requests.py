@@ -25,6 +25,9 @@ from acceptance_pipeline.sensors.runs import end_lost_runs, state_of_launch
 from acceptance_pipeline.store.home import Home
 from acceptance_pipeline.store.notices import NoticeKind
 
+# For `up.log`, where a dozen lines a delivery would bury what went wrong. The UI still has them.
+_ONLY_WARNINGS = {"console": {"config": {"log_level": "WARNING"}}}
+
 
 def plan_runs(
     home: Home, instance: dg.DagsterInstance, scan: Scan, has_daemon: bool, only: str | None = None
@@ -67,13 +70,19 @@ def _request(launch: Launch) -> dg.RunRequest:
         tags.LANE: tags.shared_value(ticket.lane for ticket in launch.tickets),
         tags.NAME: tags.shared_value(ticket.name for ticket in launch.tickets),
     }
+    job_name, partition_key = evaluate_job.name, None
+    ops: dict[str, dg.Config] = {}
     if launch.is_batch:
         keys = list(dict.fromkeys(ticket.subject for ticket in launch.tickets))
-        config = dg.RunConfig(ops={evaluate_members.name: BatchConfig(evaluations=keys)})
-        return dg.RunRequest(job_name=batch_job.name, run_config=config, tags=run_tags)
-    if first.kind == "receive":
-        config = dg.RunConfig(
-            ops={copy_and_hash.name: ReceiveConfig(lane=first.lane, name=first.name)}
-        )
-        return dg.RunRequest(job_name=receive_job.name, run_config=config, tags=run_tags)
-    return dg.RunRequest(job_name=evaluate_job.name, partition_key=first.subject, tags=run_tags)
+        job_name, ops = batch_job.name, {evaluate_members.name: BatchConfig(evaluations=keys)}
+    elif first.kind == "receive":
+        config = ReceiveConfig(lane=first.lane, name=first.name)
+        job_name, ops = receive_job.name, {copy_and_hash.name: config}
+    else:
+        partition_key = first.subject
+    return dg.RunRequest(
+        job_name=job_name,
+        partition_key=partition_key,
+        run_config=dg.RunConfig(ops=ops, loggers=_ONLY_WARNINGS),
+        tags=run_tags,
+    )

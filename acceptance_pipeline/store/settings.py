@@ -59,39 +59,61 @@ class Cluster(Parameters):
 
 class Settings(Parameters):
     settle_s: float = Field(
-        default=10, ge=0, description="Seconds for which a delivery or contract must not change"
+        default=10,
+        ge=0,
+        description="Seconds that a delivery or a contract must stand unchanged before it is taken",
     )
     require_contract: bool = Field(
-        default=False, description="Whether a lane with no contract waits, not taking the default"
+        default=False,
+        description="If true, a lane with no contract waits. If false, the default rules judge it",
     )
     notify: Annotated[list[Recipient], BeforeValidator(_addresses)] = Field(
         default=[], description="Whom to [tell](operations.md#being-told) of verdicts and stalls"
     )
-    allow_packs: tuple[str, ...] = Field(default=(), description="Third-party packs to load")
+    allow_packs: tuple[str, ...] = Field(
+        default=(), description="The packs of checks from other packages that contracts may use"
+    )
     parallel_runs: int = Field(
-        default=2, gt=0, description="Dagster runs at a time; in a cluster, one for each worker"
+        default=2,
+        gt=0,
+        description="How many runs go at once. In a cluster, make it the number of workers",
     )
     batch_from: int = Field(
-        default=4, gt=1, description="This many waiting deliveries, or more, go in batches"
+        default=4,
+        gt=1,
+        description="When this many deliveries wait, they share runs, which is much faster",
     )
-    batch_size: int = Field(default=100, gt=0, le=1000, description="Deliveries in one batch")
+    batch_size: int = Field(
+        default=100, gt=0, le=1000, description="The most deliveries that share one run"
+    )
     batch_workers: int | None = Field(
-        default=None, gt=0, description="Worker processes of one batch; unset, one for each core"
+        default=None,
+        gt=0,
+        description="Processes that measure in one batch. By default one a core, and at least two",
     )
     max_launches: int = Field(
-        default=3, gt=0, description="Lost runs before a delivery gets EVALUATION_ERROR"
+        default=3,
+        gt=0,
+        description="After this many of its runs have died, a delivery gets `EVALUATION_ERROR`",
     )
     retry_after_s: float = Field(
-        default=30, ge=0, description="Seconds before a terminated run's work is launched again"
+        default=30,
+        ge=0,
+        description="Seconds before a terminated run's work, or an unsent message, is tried again",
     )
     stall_s: float = Field(
         default=90, ge=10, description="Seconds without a tick before `up` restarts Dagster"
     )
     tick_copy_bytes: int = Field(
-        default=256 * MIB, gt=0, description="What the sensor copies itself; more takes a run"
+        default=256 * MIB,
+        gt=0,
+        description="The most that one tick copies. A larger delivery is copied by a run",
     )
     limits: Limits = Field(default=Limits(), description="Any of the limits")
-    cluster: Cluster | None = Field(default=None, description="`broker_url` and `database_url`")
+    cluster: Cluster | None = Field(
+        default=None,
+        description="The addresses for [several machines](operations.md#more-than-one-machine)",
+    )
 
     @property
     def workers_per_batch(self) -> int:
