@@ -65,6 +65,7 @@ class CheckContext:
     attachments: dict[str, bytes] = field(default_factory=dict)
     variant: Variant = ()
     evidence_terms: EvidenceTerms = field(default_factory=EvidenceTerms)
+    exact_times: bool = False
     set_aside: Callable[[list[Rows]], list[Rows]] = list
     _rows_in_memory: int = 0
     _shared: dict[Hashable, Any] = field(default_factory=dict)

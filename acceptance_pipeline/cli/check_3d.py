@@ -97,6 +97,7 @@ def check_3d(
         expected_contract_sha256=expected_contract_sha256,
         limits=limits,
         allow_packs=allow_pack or (),
+        exact_times=True,
     )
     result = evidence.result
     line = {"verdict": result.verdict, "complete": result.complete, "report": str(evidence.report)}

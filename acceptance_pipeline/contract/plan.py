@@ -62,7 +62,8 @@ class Plan(Stored):
     """`checks` are in the contract's order. A contract that is invalid has only a `refusal`.
 
     `warnings` are sentences on what the contract asks and cannot have. A contract
-    `is_pinned` if the caller gave its SHA-256, and so relies on it wherever it lies.
+    `is_pinned` if the caller gave its SHA-256, and so relies on it wherever it lies. With
+    `exact_times`, as in check-3d, a time within a frame after the end is outside the range.
     """
 
     source: ContractSource
@@ -83,6 +84,7 @@ class Plan(Stored):
     warnings: tuple[str, ...] = ()
     refusal: Refusal | None = None
     is_pinned: bool = False
+    exact_times: bool = False
 
     @property
     def evidence_terms(self) -> EvidenceTerms:

@@ -179,7 +179,7 @@ class Evaluation:
                 [check.model_dump(mode="json", include=measured) for check in checks],
                 {check_id: statuses[check_id] for check_id in awaited & set(statuses)},
                 [self.admission.root_layer, plan.source == "delivery", plan.all_variants],
-                plan.evidence_terms.model_dump(mode="json"),
+                [plan.evidence_terms.model_dump(mode="json"), plan.exact_times],
                 dependency_versions(checks),
             ],
         )

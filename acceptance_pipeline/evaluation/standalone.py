@@ -42,6 +42,7 @@ def evaluate(
     allow_packs: Iterable[str] = (),
     name: str | None = None,
     roots: Iterable[Path] = (),
+    exact_times: bool = False,
     progress: Progress = lambda _: None,
 ) -> Evidence:
     """Judge a folder, archive, scene file or film by a contract file, or the default profile.
@@ -50,6 +51,7 @@ def evaluate(
     run's evidence. Without `out`, the evidence lasts as long as the returned object. `previous` is
     the evidence of an earlier revision, and `name` replaces the delivery's own for the contract's
     `table` and `when`. With `roots`, no link beside the contract is followed out of those folders.
+    With `exact_times`, a motion proof does not take a time just past the end for the end.
 
     Whatever is wrong with the delivery or the contract ends in a verdict. `UsageError` is raised
     only if `delivery`, `out` or `previous` cannot be used.
@@ -67,6 +69,7 @@ def evaluate(
         plan = _as_called(planner.plan(name), source, candidate, expected_contract_sha256)
         if plan.is_pinned and plan.source == "delivery":
             plan = _naming_unpinned_files(plan, planner.contract.table)
+        plan = plan.model_copy(update={"exact_times": exact_times})
         request = evaluator.request(snapshot, planner, name, plan=plan)
         with evaluator.open(request, progress) as evaluation:
             result = decide(evaluation, circumstances)
@@ -126,8 +129,10 @@ def _as_called(plan: Plan, source: Path, candidate: str | None, sha256: str | No
 
 def _naming_unpinned_files(plan: Plan, table: str | None) -> Plan:
     """The hash of a delivered contract does not cover the files that give it its values."""
+    stated = {str(value).lower() for check in plan.checks for value in check.parameters.values()}
+    unpinned = [name for name, sha256 in plan.files().items() if sha256 not in stated]
     warnings = (
         f"The contract's hash does not cover {name}, which the producer delivered and could change."
-        for name in (*plan.files(), *filter(None, [table]))
+        for name in (*unpinned, *filter(None, [table]))
     )
     return plan.model_copy(update={"warnings": (*plan.warnings, *warnings)})

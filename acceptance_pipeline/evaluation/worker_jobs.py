@@ -72,6 +72,7 @@ class Session:
             open_scene=lambda: self._open(job.source, job.variant),
             variant=job.variant,
             evidence_terms=job.plan.evidence_terms,
+            exact_times=job.plan.exact_times,
             set_aside=PartFiles(job.scratch).set_aside,
         )
         catalogue = Catalogue(job.plan.allowed_packs)

@@ -165,7 +165,8 @@ _ENGAGEMENT = _check(
     "mechanics.engagement:engagement",
     "From end to end along the axis, what the two prims draw overlaps by that much at every "
     "moment of the interval, rotation included.",
-    "It does not show that they are in line, that they touch, or that either is in one piece.",
+    "It does not show that they are in line, that they touch, or that a mesh is in one piece. "
+    "Gaps between the parts of one prim are looked for only at frames and keys.",
 )
 _RELATIVE_MOTION = _check(
     "relative_motion",

@@ -40,7 +40,7 @@ class Setting:
         is_start = interval_s is not None and not any(interval_s)
         clock = scene.clock_or_still() if is_start else scene.clock()
         scene.meters_per_unit()
-        window = CodeWindow(*clock.codes_of(interval_s))
+        window = window_of(context, clock, interval_s)
         is_moment = interval_s is not None and interval_s[0] == interval_s[-1]
         if clock.start_code == clock.end_code and not is_moment:
             raise MissingEvidenceError(
@@ -140,6 +140,14 @@ class Setting:
             "leaves it undecided: supply double-precision keys, or raise the budget.",
             **fields,
         )
+
+
+def window_of(
+    context: CheckContext, clock: Clock, interval_s: Sequence[float] | None
+) -> CodeWindow:
+    if context.exact_times and interval_s is not None:
+        return CodeWindow(clock.time_code(interval_s[0]), clock.time_code(interval_s[-1]))
+    return CodeWindow(*clock.codes_of(interval_s))
 
 
 def too_near(detail: str, **fields: Any) -> Outcome:

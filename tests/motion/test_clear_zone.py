@@ -143,6 +143,7 @@ OFF = INSIDE.replace("{", "(active = false) {", 1)
         ([INSIDE], {"exclude": ["/World/Crate"]}, ("PASS", None)),
         ([INSIDE], {"root": "/World/Far"}, ("PASS", None)),
         ([INSIDE], {"paths": ["/World/Far"]}, ("PASS", None)),
+        ([INSIDE], {"root": "/World/Crate", "paths": ["/World"]}, ("FAIL", "zone_entered")),
         ([], {"paths": ["/World/Far", "/World/Lost"]}, ("FAIL", "prim_absent")),
         ([INSIDE, cube("Post", at(5), TAGGED)], {"tag": KIND}, ("PASS", None)),
         ([prim("Rack", TAGGED, INSIDE)], {"tag": KIND}, ("FAIL", "zone_entered")),

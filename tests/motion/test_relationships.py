@@ -160,6 +160,14 @@ def test_a_housing_is_not_engaged_by_the_pin_that_lies_beneath_it(engagement):
     assert engagement(housing, a=f"{A}/Pin", b=A).status == "FAIL"
 
 
+def test_a_pin_between_two_bushes_is_not_passed_but_one_across_two_halves_is(engagement):
+    def bushes(x):
+        return prim("A", cube("Left", at(-x)), cube("Right", at(x)))
+
+    assert answer(engagement(bushes(2), cube("B"))) == ("UNKNOWN", "parts_apart")
+    assert engagement(bushes(0.5), cube("B"), minimum_overlap_m=1).status == "PASS"
+
+
 def test_a_hidden_part_engages_nothing(engagement):
     pin = prim("B", cube("Shown", at(5)), cube("Ghost", HIDDEN_AFTER_1))
     assert engagement(GUIDE, pin).status == "FAIL"

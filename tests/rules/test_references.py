@@ -140,6 +140,13 @@ def test_colours_are_compared_in_linear_light(colours):
     assert colours(png(grey(188)), grey(188), actual_space="linear-rgb8").status == "FAIL"
 
 
+def test_a_shader_that_decodes_otherwise_is_named(run_check):
+    raw = painted('asset inputs:file = @./wood.png@\ntoken inputs:sourceColorSpace = "raw"')
+    files, beside = {"scene.usda": raw, "wood.png": png(WOOD)}, {"ref.png": png(WOOD)}
+    record = run_check(files, "textures.appearance/compare", beside, **COLOURS)
+    assert "reads its texture as raw" in record.evidence.unchecked[0]
+
+
 def test_a_profile_must_be_declared(colours):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     tagged, unclear = png(WOOD, icc_profile=profile), ("UNKNOWN", "colour_space_unclear")

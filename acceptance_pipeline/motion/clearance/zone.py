@@ -83,8 +83,8 @@ def clear_zone(context: CheckContext, parameters: ZoneParameters) -> Outcome:
     for shape in shapes:
         try:
             surveys[shape] = _survey(zone, shape)
-        except MissingEvidenceError as refusal:
-            refusals[shape.surface.path] = refusal
+        except MissingEvidenceError as error:
+            refusals[shape.surface.path] = error
     outcomes = [outcome for survey in surveys.values() for outcome in survey.outcomes]
     outcomes += _open_around(zone, surveys) if zone.is_solid else ()
     for path, refusal in refusals.items():

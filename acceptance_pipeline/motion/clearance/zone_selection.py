@@ -11,6 +11,7 @@ from acceptance_pipeline.contract.errors import AcceptanceError, MissingEvidence
 from acceptance_pipeline.motion.clearance.zone_parameters import ZoneParameters, ZoneSelector
 from acceptance_pipeline.motion.parts import MovingShape, shapes_beneath
 from acceptance_pipeline.motion.setting import Setting
+from acceptance_pipeline.scene.surface import Surface
 
 Refusals = dict[str, AcceptanceError]
 _INACTIVE_TOO = Usd.TraverseInstanceProxies(Usd.PrimIsDefined & ~Usd.PrimIsAbstract)
@@ -23,10 +24,11 @@ def obstacles(setting: Setting, parameters: ZoneParameters) -> tuple[list[Moving
         root = _prim(setting, selector.root)
     named = parameters.obstacles or selector.paths
     paths = list(named or _selected(setting, root, selector))
-    paths = [path for path in paths if _is_in_scope(Sdf.Path(path), selector)]
-    shapes = {}
+    paths = [path for path in paths if _may_be_in_scope(Sdf.Path(path), selector)]
+    shapes: dict[Surface, MovingShape] = {}
     for path in paths:
         try:
+            # Only an entry of `paths` that is not there at all fails.
             if not selector.paths or setting.context.scene.stage.GetPrimAtPath(path):
                 with absence_as_missing_evidence():
                     _prim(setting, path)
@@ -96,6 +98,11 @@ def _place(shape: MovingShape) -> Sdf.Path:
 
 def _is_in_scope(path: Sdf.Path, selector: ZoneSelector) -> bool:
     return path.HasPrefix(selector.root) and not any(map(path.HasPrefix, selector.exclude))
+
+
+def _may_be_in_scope(path: Sdf.Path, selector: ZoneSelector) -> bool:
+    """Some of what lies beneath a prim above the root is."""
+    return _is_in_scope(path, selector) or Sdf.Path(selector.root).HasPrefix(path)
 
 
 def _is_same(found: Any, wanted: str | float | bool) -> bool:

@@ -15,8 +15,9 @@ from acceptance_pipeline.motion.clearance.checks import conversion_error_m
 from acceptance_pipeline.motion.clearance.gauge import APPROXIMATIONS_M, is_curved
 from acceptance_pipeline.motion.mechanics.overlap import Extent, Overlap
 from acceptance_pipeline.motion.mechanics.parameters import EngagementParameters
-from acceptance_pipeline.motion.mechanics.stops import Proof, Stop
+from acceptance_pipeline.motion.mechanics.stops import ROUNDING_M, Proof, Stop
 from acceptance_pipeline.motion.parts import MovingPart, MovingShape, shapes_beneath
+from acceptance_pipeline.motion.point_outcomes import frames_inside
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.motion.setting import Setting
 from acceptance_pipeline.motion.watch import Watch, with_evidence
@@ -44,8 +45,9 @@ def engagement(context: CheckContext, parameters: EngagementParameters) -> Outco
     axis, state = np.array(parameters.axis_world), f"{paths[0]} and {paths[1]} overlap by {{}}"
     # Curved shapes are cut finer for as long as their error may be what stands in the way.
     for approximation_m in APPROXIMATIONS_M:
-        overlap = Overlap(*(Extent(body, axis, approximation_m) for body in bodies), setting.meters)
-        cost = sum(_HEIGHTS_A_PART + overlap.a.vertex_count(part) for part in parts)
+        a, b = (Extent(body, axis, approximation_m) for body in bodies)
+        overlap = Overlap(a, b, setting.meters)
+        cost = sum(_HEIGHTS_A_PART + a.vertex_count(part) for part in parts)
         margin_m, most = parameters.numeric_margin_m, _MOST_HEIGHTS / cost
         proof = Proof(setting, parts, spans, margin_m, doubt_m, most, cause)
         stop = Stop(
@@ -63,6 +65,8 @@ def engagement(context: CheckContext, parameters: EngagementParameters) -> Outco
         if is_settled or not any(is_curved(part.shape) for part in parts):
             break
     outcome = proof.judge(stop, finding)
+    if finding.is_proved and len(parts) > 2:
+        _require_filled(setting, overlap, spans, parameters)
     faults = tuple(replace(fault, other=parameters.a) for fault in outcome.faults)
     return with_evidence(replace(outcome, faults=faults), watches[::-1], [finding.at])
 
@@ -98,6 +102,21 @@ def _require_drawn_throughout(
         moment = setting.moment(codes[np.argmin(is_drawn)])
         reason = f"{path} draws nothing of its own at {moment}. Keep it visible throughout."
         raise MissingEvidenceError("nothing_drawn", reason)
+
+
+def _require_filled(
+    setting: Setting, overlap: Overlap, spans: Spans, parameters: EngagementParameters
+) -> None:
+    """A pin that lies between two bushes is within their ends, and engaged in neither."""
+    codes = np.union1d(spans.codes, frames_inside(setting))
+    is_short = overlap.filled_m(codes) < parameters.minimum_overlap_m - ROUNDING_M
+    if is_short.any():
+        raise MissingEvidenceError(
+            "parts_apart",
+            f"{parameters.a} and {parameters.b} overlap from end to end, but at "
+            f"{setting.moment(codes[np.argmax(is_short)])} only across a gap between their parts. "
+            "Name the two parts that must engage.",
+        )
 
 
 def _towards_a(overlap: Overlap, code: float) -> Array:

@@ -5,7 +5,7 @@ its middle are followed from end to end, and each may stray from that line only 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,10 @@ class Extent:
             least[drawn] = np.maximum(least[drawn], reach[0] - _outside(part, error))
             most[drawn] = np.maximum(most[drawn], reach[0] + error)
         return least, most
+
+    def of_each_part(self, codes: Array) -> Array:
+        """The most that each part's reach can be, with the shape (times, parts, 2)."""
+        return np.stack([replace(self, parts=[part]).reach(codes)[1] for part in self.parts], 1)
 
     def followed(self, spans: Spans) -> Array:
         """A reach at the start and at the end of each span. The true one is never short of the
@@ -120,6 +124,20 @@ class Overlap:
         # The overlap of fixed vertices is concave in time, so it is least at one end.
         least = _shared(self.a.followed(spans), self.b.followed(spans)).min(axis=0)
         return worse_end(spans, first, last, -least * self.meters)
+
+    def filled_m(self, codes: Array) -> Array:
+        """The length along the axis in which each body has some part."""
+        pairs = zip(self.a.of_each_part(codes), self.b.of_each_part(codes), strict=True)
+        lengths = [_covered(a) + _covered(b) - _covered(np.vstack([a, b])) for a, b in pairs]
+        return np.array(lengths) * self.meters
+
+
+def _covered(reaches: Array) -> float:
+    """The length that some parts cover between them. One that is not drawn has no finite reach."""
+    reaches = reaches[np.isfinite(reaches).all(axis=1)]
+    highs, lows = (reaches[np.argsort(-reaches[:, 1])] * (1, -1)).T
+    so_far = np.maximum.accumulate(np.append(-np.inf, highs[:-1]))
+    return float(np.maximum(highs - np.maximum(lows, so_far), 0).sum())
 
 
 def _shared(one: Array, other: Array) -> Array:

@@ -18,6 +18,7 @@ from acceptance_pipeline.motion.parameters import (
     AnchorPair,
     AxisTolerance,
     Body,
+    Drawn,
     OptionalWindow,
     PrimParameters,
 )
@@ -29,7 +30,9 @@ def _unit_length(vector: Vec3) -> Vec3:
     return vector
 
 
-UnitAxis = Annotated[Vec3, AfterValidator(_unit_length), Field(description="Of length 1.")]
+UnitAxis = Annotated[
+    Vec3, AfterValidator(_unit_length), Field(description="The axis, of length 1.")
+]
 OptionalMargin = Annotated[
     Positive | None,
     Field(
@@ -84,3 +87,4 @@ class RateParameters(Parameters):
     expected_rpm: float = Field(description="Signed turns a minute, about the op's own axis.")
     tolerance_rpm: NonNegative = Field(description="The error allowed either way.")
     interval_s: OptionalWindow = None
+    drawn: Drawn = False

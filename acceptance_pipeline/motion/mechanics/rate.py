@@ -17,8 +17,8 @@ from acceptance_pipeline.motion.mechanics.parameters import RateParameters
 from acceptance_pipeline.motion.proof.channels import piece_at
 from acceptance_pipeline.motion.proof.ops import Animated, EulerAngles
 from acceptance_pipeline.motion.proof.search import Estimate, SearchResult, search
-from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans
-from acceptance_pipeline.motion.setting import Setting
+from acceptance_pipeline.motion.proof.timeline import Spans
+from acceptance_pipeline.motion.setting import Setting, window_of
 from acceptance_pipeline.motion.watch import Watch, with_evidence
 from acceptance_pipeline.scene.geometry import Array
 
@@ -65,22 +65,21 @@ class _RateError:
         steps_deg = (last[:, _ANGLE] - first[:, _ANGLE] + 180) % 360 - 180
         is_step = np.abs(steps_deg) > _SMALLEST_STEP_DEG
         at_jumps_rpm = np.where(is_step, steps_deg / widths * to_rpm, self.expected_rpm)
-        return np.where(spans.at_jump, at_jumps_rpm, rates_rpm), np.where(
-            spans.at_jump, 0, doubts_rpm
-        )
+        doubts_rpm[spans.at_jump] = 0
+        return np.where(spans.at_jump, at_jumps_rpm, rates_rpm), doubts_rpm
 
 
 @absence_as_missing_evidence()
 @causes.diagnosed(causes.wrapped_keys, causes.radians)
 def rotation_rate(context: CheckContext, parameters: RateParameters) -> Outcome:
     clock, path = context.scene.clock(), Sdf.Path(parameters.attribute)
-    setting = Setting(context, clock, CodeWindow(*clock.codes_of(parameters.interval_s)))
+    setting = Setting(context, clock, window_of(context, clock, parameters.interval_s))
     if setting.window.end - setting.window.start < 100 * setting.window.nudge:
         reason = (
             "The interval has no length within the scene's range. Supply a range that covers it."
         )
         raise MissingEvidenceError("time_outside_range", reason)
-    watch = Watch.of(setting, str(path.GetPrimPath()), drawn=False)
+    watch = Watch.of(setting, str(path.GetPrimPath()), parameters.drawn)
     attribute = _rotate_op(watch, path.name)
     watch.require_riding()
     keyed = next((op for op in watch.mover.chain.animated if op.attribute == attribute), None)

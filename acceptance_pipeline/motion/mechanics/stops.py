@@ -19,7 +19,7 @@ from acceptance_pipeline.motion.setting import Setting
 from acceptance_pipeline.scene.geometry import Array
 
 # Where a contract gives no margin, a part may run right up to its stop on keys of single precision.
-_ROUNDING_M = 1e-6
+ROUNDING_M = 1e-6
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Proof:
     unbounded_cause: str | None = None
 
     def search(self, stop: Stop) -> SearchResult:
-        limit_m = stop.sign * stop.limit_m + (0 if self.margin_m else _ROUNDING_M)
+        limit_m = stop.sign * stop.limit_m + (0 if self.margin_m else ROUNDING_M)
         margin_m = (self.margin_m or 0) + self.doubt_m
         limits_m = limit_m - margin_m, limit_m + margin_m
         claim = self.setting.claim(self.spans, *limits_m, self.most_samples)

@@ -21,7 +21,7 @@ def match(context: CheckContext, parameters: ProcessConnections) -> Outcome:
     require_time_queries_end(context.scene)
     ports = [port for asset in parameters.assets for port in asset.ports]
     findings, prims = [], {}
-    for path in (each.path for each in (*parameters.assets, *ports)):
+    for path in [asset.path for asset in parameters.assets] + [port.path for port in ports]:
         try:
             prims[path] = context.scene.prim(path)
         except DefectError as error:

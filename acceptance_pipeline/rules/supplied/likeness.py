@@ -78,7 +78,19 @@ def appearance(context: CheckContext, parameters: Appearance) -> Outcome:
     limit = parameters.max_linear_channel_error
     difference = _difference(actual, expected, np.ones(texture.rgba.shape[:2], bool), limit)
     outcome = _judge(context, parameters, texture, difference, limit, "in linear sRGB")
+    outcome = replace(outcome, unchecked=_read_otherwise(context, parameters))
     return unless_unvouched(context, outcome, [source])
+
+
+def _read_otherwise(context: CheckContext, parameters: Appearance) -> tuple[str, ...]:
+    """A sentence on a shader that decodes the texture otherwise than the contract does."""
+    shader = parameters.asset_attribute.partition(".")[0]
+    stated = context.scene.prim(shader).GetAttribute("inputs:sourceColorSpace")
+    other = "sRGB" if parameters.actual_space == "linear-rgb8" else "raw"
+    if not stated or stated.Get() != other:
+        return ()
+    compared_as = f"it was compared as {parameters.actual_space}"
+    return (f"{shader} reads its texture as {other}, and so draws other colours: {compared_as}.",)
 
 
 def _reference(context: CheckContext, parameters: ImageComparison) -> Reference:
