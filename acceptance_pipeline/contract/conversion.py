@@ -9,7 +9,6 @@ class Facet(StrEnum):
 
     SHAPE = "shape"
     MOTION = "motion"
-    SPINS = "spins"  # Which way round a part turns between two keys.
     PHYSICS = "physics"
     LOOKS = "looks"
     FRAMING = "framing"  # What a camera sees.

@@ -32,7 +32,7 @@ _DEPENDS_ON: dict[str, tuple[Facet, ...]] = {
     "geometry.asset/size": (Facet.SHAPE,),
     "geometry.asset/grounded": (Facet.SHAPE,),
     "geometry.asset/connected": (Facet.SHAPE,),
-    "motion.keys/wraps": (Facet.SPINS,),
+    "motion.keys/wraps": (),
     "physics.simulation/rests": (Facet.PHYSICS, Facet.SHAPE),
     "geometry": _POSED,
     "motion": _POSED,

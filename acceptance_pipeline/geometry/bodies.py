@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from acceptance_pipeline.geometry.pieces import Piece, PlacedSolid, ShapePieces
+from acceptance_pipeline.scene.converted_keys import SurfaceDoubt
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.proximity import Proximity
+from acceptance_pipeline.scene.reach import strand_padding
 from acceptance_pipeline.scene.shapes import LocalShape
 from acceptance_pipeline.scene.surface import Surface, largest_scale, placed_points
 
@@ -18,6 +20,7 @@ class SurfacePlayback:
 
     def __init__(self, surfaces: Sequence[Surface], tolerance_m: float) -> None:
         self.surfaces, self.tolerance_m = surfaces, tolerance_m
+        self.doubts = {surface: SurfaceDoubt(surface) for surface in surfaces}
         self._posed: dict[Surface, PosedSurface] = {}
         self._pieces: dict[tuple[LocalShape, float | None], ShapePieces] = {}
         self._trees: dict[Piece, Proximity] = {}
@@ -70,9 +73,16 @@ class PosedSurface:
 
     @cached_property
     def error_m(self) -> float:
-        """How far the triangles may be from a curved surface."""
-        error = self.surface.shape.usual_error(self.code, self.tolerance) if len(self.copies) else 0
-        return error * largest_scale(self.matrices_m) if error else 0.0
+        """How far what is drawn may be from its points: by a curve, a width or converted keys."""
+        surface, shape, code = self.surface, self.surface.shape, self.code
+        if not len(self.copies):
+            return 0.0
+        converted_m = self.playback.doubts[surface].at(code) * surface.meters_per_unit()
+        if shape.is_strands:
+            error = strand_padding(shape, code)
+        else:
+            error = shape.usual_error(code, self.tolerance)
+        return converted_m + (error * largest_scale(self.matrices_m) if error else 0.0)
 
     @cached_property
     def boxes(self) -> Array:

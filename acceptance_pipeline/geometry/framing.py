@@ -21,10 +21,14 @@ from acceptance_pipeline.geometry.subjects import (
     nothing_drawn,
     vector,
 )
+from acceptance_pipeline.scene.converted_keys import SurfaceDoubt, has_converted_ops, through_links
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.reach import strand_padding
 from acceptance_pipeline.scene.shapes import LocalShape
+from acceptance_pipeline.scene.solids import BOX_CORNERS
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.surface import Surface, largest_scale, placed_points
+from acceptance_pipeline.scene.transforms import placed, transform_chain
 
 _POINTS_AT_ONCE = 1_000_000
 _UNIT = "of the frame"
@@ -32,7 +36,10 @@ _UNIT = "of the frame"
 
 @dataclass(frozen=True, eq=False)
 class _Sighting:
-    """A surface's point that is furthest out at one time. `share` is negative inside the frame."""
+    """A surface's point that is furthest out at one time. `share` is negative inside the frame.
+
+    The true share may be less by `doubt`, and is at most `most`.
+    """
 
     share: float
     edge: int
@@ -41,6 +48,7 @@ class _Sighting:
     code: float
     world: Array
     doubt: float
+    most: float
 
 
 def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
@@ -49,7 +57,8 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
     frames = Frames.of(context, surfaces, parameters.interval_s, lens_key_codes(camera))
     worst: dict[Surface, _Sighting] = {}
     outside: dict[Surface, list[float]] = {surface: [] for surface in surfaces}
-    outlines, shares = _Outlines(), []
+    outlines, shares = _Outlines(camera), []
+    unsure: _Sighting | None = None
     for code in frames.codes:
         lens = Lens.of(camera, code, margin)
         seen = [each for surface in surfaces if (each := outlines.sighting(surface, lens, code))]
@@ -57,6 +66,8 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
         for each in seen:
             if each.share > ROUNDING:
                 outside[each.surface].append(code)
+            if each.most > ROUNDING:
+                unsure = unsure or each
             if each.surface not in worst or each.share > worst[each.surface].share:
                 worst[each.surface] = each
     if not worst:
@@ -74,13 +85,13 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
     if lost:
         more = f" In all, {counted(len(lost), 'part')} leave the picture." if lost[1:] else ""
         return failed("out_of_frame", faults[0].finding + more, faults=faults, **fields)
-    for each in sightings:
-        if each.share + (0 if each.surface.shape.is_strands else each.doubt) > ROUNDING:
-            reason = (
-                f"{each.surface.path} is curved, and comes too near to the edge of the frame"
-                f"{frames.when(each.code)} to decide. Give it more room, or supply a plain mesh."
-            )
-            return unknown("within_margin", reason, **fields)
+    if unsure:
+        reason = (
+            f"{unsure.surface.path} is curved or has cubic keys, and comes too near to the edge of "
+            f"the frame{frames.when(unsure.code)} to decide. Give it more room, or supply a plain "
+            "mesh with sampled keys."
+        )
+        return unknown("within_margin", reason, **fields)
     reason = (
         f"{camera.GetPath()} keeps {parameters.subject} in the picture{frames.during}, at least "
         f"{_percent(margin - deciding.share)} of the frame from its edge."
@@ -91,8 +102,10 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
 class _Outlines:
     """Keeps, for each rigid shape, only the points that could be its outermost."""
 
-    def __init__(self) -> None:
-        self._hull = cache(_hull)
+    def __init__(self, camera: Usd.Prim) -> None:
+        self._hull, self._doubt = cache(_hull), cache(SurfaceDoubt)
+        links = transform_chain(camera)
+        self._converted_links = links if has_converted_ops(links) else []
 
     def sighting(self, surface: Surface, lens: Lens, code: float) -> _Sighting | None:
         copies = surface.shown_copies(code)
@@ -102,13 +115,32 @@ class _Outlines:
         points = shape.points(code) if shape.deforms else self._hull(shape)
         share, edge, row, point = max(_furthest(points, matrices, lens))
         world = placed_points(points[[point]], matrices[[row]])[0, 0]
-        doubt = 0.0
-        if error := shape.usual_error(code):
-            doubt = lens.share_of(error * largest_scale(matrices[[row]]), world)
-        elif shape.is_strands and not surface.prim.IsA(UsdGeom.Points):
-            # A curve lies within its control points, and need not come near them.
-            doubt = np.inf
-        return _Sighting(share, edge, surface, int(copies[row]), code, world, doubt)
+        error = self._doubt(surface).at(code) + self._camera_error(world, code)
+        if curved := shape.usual_error(code):
+            error += curved * largest_scale(matrices[[row]])
+        doubt = lens.share_of(error, world) if error else 0.0
+        most = share + doubt
+        if shape.is_strands:
+            padded = points[:, None] + BOX_CORNERS * strand_padding(shape, code)
+            most = max(_furthest(padded.reshape(-1, 3), matrices, lens))[0] + doubt
+            if not _passes_through_its_points(surface.prim):
+                doubt = np.inf
+        return _Sighting(share, edge, surface, int(copies[row]), code, world, doubt, most)
+
+    def _camera_error(self, world: Array, code: float) -> float:
+        """How far the camera's converted keys may seem to move a point."""
+        if not self._converted_links:
+            return 0.0
+        to_camera = np.linalg.inv(self._converted_links[0].ComputeLocalToWorldTransform(code))
+        reach = float(np.linalg.norm(placed(to_camera, world)))
+        return through_links(self._converted_links, code, 0.0, reach)
+
+
+def _passes_through_its_points(prim: Usd.Prim) -> bool:
+    """Any other curve lies within its control points, and need not come near them."""
+    curves = UsdGeom.BasisCurves(prim)
+    is_linear = bool(curves) and curves.GetTypeAttr().Get() == UsdGeom.Tokens.linear
+    return bool(is_linear or prim.IsA(UsdGeom.Points))
 
 
 def _furthest(points: Array, matrices: Array, lens: Lens) -> Iterator[tuple[float, int, int, int]]:

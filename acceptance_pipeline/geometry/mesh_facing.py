@@ -18,6 +18,7 @@ from acceptance_pipeline.scene.shells import Shells
 from acceptance_pipeline.scene.triangles import TriangleMesh, linked_groups, seam_cells
 
 _RECALCULATE = "Recalculate its normals so that every face points outwards."
+_PROBE_SHARE = 1e-4
 _HASH = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], dtype=np.uint64)
 
 
@@ -56,30 +57,44 @@ def facing_flaws(prim: Usd.Prim, mesh: TriangleMesh, must_be_closed: bool) -> It
 
 def _screen(points: Array, counts: Indices, tails: Indices, signs: Indices) -> tuple[Mask, Mask]:
     """Points on an edge that is not walked once each way, and points of shells that have no rim
-    and yet have such an edge or a negative volume."""
+    and yet have such an edge or a negative volume. Here only an edge of two faces joins them."""
     count, ends = len(points), np.cumsum(counts)
     heads = np.roll(tails, -1)
     heads[ends - 1] = tails[ends - counts]
-    names = (np.minimum(tails, heads) * count + np.maximum(tails, heads)) * 2 + (tails > heads)
-    names = np.sort(names[tails != heads])
-    starts = np.flatnonzero(np.diff(names >> 1, prepend=-1))
-    uses = np.diff(starts, append=len(names))
-    is_plain = (uses == 2) & (names.take(starts + 1, mode="clip") != names[starts])
-    lower, higher = np.divmod(names[starts] >> 1, count)
-    shells = linked_groups(count, lower, higher)
-    is_odd = np.bincount(lower[~is_plain], minlength=count) > 0
-    has_rim = np.bincount(shells[lower[uses == 1]], minlength=count) > 0
-    apexes = np.empty_like(points)
-    apexes[shells] = points
-    x, y, z = (points - apexes[shells]).T.copy()
-    # The cones from the apex to a fan over each face. The fan's first and last edges span none.
-    origins = np.repeat(tails[ends - counts], counts)
+    faces = np.repeat(np.arange(len(counts)), counts)
+    names = np.minimum(tails, heads) * count + np.maximum(tails, heads)
+    corners = np.flatnonzero(tails != heads)
+    corners = corners[np.argsort(names[corners])]
+    starts = np.flatnonzero(np.diff(names[corners], prepend=-1))
+    uses = np.diff(starts, append=len(corners))
+    firsts, seconds = corners[starts], corners.take(starts + 1, mode="clip")
+    is_plain = (uses == 2) & (tails[firsts] != tails[seconds])
+    shells = linked_groups(len(counts), faces[firsts[uses == 2]], faces[seconds[uses == 2]])[faces]
+    odd = corners[np.repeat(~is_plain, uses)]
+    is_suspect = _volumes(points, tails, heads, tails[ends - counts][faces], shells, signs) < 0
+    is_suspect[shells[odd]] = True
+    is_suspect[shells[firsts[uses == 1]]] = False
+    return (
+        np.bincount(tails[odd], minlength=count) > 0,
+        np.bincount(tails[is_suspect[shells]], minlength=count) > 0,
+    )
+
+
+def _volumes(
+    points: Array, tails: Indices, heads: Indices, origins: Indices, shells: Indices, signs: Indices
+) -> Array:
+    """Six times each shell's: the cones from one of its points to a fan over each face."""
+    apexes = np.empty(shells.max() + 1, dtype=np.int64)
+    apexes[shells] = tails
+    # The fan's first and last edges span no triangle.
     spans = (tails != origins) & (heads != origins)
-    a, b, c = origins[spans], tails[spans], heads[spans]
-    bx, by, bz, cx, cy, cz = x[b], y[b], z[b], x[c], y[c], z[c]
-    cones = x[a] * (by * cz - bz * cy) + y[a] * (bz * cx - bx * cz) + z[a] * (bx * cy - by * cx)
-    is_inward = np.bincount(shells[a], cones * signs[a], minlength=count) < 0
-    return is_odd, (is_odd | is_inward[shells]) & ~has_rim[shells]
+    columns, shells = points.T.copy(), shells[spans]
+    apex = columns.take(apexes[shells], axis=1)
+    (ax, ay, az), (bx, by, bz), (cx, cy, cz) = (
+        columns.take(corner[spans], axis=1) - apex for corner in (origins, tails, heads)
+    )
+    cones = ax * (by * cz - bz * cy) + ay * (bz * cx - bx * cz) + az * (bx * cy - by * cx)
+    return np.bincount(shells, cones * signs[origins[spans]], len(apexes)).astype(float)
 
 
 def _inside_out(views: list[Shells]) -> Iterator[tuple[str, Array]]:
@@ -93,9 +108,28 @@ def _inside_out(views: list[Shells]) -> Iterator[tuple[str, Array]]:
             count, point = len(shells.facing), _corner(shells, 3 * shells.rows[inward[0]])
             some = f"has {len(inward):,} of its {count:,} shells inside out"
             yield "is inside out" if len(inward) == count else some, point
+    for point in _touching_and_inward(welded):
+        yield "has a shell that is inside out, and touches another", point
     clashes = welded.clashing_corners
     if len(clashes := clashes[~welded.has_rim[welded.numbers[clashes // 3]]]):
         yield "is closed, but some of its faces are inside out", _corner(welded, clashes)
+
+
+def _touching_and_inward(welded: Shells) -> Iterator[Array]:
+    """A point of each such shell, if it shares corners or edges with another and is no hollow."""
+    parted = Shells(welded.mesh.parted())
+    if len(parted.rows) == len(welded.rows):
+        return
+    areas = parted.mesh.areas()
+    for shell in np.flatnonzero(parted.facing < 0):
+        rows = parted.rows[shell]
+        sizes = np.linalg.norm(areas[rows], axis=1)
+        largest = rows[sizes.argmax()]
+        centre = parted.mesh.points[parted.mesh.triangles[largest]].mean(axis=0)
+        # In front of a face the mesh winds 0 times, even in a hollow, unless it is inside out.
+        ahead = centre + _PROBE_SHARE * areas[largest] / np.sqrt(sizes.max())
+        if welded.mesh.winding_numbers(ahead[None])[0] < -0.5:
+            yield centre
 
 
 def _is_cavity(shells: Shells, shell: int, welded: Shells) -> bool:

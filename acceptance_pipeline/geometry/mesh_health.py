@@ -16,6 +16,7 @@ from acceptance_pipeline.geometry.mesh_arrays import MeshArrays, MeshFaces, Mesh
 from acceptance_pipeline.geometry.mesh_facing import facing_flaws, suspects
 from acceptance_pipeline.geometry.parameters import MeshesParameters
 from acceptance_pipeline.geometry.subjects import fault_of, nothing_drawn
+from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.meshes import triangulate
 from acceptance_pipeline.scene.shapes import LocalShape
 from acceptance_pipeline.scene.solids import SOLID_KINDS
@@ -26,9 +27,6 @@ _CORNERS_AT_ONCE = 200_000
 
 def meshes(context: CheckContext, parameters: MeshesParameters) -> Outcome:
     surfaces = context.drawn.beneath(parameters.path)
-    if not surfaces:
-        error = nothing_drawn(parameters.path)
-        return failed(error.code, error.reason, faults=(fault_of(error, parameters.path),))
     code = context.scene.stage.GetStartTimeCode()
     shapes = dict.fromkeys(surface.shape for surface in surfaces)
     of_shape = _flaws_by_shape(shapes, code, parameters.closed)
@@ -37,6 +35,9 @@ def meshes(context: CheckContext, parameters: MeshesParameters) -> Outcome:
         for surface in surfaces
         for flaw in (*of_shape[surface.shape], *_placement_flaws(surface, code))
     ]
+    if not (found or any(_is_ever_shown(surface, code) for surface in surfaces)):
+        error = nothing_drawn(parameters.path)
+        return failed(error.code, error.reason, faults=(fault_of(error, parameters.path),))
     faulty = list(dict.fromkeys(surface.path for surface, _ in found))
     fields = {"subjects": len(surfaces), "measure": Measure(len(faulty), 0, "meshes")}
     if not found:
@@ -47,6 +48,11 @@ def meshes(context: CheckContext, parameters: MeshesParameters) -> Outcome:
     others = f" Also at fault: {listed(faulty[1:], 3)}." if faulty[1:] else ""
     reason = faults[0].finding + others
     return failed(found[0][1].code, reason, faults=faults, prims=tuple(faulty[:50]), **fields)
+
+
+def _is_ever_shown(surface: Surface, start: float) -> bool:
+    """A scale of zero, or an instancer's mask, may put it away for good."""
+    return any(len(surface.shown_copies(code)) for code in [start, *surface.key_codes().tolist()])
 
 
 def _fault(context: CheckContext, surface: Surface, flaw: MeshFlaw, code: float) -> Fault:
@@ -93,12 +99,23 @@ def _flaws_by_shape(
 
 def _rig_flaws(shape: LocalShape, code: float) -> list[MeshFlaw]:
     try:
-        if (shape.skin or shape.blend) and not np.isfinite(shape.cage(code)).all():
+        if not all(np.isfinite(values).all() for values in _rig_values(shape, code)):
             finding = "is posed by a rig whose values are not finite"
             return [MeshFlaw("geometry_not_finite", finding, "Export its rig again.")]
     except MissingEvidenceError as error:
         return [_refusal(error, shape)]
     return []
+
+
+def _rig_values(shape: LocalShape, code: float) -> Iterator[Array]:
+    """If these are finite, so is every pose. Skinning at each key would cost far more."""
+    if skin := shape.skin:
+        yield from map(skin.transforms, skin.key_codes().tolist())
+    if blend := shape.blend:
+        yield from map(blend.weights, blend.key_codes().tolist())
+        yield from map(np.asarray, blend.target_offsets)
+    if skin or blend:
+        yield shape.cage(code)
 
 
 def _examined(shape: LocalShape, code: float, must_be_closed: bool) -> list[MeshFlaw]:

@@ -209,8 +209,9 @@ def _doubt(
     if is_near or depth.found_m > max(sure_m, TOUCH_M):
         return MissingEvidenceError(
             "within_margin",
-            f"{pair} come too near to the limit to decide, since what is curved is measured to "
-            f"{quantity(error_m, 'm', 2)}. Supply plain meshes, or allow a greater depth.",
+            f"{pair} come too near to the limit to decide, since curved surfaces or cubic keys are "
+            f"followed to {quantity(error_m, 'm', 2)}. Supply plain meshes and sampled keys, or "
+            "allow a greater depth.",
         )
     if _sheets_cross(one, other, max(sure_m, TOUCH_M)):
         return MissingEvidenceError(

@@ -14,6 +14,7 @@ from acceptance_pipeline.geometry.ground import DrawnGround
 from acceptance_pipeline.geometry.parameters import PlantedParameters
 from acceptance_pipeline.geometry.slides import Slide, SlideTracker
 from acceptance_pipeline.geometry.subjects import (
+    CURVED_M,
     Frames,
     apart,
     at_least_touching,
@@ -23,6 +24,7 @@ from acceptance_pipeline.geometry.subjects import (
 )
 from acceptance_pipeline.scene.authorship import up_axis
 from acceptance_pipeline.scene.bones import bones_of
+from acceptance_pipeline.scene.converted_keys import SurfaceDoubt
 from acceptance_pipeline.scene.geometry import unit
 from acceptance_pipeline.scene.surface import Surface
 from acceptance_pipeline.scene.transforms import varies
@@ -59,13 +61,28 @@ def planted(context: CheckContext, parameters: PlantedParameters) -> Outcome:
     worst = _fault(context, slides[0], limit_m, frames)
     measure = Measure(slides[0].length_m, limit_m, "m", at_s=worst.at_s, subject=worst.subject)
     fields = {"measure": measure, "subjects": len(walkers), "prims": (slides[0].surface.path,)}
-    if not (long := [slide for slide in slides if slide.length_m > allowed_m]):
+    doubt_m = _doubt(walkers, floors, frames) * context.scene.meters_per_unit()
+    if not (long := [slide for slide in slides if slide.length_m - doubt_m > allowed_m]):
         longest, limit = compared(round(measure.observed, 6), limit_m, "m")
         found = f"{title(parameters.path)} slides {longest} at most on {parameters.ground}"
-        return passed(f"{found}; the limit is {limit}.", **fields)
+        reason = f"{found}; the limit is {limit}."
+        if measure.observed + doubt_m - CURVED_M > allowed_m:
+            reason += " Its cubic keys are followed too loosely to decide. Export it sampled."
+            return unknown("within_margin", reason, **fields)
+        return passed(reason, **fields)
     faults = first_faults(_fault(context, slide, limit_m, frames) for slide in long)
     more = f" That is the longest of {counted(len(long), 'slide')}." if long[1:] else ""
     return failed("slides", worst.finding + more, faults=faults, **fields)
+
+
+def _doubt(walkers: Sequence[Surface], floors: Sequence[Surface], frames: Frames) -> float:
+    """Converted keys may misplace a vertex and the ground, both as they touch and later."""
+
+    def most(surfaces: Sequence[Surface]) -> float:
+        doubts = (SurfaceDoubt(each) for each in surfaces if each.changes)
+        return max((doubt.most(frames.codes) for doubt in doubts), default=0.0)
+
+    return 2 * (most(walkers) + most(floors))
 
 
 def _require_lasting_vertices(surfaces: Sequence[Surface]) -> None:

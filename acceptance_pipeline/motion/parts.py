@@ -159,6 +159,14 @@ class MovingPart:
     def while_present(self, spans: Spans, drawn: bool = False) -> Spans:
         return spans.only(self.is_present(spans.starts, drawn) & self.is_present(spans.ends, drawn))
 
+    def while_both_exist(self, other: "MovingPart", spans: Spans) -> Spans:
+        """One that comes on the last frame has no span to exist in, so that moment is made one."""
+        shared = self.while_present(other.while_present(spans))
+        end = spans.ends[spans.ends == self.shape.setting.window.end]
+        end = np.setdiff1d(end[self.is_present(end) & other.is_present(end)], shared.ends)
+        at_jump = np.append(shared.at_jump, np.ones(len(end), dtype=bool))
+        return Spans(np.append(shared.starts, end), np.append(shared.ends, end), at_jump)
+
     def outline_points(self, code: float) -> Array:
         """World points that move if any drawn point does, and at least as far."""
         local = self.shape.local.cage(code) if self.deformation else self.shape.corners

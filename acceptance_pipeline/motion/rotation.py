@@ -148,7 +148,8 @@ def rotation_range(context: CheckContext, parameters: RangeParameters) -> Outcom
     watch, axis = _turning(setting, parameters.path, parameters.drawn), _unit(parameters.axis_world)
     with _frame_of(watch) as frame:
         codes, turned_deg, reach_deg, doubt_deg = _explore(frame, axis, parameters.range_deg)
-    doubt_deg += 2 * _conversion_error_deg(watch)
+    # A cubic followed as closely as floats are keyed may, like them, run from stop to stop.
+    doubt_deg += 2 * max(_conversion_error_deg(watch) - _RANGE_RESOLUTION_DEG, 0)
     context.record_curve(watch.path, setting.clock.elapsed_s(codes), turned_deg, "deg")
     beyond_deg = _beyond(turned_deg, turned_deg, parameters.range_deg)
     worst = int(np.argmax(beyond_deg))
@@ -276,7 +277,7 @@ def _fault(watch: Watch, finding: str, fix: str, measure: Measure, code: float) 
 def _conversion_error_deg(watch: Watch) -> float:
     """How far it may be turned from what the curves of the delivered format say."""
     ops = watch.mover.chain.animated
-    return math.degrees(sum(op.curve_error.value for op in ops if op.kind == "orient"))
+    return math.degrees(sum(op.curve_error.value for op in ops if op.kind.startswith(_TURNING_OPS)))
 
 
 def _named(axis: tuple[float, float, float]) -> str:

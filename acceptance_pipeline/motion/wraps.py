@@ -1,11 +1,11 @@
-"""Euler angles that go the long way round between two keys, as from 179° to -179°."""
+"""Rotations that go the long way round between two keys, as Euler angles do from 179° to -179°."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from pxr import Usd, UsdGeom, Vt
+from pxr import Sdf, Usd, UsdGeom, Vt
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.fault import Cause, Fault, first_faults
@@ -18,13 +18,18 @@ from acceptance_pipeline.motion.proof.timeline import CodeWindow
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.bones import find_bone
 from acceptance_pipeline.scene.clock import Clock
+from acceptance_pipeline.scene.converted_keys import CubicWrap, stated_wraps
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
-from acceptance_pipeline.scene.transforms import require_valid_ops, rotation_vectors_deg, rotations
+from acceptance_pipeline.scene.transforms import (
+    WRAP_DEG,
+    WRAP_FRAMES,
+    is_wrap,
+    require_valid_ops,
+    rotation_vectors_deg,
+    rotations,
+)
 
-_LEAST_TURN_DEG = 180.0
-_MOST_APART_DEG = 90.0
-_MOST_FRAMES_APART = 2.001
 _STEP_DEG = 10.0
 _MOST_STEPS = 720
 
@@ -39,13 +44,9 @@ class Wrap:
     turned_deg: float
     apart_deg: float
 
-    def frames(self, clock: Clock) -> str:
-        first, last = (number(clock.frame(code), 9) for code in (self.first, self.last))
-        return f"from frame {first} to frame {last}"
-
     def fix(self, clock: Clock) -> str:
         return (
-            f"Key {self.attribute.GetPath()} so that its angles run on {self.frames(clock)}, and "
+            f"Key {self.attribute.GetPath()} so that its angles run on {_frames(self, clock)}, and "
             "do not wrap: apply an Euler filter, or export quaternions."
         )
 
@@ -53,14 +54,14 @@ class Wrap:
 def wraps(context: CheckContext, parameters: WrapParameters) -> Outcome:
     scene, path = context.scene, parameters.path or "/"
     clock = scene.playback_clock()
-    # A bone is keyed by quaternions, which always take the short way.
+    # A bone is keyed by quaternions, which OpenUSD always blends the short way.
     bone = None if scene.stage.GetPrimAtPath(path) else find_bone(scene, path)
     top = bone.skeleton if bone else scene.prim(path)
     prims = [top] if bone else list(Usd.PrimRange(top, Usd.TraverseInstanceProxies()))
-    found = sorted(
-        (wrap for prim in prims for wrap in wraps_of(prim, clock)),
-        key=lambda wrap: -round(wrap.turned_deg),
-    )
+    found: list[Wrap | CubicWrap] = [wrap for prim in prims for wrap in wraps_of(prim, clock)]
+    if context.admission.conversion:
+        found += [w for w in stated_wraps(scene.stage) if Sdf.Path(w.subject).HasPrefix(path)]
+    found.sort(key=lambda wrap: -round(wrap.turned_deg))
     if not found:
         where = "in the scene" if path == "/" else f"at or beneath {path}"
         reason = f"No rotation {where} goes the long way round between two keys."
@@ -74,7 +75,9 @@ def wraps(context: CheckContext, parameters: WrapParameters) -> Outcome:
         subjects=len(prims),
         measure=Measure(len(found), 0, "wraps", at_s=worst.at_s, subject=worst.subject),
         faults=faults,
-        prims=tuple(dict.fromkeys(fault.subject for fault in faults)),
+        prims=tuple(
+            filter(scene.stage.GetPrimAtPath, dict.fromkeys(fault.subject for fault in faults))
+        ),
     )
 
 
@@ -88,16 +91,14 @@ def wraps_of(prim: Usd.Prim, clock: Clock) -> Iterator[Wrap]:
         changes = np.array([np.abs(np.diff(each, axis=0)).sum(axis=1) for each in angles])
         total = changes.sum(axis=0)
         # No prim turns further than all its angles change. The op that changes most is named.
-        is_suspect = (total > _LEAST_TURN_DEG) & (changes[place] == changes.max(axis=0))
-        is_suspect &= np.isfinite(total) & (
-            np.diff(keys) <= _MOST_FRAMES_APART * clock.codes_per_frame
-        )
+        is_suspect = (total > WRAP_DEG) & (changes[place] == changes.max(axis=0))
+        is_suspect &= np.isfinite(total) & (np.diff(keys) <= WRAP_FRAMES * clock.codes_per_frame)
         if clock.start_code < clock.end_code:
             is_suspect &= (keys[1:] > clock.start_code) & (keys[:-1] < clock.end_code)
         for index in np.flatnonzero(is_suspect):
             first, last = keys[index : index + 2].tolist()
             turned_deg, apart_deg = _turn_between(prim, first, last, total[index])
-            if turned_deg > _LEAST_TURN_DEG and apart_deg < _MOST_APART_DEG and first not in seen:
+            if is_wrap(turned_deg, apart_deg) and first not in seen:
                 seen.add(first)
                 yield Wrap(attribute, first, last, turned_deg, apart_deg)
 
@@ -153,21 +154,33 @@ def _turn_between(
     return float(turned_deg), float(length(rotation_vectors_deg(frames[:1], frames[-1:]))[0])
 
 
-def _fault(scene: Scene, clock: Clock, wrap: Wrap) -> Fault:
+def _frames(wrap: Wrap | CubicWrap, clock: Clock) -> str:
+    first, last = (number(clock.frame(code), 9) for code in (wrap.first, wrap.last))
+    return f"from frame {first} to frame {last}"
+
+
+def _fault(scene: Scene, clock: Clock, wrap: Wrap | CubicWrap) -> Fault:
+    frames = _frames(wrap, clock)
+    if isinstance(wrap, Wrap):
+        subject, name = str(wrap.attribute.GetPrimPath()), str(wrap.attribute.GetPath())
+        fix, authored, cause = wrap.fix(clock), scene.authored(wrap.attribute), Cause.EULER_WRAP
+    else:
+        subject, name = wrap.subject, f"{wrap.subject}, keyed by the cubic of {wrap.where},"
+        fix = f"Give the quaternions of {wrap.where} the same sign {frames}, or export it sampled."
+        authored, cause = None, None
     turned, apart = (
         quantity(round(each, 1), "deg", 3) for each in (wrap.turned_deg, wrap.apart_deg)
     )
     return Fault(
-        str(wrap.attribute.GetPrimPath()),
-        f"{wrap.attribute.GetPath()} turns {turned} {wrap.frames(clock)}, whose poses are only "
-        f"{apart} apart.",
-        wrap.fix(clock),
+        subject,
+        f"{name} turns {turned} {frames}, whose poses are only {apart} apart.",
+        fix,
         observed=wrap.turned_deg,
-        limit=_LEAST_TURN_DEG,
+        limit=WRAP_DEG,
         unit="deg",
         at_s=clock.elapsed_s((wrap.first + wrap.last) / 2),
         frame=clock.frame(wrap.first),
         interval_s=(clock.elapsed_s(wrap.first), clock.elapsed_s(wrap.last)),
-        authored=scene.authored(wrap.attribute),
-        cause=Cause.EULER_WRAP,
+        authored=authored,
+        cause=cause,
     )

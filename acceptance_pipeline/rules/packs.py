@@ -79,7 +79,7 @@ _AUDITS = (
     Check(
         name="textures",
         stage=Stage.RULES,
-        parameters=parameters.ImageBudget,
+        parameters=parameters.TextureAudit,
         proves="Every image that the scene names, in any variant, is there and decodes.",
         does_not_prove="It does not show that the pictures are right, or read any other file.",
         run=f"{_HERE}.textures:audit_textures",

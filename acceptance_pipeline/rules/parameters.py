@@ -60,6 +60,13 @@ class ImageBudget(Parameters):
     )
 
 
+class TextureAudit(ImageBudget):
+    skip_absent: bool = Field(
+        default=False,
+        description="Decode what is there, and leave the rest to `core.artifact`",
+    )
+
+
 class TextureImage(ImageBudget):
     asset_attribute: AttributePath = Field(description="The file input of a `UsdUVTexture`")
 

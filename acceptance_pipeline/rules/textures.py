@@ -17,12 +17,14 @@ from acceptance_pipeline.rules.asset_files import (
 )
 from acceptance_pipeline.rules.findings import RuleFinding, Severity, conclude
 from acceptance_pipeline.rules.images import decode, decode_png_or_jpeg
-from acceptance_pipeline.rules.parameters import ImageBudget, TextureImage
+from acceptance_pipeline.rules.parameters import TextureAudit, TextureImage
 from acceptance_pipeline.rules.time_queries import require_time_queries_end
 
 
-def audit_textures(context: CheckContext, parameters: ImageBudget) -> Outcome:
+def audit_textures(context: CheckContext, parameters: TextureAudit) -> Outcome:
     assets = referenced_assets(context)
+    if parameters.skip_absent:
+        assets = [file for file in assets if not file.is_lacking]
     images = [file for file in assets if f".{suffix_of(file.path)}" in IMAGE_SUFFIXES]
     findings = [absence_finding("textures", file) for file in images if not file.present]
     for path in (file.path for file in images if file.present):

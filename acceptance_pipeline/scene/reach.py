@@ -110,8 +110,7 @@ def _strand_heights(
     prim: Usd.Prim, code: float, lowest: Array, highest: Array, lengths: Array
 ) -> tuple[Array, Array]:
     """`lowest` and `highest` are those of the control points, which have a width."""
-    widths = prim.GetAttribute("primvars:widths") or prim.GetAttribute("widths")
-    radii = np.abs((widths.Get(code) if widths else None) or [0.0]) / 2
+    radii = _radii(prim, code)
     most = highest + radii.max() * lengths
     if prim.IsA(UsdGeom.Points):
         return highest + radii.min() * lengths, most
@@ -122,6 +121,20 @@ def _strand_heights(
             overshoot = _CURVE_OVERSHOOT * (highest - lowest)
             return lowest - overshoot, most + overshoot
     return lowest, most
+
+
+def strand_padding(shape: LocalShape, code: float) -> float:
+    """How far points or curves may reach beyond the hull of their control points."""
+    padding, curves = float(_radii(shape.prim, code).max()), UsdGeom.BasisCurves(shape.prim)
+    if curves and curves.GetBasisAttr().Get() == UsdGeom.Tokens.catmullRom:
+        padding += _CURVE_OVERSHOOT * float(np.linalg.norm(np.ptp(shape.points(code), axis=0)))
+    return padding
+
+
+def _radii(prim: Usd.Prim, code: float) -> Array:
+    widths = prim.GetAttribute("primvars:widths") or prim.GetAttribute("widths")
+    radii: Array = np.abs((widths.Get(code) if widths else None) or [0.0]) / 2
+    return radii
 
 
 def _hull_points(shape: LocalShape, code: float) -> Array:

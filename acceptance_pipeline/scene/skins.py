@@ -156,6 +156,11 @@ class BlendShapes:
             rows.append(sparse.csr_array(steps.max(axis=0, keepdims=True)))
         return sparse.vstack(rows, format="csr")
 
+    @property
+    def target_offsets(self) -> list[Vt.Vec3fArray]:
+        """Those of each shape and each in-between."""
+        return list(self._targets[1])
+
     def deform(self, points: Vt.Vec3fArray, weights: Array) -> None:
         """Move the points, in place."""
         indices, offsets = self._targets

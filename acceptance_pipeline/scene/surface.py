@@ -56,7 +56,7 @@ class Surface:
         """Whether a copy's matrix may change, or a copy come or go."""
         if any(each.instancer.animated for each in self.instancing):
             return True
-        return any(link.TransformMightBeTimeVarying() for link in self._links())
+        return any(link.TransformMightBeTimeVarying() for link in self.links())
 
     @cached_property
     def comes_and_goes(self) -> bool:
@@ -75,7 +75,7 @@ class Surface:
         for each in self.instancing:
             attributes += each.instancer.animated
         keys = [np.array(attribute_key_codes(attribute)) for attribute in attributes]
-        keys += [own_key_codes(link) for link in self._links()]
+        keys += [own_key_codes(link) for link in self.links()]
         return np.unique(np.concatenate([self.shape.key_codes(), *keys]))
 
     def copy_name(self, copy: int) -> str:
@@ -170,6 +170,15 @@ class Surface:
         error_m = mesh.error * largest_scale(matrices) if mesh.error else 0.0
         return TriangleMesh(points.reshape(-1, 3), triangles.reshape(-1, 3), error_m)
 
+    def links(self) -> Iterator[UsdGeom.Xformable]:
+        """Every transform between the shape and the world."""
+        prim = self.carrier
+        for each in reversed(self.instancing):
+            root = each.prototype.GetPath()
+            yield from (link for link in transform_chain(prim) if link.GetPath().HasPrefix(root))
+            prim = each.instancer.prim
+        yield from transform_chain(prim)
+
     @cached_property
     def _transforms(self) -> UsdGeom.XformCache:
         return UsdGeom.XformCache()
@@ -179,15 +188,6 @@ class Surface:
         keys = self.key_codes()
         codes = keys[[0, -1]] if len(keys) else [0.0]
         return max(largest_scale(self.matrices_m(code)) for code in codes) or 1.0
-
-    def _links(self) -> Iterator[UsdGeom.Xformable]:
-        """Every transform between the shape and the world."""
-        prim = self.carrier
-        for each in reversed(self.instancing):
-            root = each.prototype.GetPath()
-            yield from (link for link in transform_chain(prim) if link.GetPath().HasPrefix(root))
-            prim = each.instancer.prim
-        yield from transform_chain(prim)
 
 
 def placed_points(points: Array, matrices: Array) -> Array:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from pxr import Sdf, Tf, Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
@@ -14,6 +15,9 @@ from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 
+# The keys of a wrap are at most two frames apart.
+WRAP_FRAMES = 2.001
+WRAP_DEG = 180.0
 _TYPES = Sdf.ValueTypeNames
 _OP_TYPES = (
     ("(translate|scale|rotate)[XYZ]", (_TYPES.Double, _TYPES.Float, _TYPES.Half)),
@@ -170,6 +174,11 @@ def rotation_vectors_deg(before: Array, after: Array) -> Array:
     half_angles = np.arctan2(np.linalg.norm(steps[:, 1:], axis=1), steps[:, 0])
     vectors: Array = np.degrees(2 * steps[:, 1:] / np.sinc(half_angles / np.pi)[:, None])
     return vectors
+
+
+def is_wrap(turned_deg: Array | float, apart_deg: Array | float) -> NDArray[np.bool_]:
+    """Whether a turn between two keys goes the long way round, to a pose that was near."""
+    return np.asarray((turned_deg > WRAP_DEG) & (apart_deg < WRAP_DEG / 2))
 
 
 def rotate(quaternions: Array, vector: Array) -> Array:

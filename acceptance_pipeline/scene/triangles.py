@@ -78,6 +78,17 @@ class TriangleMesh:
         triangles = index[self.triangles]
         return TriangleMesh(points, triangles[distinct_rows(triangles)], self.error)
 
+    def parted(self) -> "TriangleMesh":
+        """With its own points for each piece that only a corner, or a crowded edge, joins on."""
+        names = _edge_names(self.triangles)
+        corners = np.flatnonzero(edge_uses(self.triangles)[0] == 2)
+        pairs = corners[np.argsort(names[corners])].reshape(-1, 2) // 3
+        pieces = linked_groups(len(self.triangles), pairs[:, 0], pairs[:, 1])
+        own = pieces[:, None] * len(self.points) + self.triangles
+        used, triangles = np.unique(own, return_inverse=True)
+        points = self.points[used % len(self.points)]
+        return TriangleMesh(points, triangles.reshape(-1, 3), self.error)
+
     def only(self, kept: NDArray[np.bool_] | Indices) -> "TriangleMesh":
         """Some of the triangles, and their points."""
         used, triangles = np.unique(self.triangles[kept], return_inverse=True)
@@ -112,10 +123,16 @@ class TriangleMesh:
 def edge_uses(triangles: Indices) -> tuple[Indices, Indices]:
     """For the edge that leaves each corner: its uses, and how many more go that way than back."""
     tails, heads = triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
-    names = np.minimum(tails, heads) * (tails.max() + 1) + np.maximum(tails, heads)
-    edge, ways = np.unique(names, return_inverse=True)[1], np.sign(heads - tails)
+    edge, ways = np.unique(_edge_names(triangles), return_inverse=True)[1], np.sign(heads - tails)
     uses, surplus = np.bincount(edge, np.abs(ways))[edge], np.bincount(edge, ways)[edge] * ways
     return uses.astype(np.int64), surplus.astype(np.int64)
+
+
+def _edge_names(triangles: Indices) -> Indices:
+    """A number for the edge that leaves each corner, the same whichever way it is walked."""
+    tails, heads = triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
+    names: Indices = np.minimum(tails, heads) * (tails.max() + 1) + np.maximum(tails, heads)
+    return names
 
 
 def distinct_rows(triangles: Indices) -> Indices:

@@ -69,3 +69,16 @@ def test_the_camera_must_be_known(shot, framing):
     UsdGeom.Camera.Define(stage, "/W/Second")
     assert framing(stage).evidence.code == "camera_ambiguous"
     assert framing(stage, camera="/W/Hero").evidence.code == "camera_absent"
+
+
+@pytest.mark.parametrize(
+    ("end", "width", "status"),
+    [(3, 0.2, Status.PASS), (3.9, 0.4, Status.UNKNOWN), (5, 0.2, Status.FAIL)],
+)
+def test_a_cable_has_a_width(shot, framing, end, width, status):
+    cable = UsdGeom.BasisCurves.Define(shot[0], "/W/Hero/Cable")
+    cable.CreateTypeAttr("linear")
+    cable.CreateCurveVertexCountsAttr([3])
+    cable.CreatePointsAttr([(0, 0, 0), (end, 0, 0), (end, 1, 0)])
+    cable.CreateWidthsAttr([width] * 3)
+    assert framing(shot[0]).status is status

@@ -1,9 +1,21 @@
 import numpy as np
 import pytest
-from pxr import Sdf, UsdGeom
+from pxr import Sdf, UsdGeom, UsdSkel
 
 from acceptance_pipeline import Status
-from tests.scene.stages import CORNERS, QUADS, box, boxes, instancer, mesh, new_stage, sheet
+from tests.scene.stages import (
+    CORNERS,
+    QUADS,
+    bind,
+    box,
+    boxes,
+    instancer,
+    key_joints,
+    mesh,
+    new_stage,
+    rig,
+    sheet,
+)
 
 MESHES = "geometry.asset/meshes"
 UNIT, INNER = ((0, 0, 0), (1, 1, 1)), ((0.2, 0.2, 0.2), (0.8, 0.8, 0.8))
@@ -50,6 +62,53 @@ def test_every_way_of_being_inside_out_is_found(check):
     record = check(stage, MESHES)
     assert faulty(record) == {"Whole", "Split", "OneFace", "SmallShell", "Touching"}
     assert (record.evidence.code, record.evidence.measure.observed) == ("mesh_inside_out", 5)
+
+
+def merged(shape):
+    """With one point wherever its shells touch, as after "merge by distance"."""
+    points, index = np.unique(shape.GetPointsAttr().Get(), axis=0, return_inverse=True)
+    corners = shape.GetFaceVertexIndicesAttr()
+    shape.GetPointsAttr().Set(points.tolist())
+    corners.Set(index.ravel()[np.array(corners.Get())].tolist())
+
+
+@pytest.mark.parametrize(("flipped", "found"), [([1], {"Corner", "Edge"}), ([], set())])
+def test_a_shell_does_not_hide_behind_one_that_it_touches(check, flipped, found):
+    stage = new_stage()
+    merged(boxes(stage, "/W/Corner", UNIT, ((1, 1, 1), (1.5, 1.5, 1.5)), flipped=flipped))
+    merged(boxes(stage, "/W/Edge", UNIT, ((1, 1, 0), (1.5, 1.5, 1)), flipped=flipped))
+    merged(
+        boxes(stage, "/W/Hollow", UNIT, INNER, ((0.8, 0.8, 0.8), (0.9, 0.9, 0.9)), flipped=[1, 2])
+    )
+    assert faulty(check(stage, MESHES)) == found
+
+
+def test_what_is_scaled_to_nothing_throughout_is_not_drawn(check):
+    stage = new_stage(10)
+    scale = box(stage, "/W/Gone").AddScaleOp()
+    scale.Set((0, 0, 0), 0)
+    assert check(stage, MESHES).evidence.code == "nothing_drawn"
+    scale.Set((1, 1, 1), 10)
+    assert check(stage, MESHES).status is Status.PASS
+
+
+@pytest.mark.parametrize("broken", ["joint", "weight", "offset", None])
+def test_a_rig_is_read_at_every_key(check, broken):
+    def value(name):
+        return np.nan if name == broken else 1.0
+
+    stage = new_stage(10)
+    skeleton, animation = rig(stage, ["hip"])
+    smile = UsdSkel.BlendShape.Define(stage, "/W/Rig/Smile")
+    smile.CreateOffsetsAttr([(0, 0, value("offset"))] * 8)
+    binding = bind(box(stage, "/W/Rig/Body"), skeleton, [[0]], [[1]])
+    binding.CreateBlendShapesAttr(["smile"])
+    binding.CreateBlendShapeTargetsRel().SetTargets([smile.GetPath()])
+    animation.CreateBlendShapesAttr(["smile"])
+    for frame, height, weight in ((0, 0, 0), (5, 0, 0), (9, value("joint"), value("weight"))):
+        key_joints(animation, ["hip"], frame, [(0, 0, height)])
+        animation.CreateBlendShapeWeightsAttr().Set([weight], frame)
+    assert faulty(check(stage, MESHES)) == ({"Rig/Body"} if broken else set())
 
 
 def test_arrays_that_do_not_fit_are_found_at_any_key(check):

@@ -145,3 +145,13 @@ def test_a_concave_face_of_very_many_corners_is_not_guessed_at(between):
     mesh(stage, "/W/A", np.vstack([2 * arc, arc[::-1]]), [range(1200)])
     box(stage, "/W/B", (-0.3, -0.3, -0.3), (0.3, 0.3, 0.3))
     assert between(stage).status is Status.UNKNOWN
+
+
+@pytest.mark.parametrize(("width", "status"), [(0.1, Status.PASS), (1, Status.UNKNOWN)])
+def test_points_reach_as_far_as_their_width(between, width, status):
+    stage = new_stage()
+    box(stage, "/W/A")
+    beads = UsdGeom.Points.Define(stage, "/W/B")
+    beads.CreatePointsAttr([(1.2, 0.5, 0.5)])
+    beads.CreateWidthsAttr([width])
+    assert between(stage).status is status

@@ -5,6 +5,7 @@ import math
 import pytest
 
 from tests.motion.scenes import about_z, at, box, cached, cube, instancer, keyed, moves, prim, scene
+from tests.scene import stages
 
 SURVEY = at(500_000, 5_000_000)
 SHEET = cube("B", at(3), "double3 xformOp:scale = (0.001, 9, 9)")
@@ -138,3 +139,27 @@ def test_a_short_interval_of_a_slow_move_is_not_moving_as_one(all_pairs):
     ram = cube("Ram", moves({0: (0, 0, 0), 2: (0.004, 0, 0)}))
     prims = ram, cube("Die", at(1.005)), cube("Post", at(-3))
     assert all_pairs(*prims, interval_s=[0.9, 1.1]).status == "FAIL"
+
+
+@pytest.mark.parametrize("way", ["born", "unmasked", "built"])
+@pytest.mark.parametrize(("x", "status"), [(0.5, "FAIL"), (2, "PASS")])
+def test_a_part_that_comes_on_the_last_frame_counts(run_check, way, x, status):
+    stage = stages.new_stage(10)
+    stages.box(stage, "/W/B")
+    stages.box(stage, "/W/A/Far", (5, 5, 5), (6, 6, 6))
+    late = stages.box(stage, "/W/A/Set/Late", (x, 0.2, 0.2), (x + 1, 0.8, 0.8))
+    if way == "built":
+        keyed = [late.GetFaceVertexCountsAttr(), late.GetFaceVertexIndicesAttr()]
+    else:
+        copies = stages.instancer(stage, "/W/A/Set", [late.GetPath()], [0], [(0, 0, 0)])
+        keyed = [copies.GetProtoIndicesAttr(), copies.GetPositionsAttr()] if way == "born" else []
+    for attribute in keyed:
+        attribute.Set(attribute.Get(), 10)
+        attribute.Set([], 0)
+    if way == "unmasked":
+        copies.CreateInvisibleIdsAttr().Set([0], 0)
+        copies.CreateInvisibleIdsAttr().Set([], 10)
+    pair = {"a": "/W/A", "b": "/W/B", "minimum_m": 0.01, "representation": "closed-solids"}
+    record = run_check(stages.text(stage), "geometry.clearance/sweep", **pair)
+    assert record.status == status
+    assert record.evidence.measure.observed == pytest.approx(max(x - 1, 0), abs=0.02)

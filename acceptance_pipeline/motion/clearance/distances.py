@@ -75,7 +75,7 @@ class DistanceModel:
         boxed = local[((local >= self._low) & (local <= self._high)).all(axis=1)]
         if not is_closed:
             return any(self._crossings(point) % 2 for point in boxed)
-        return any(abs(self._winding(point)) > 0.5 for point in boxed)
+        return any(abs(self.mesh.winding_numbers(point[None])[0]) > 0.5 for point in boxed)
 
     def _crossings(self, point: Array) -> int:
         """The triangles that a ray from the point passes through, however each is wound."""
@@ -83,15 +83,6 @@ class DistanceModel:
         sides = np.sign([np.cross(*edge) @ _RAY for edge in ((a, b), (b, c), (c, a))])
         ahead = np.sign(np.sum(a * np.cross(b, c), axis=1))
         return int(np.count_nonzero((sides == ahead).all(axis=0) & (ahead != 0)))
-
-    def _winding(self, point: Array) -> float:
-        """The solid angles of the triangles, in whole spheres (Van Oosterom and Strackee)."""
-        spokes = self.mesh.points - point
-        spokes /= length(spokes)[:, None]
-        a, b, c = spokes[self.mesh.triangles.T]
-        volumes = np.sum(a * np.cross(b, c), axis=1)
-        half_angles = np.arctan2(volumes, 1 + np.sum(a * b + b * c + c * a, axis=1))
-        return float(half_angles.sum()) / (2 * np.pi)
 
     def _bake(self, linear: Array) -> None:
         points = (self.mesh.points - self._centre) @ linear

@@ -155,7 +155,7 @@ def _examine(setting: Setting, nearness: Nearness, close: Mask, claim: Claim) ->
     """None if the two never exist together while they are close."""
     a, b, edges = nearness.a, nearness.b, setting.window.stretches
     spans = setting.kinematics.spans([a, b], [edges[1:-1][close[1:] != close[:-1]]])
-    spans = a.while_present(b.while_present(spans.only(close[stretch_of(edges, spans)])))
+    spans = a.while_both_exist(b, spans.only(close[stretch_of(edges, spans)]))
     if not len(spans):
         return None
     code = float(spans.starts[0])

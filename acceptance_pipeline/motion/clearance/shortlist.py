@@ -157,10 +157,11 @@ def _stray(chain: Chain, corners: Array, spans: Spans, centres: Array) -> Array:
 
 
 def _exists(shape: MovingShape, spans: Spans) -> Mask:
-    """For each span and copy, whether it exists at both ends."""
+    """For each span and copy, whether it exists at both ends, or at the end of them all."""
     surface = shape.surface
     if not len(shape.switches):
         return np.tile(surface.exists(float(spans.starts[0])), (len(spans), 1))
     exists = np.array([surface.exists(code) for code in [*spans.starts, spans.ends[-1]]])
     both: Mask = exists[:-1] & exists[1:]
+    both[-1] |= exists[-1]
     return both

@@ -22,7 +22,6 @@ from acceptance_pipeline.motion.proof.ops import (
     SCALE_ENTRIES,
     TRANSLATION_ENTRIES,
     Animated,
-    CurveError,
     Entries,
     Fixed,
     Movement,
@@ -31,6 +30,7 @@ from acceptance_pipeline.motion.proof.ops import (
 )
 from acceptance_pipeline.motion.proof.orient import QuaternionKeys
 from acceptance_pipeline.motion.proof.timeline import CodeWindow
+from acceptance_pipeline.scene.converted_keys import CurveError
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.instancers import Instancer
 from acceptance_pipeline.scene.transforms import placed

@@ -29,6 +29,7 @@ from acceptance_pipeline.motion.proof.knots import loops_in_part
 from acceptance_pipeline.motion.proof.orient import QuaternionKeys
 from acceptance_pipeline.motion.proof.splines import SplineChannel
 from acceptance_pipeline.motion.proof.timeline import CodeWindow
+from acceptance_pipeline.scene.converted_keys import CurveError
 from acceptance_pipeline.scene.geometry import Array
 
 # A point off every axis, and shares of a piece that no symmetric curve crosses its chord at.
@@ -123,24 +124,6 @@ class EulerAngles(_FromChannel):
                 angle = Range(*radians[:, :, component])
                 inner = through_turn(inner, self.sign * np.eye(3)[axis], angle)
         return inner
-
-
-@dataclass(frozen=True)
-class CurveError:
-    """How far another format's curve may be from the keys that it was converted to."""
-
-    value: float = 0.0
-    rate_per_code: float = 0.0
-
-    @classmethod
-    def of(cls, attribute: Usd.Attribute) -> "CurveError":
-        stated = attribute.GetCustomDataByKey("acceptance:error")
-        if not isinstance(stated, dict):
-            return cls()
-        value, rate = (stated.get(name) for name in ("value", "rate"))
-        if not (isinstance(value, float) and isinstance(rate, float)):
-            return cls()
-        return cls(abs(value), abs(rate) / attribute.GetStage().GetTimeCodesPerSecond())
 
 
 @dataclass(frozen=True, eq=False)

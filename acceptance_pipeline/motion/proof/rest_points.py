@@ -15,8 +15,8 @@ from acceptance_pipeline.motion.proof.channels import (
     read_pieces,
 )
 from acceptance_pipeline.motion.proof.envelope import Envelope, length
-from acceptance_pipeline.motion.proof.ops import CurveError
 from acceptance_pipeline.motion.proof.timeline import CodeWindow, Spans
+from acceptance_pipeline.scene.converted_keys import CurveError
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.shapes import LocalShape
 from acceptance_pipeline.scene.skins import BlendShapes

@@ -10,7 +10,7 @@ from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.fixtures.cabinet import LANES, cabinet
 from acceptance_pipeline.fixtures.gltf_builder import BOX_TRIANGLES, GltfBuilder
 from acceptance_pipeline.store.store import Store
-from tests.intake.gltf.models import UNIT_BOX, textured_box
+from tests.intake.gltf.models import UNIT_BOX, rigged, textured_box
 from tests.rules.scenes import image
 
 DRAWER = {"select": "prims", "match": "*/Drawer"}
@@ -63,9 +63,9 @@ def test_a_mirror_is_no_fault_and_inside_out_is(by_default, scale, order, verdic
     assert by_default({"a.glb": model.glb()}).verdict == verdict
 
 
-def test_an_embedded_texture_is_decoded(run_check):
+def test_a_damaged_embedded_texture_fails_with_no_contract(by_default):
     model = textured_box(GltfBuilder(), content=image()[:-200])
-    record = run_check({"a.glb": model.glb()}, "scene.audit/textures")
+    record = by_default({"a.glb": model.glb()}).check("scene.audit.textures")
     assert (record.status, "a.glb[image_0_oak.png]" in record.reason) == ("FAIL", True)
 
 
@@ -139,14 +139,79 @@ def test_a_model_with_no_animation_is_said_to_have_none(judge):
     assert (record.status, "a.glb has no animation" in record.reason) == ("UNKNOWN", True)
 
 
-def test_a_cubic_whose_quaternion_changes_sign_does_not_pass_wraps(by_default):
-    model, still = GltfBuilder(), (0, 0, 0, 0)
-    keys = [still, (0, 0.6, 0, 0.8), still, still, (0, -0.8, 0, -0.6), still]
+def eased(*values):
+    """Cubic keys with flat tangents."""
+    return np.stack([np.zeros_like(values), values, np.zeros_like(values)], axis=1)
+
+
+@pytest.mark.parametrize(
+    ("sign", "path", "status"), [(-1, "/", "FAIL"), (-1, "/root/B", "PASS"), (1, "/", "PASS")]
+)
+def test_a_cubic_whose_quaternion_changes_sign_wraps(run_check, sign, path, status):
+    model = GltfBuilder()
+    keys = eased((0, 0.6, 0, 0.8), sign * np.array((0, 0.8, 0, 0.6)))
+    spinner, _ = (model.box(name, (0, 0, 0), (1, 1, 1)) for name in "AB")
+    model.animate(spinner, "rotation", (0, 1 / 24), keys, "CUBICSPLINE")
+    record = run_check({"a.glb": model.glb()}, "motion.keys/wraps", path=path)
+    assert record.status == status
+    for fault in record.evidence.faults:
+        assert fault.observed == pytest.approx(360 - 2 * np.degrees(np.arccos(0.96)), abs=0.01)
+        assert "animations[0].samplers[0]" in fault.finding
+        assert "from frame 0 to frame 1" in fault.finding
+
+
+def test_a_joint_wraps_too(run_check):
+    builder, _ = rigged(0, "LINEAR")
+    tail = [node.get("name") for node in builder.document["nodes"]].index("rig:tail")
+    keys = eased((0, 0.6, 0, 0.8), (0, -0.8, 0, -0.6))
+    builder.animate(tail, "rotation", (0, 1 / 24), keys, "CUBICSPLINE")
+    (fault,) = run_check({"a.glb": builder.glb()}, "motion.keys/wraps").evidence.faults
+    assert fault.subject == "/root/Hero/Skeleton/hips/rig_tail"
+
+
+def test_checks_that_sample_carry_the_error_of_a_cubic(judge):
+    """It sinks 0.5 m and slides 1 m in one frame, which 32 straight pieces follow to 0.8 mm."""
+    model = GltfBuilder()
+    model.box("Floor", (-9, -9, -9), (9, 0, 9))
+    keys = eased((0, 0, 0), (1, -0.5, 0))
+    model.animate(
+        model.box("A", (0, 0, 0), (1, 1, 1)), "translation", (0, 1 / 24), keys, "CUBICSPLINE"
+    )
+    checks = []
+    for spare_m in (-0.01, 0.0003, 0.01):
+        depth = {"a": "/root/A", "b": "/root/Floor", "max_depth_m": 0.5 + spare_m}
+        slide = {"path": "/root/A", "ground": "/root/Floor", "max_slide_m": 1 + spare_m}
+        checks += [
+            {"pack": "geometry.contact", "check": "penetration", "parameters": depth},
+            {"pack": "motion.contact", "check": "planted", "parameters": slide},
+        ]
+    checks = [{"id": f"c{number}", **check} for number, check in enumerate(checks)]
+    result = judge({"a.glb": model.glb()}, {"checks": checks}).result
+    statuses = [result.check(check["id"]).status for check in checks]
+    assert statuses == ["FAIL", "FAIL", "UNKNOWN", "UNKNOWN", "PASS", "PASS"]
+
+
+@pytest.mark.parametrize(
+    ("check", "more"),
+    [("range", {"range_deg": [0, 90.01]}), ("turns", {"turns": 0.25, "tolerance_deg": 0.01})],
+)
+def test_a_cubic_about_one_axis_keeps_its_error(run_check, check, more):
+    model = GltfBuilder()
+    keys = eased((0, 0, 0, 1), (0, 0.5**0.5, 0, 0.5**0.5))
     model.animate(
         model.box("A", (0, 0, 0), (1, 1, 1)), "rotation", (0, 1 / 24), keys, "CUBICSPLINE"
     )
-    wraps = by_default({"a.glb": model.glb()}).check("motion.keys.wraps")
-    assert (wraps.status, "frames 0 and 1" in wraps.reason) == ("UNKNOWN", True)
+    files = {"a.glb": model.glb()}
+    record = run_check(files, f"motion.pose/{check}", path="/root/A", axis_world="up", **more)
+    assert record.evidence.code == "within_margin"
+
+
+def test_an_eased_door_may_run_from_stop_to_stop(run_check):
+    model = GltfBuilder()
+    keys = eased((0, 0, 0, 1), (0, 0.5**0.5, 0, 0.5**0.5))
+    model.animate(model.box("A", (0, 0, 0), (1, 1, 1)), "rotation", (0, 2), keys, "CUBICSPLINE")
+    swing = {"path": "/root/A", "axis_world": "up", "range_deg": [0, 90]}
+    assert run_check({"a.glb": model.glb()}, "motion.pose/range", **swing).status == "PASS"
 
 
 def test_a_model_is_converted_once_for_all_contracts(tmp_path, deliver):

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from acceptance_pipeline.contract.conversion import Facet
-from acceptance_pipeline.contract.quantities import listed, number
+from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.intake.formats.gltf.accessors import read_finite
 from acceptance_pipeline.intake.formats.gltf.container import GltfFile
-from acceptance_pipeline.intake.formats.gltf.curves import KeyedCurve, unit
+from acceptance_pipeline.intake.formats.gltf.curves import KeyedCurve
 from acceptance_pipeline.intake.formats.gltf.document import GltfKeys, GltfTarget
+from acceptance_pipeline.scene.converted_keys import CubicWrap
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.transforms import WRAP_FRAMES, is_wrap
 
 TRANSFORM_PATHS = ("translation", "rotation", "scale")
 _OUTPUT_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
@@ -41,7 +43,10 @@ class _Keyed:
 
 
 class GltfTimeline:
-    """glTF has seconds and no frames. Time codes are frames at a rate that the keys lie on."""
+    """glTF has seconds and no frames. Time codes are frames at a rate that the keys lie on.
+
+    `wraps` has those of each node. They name no subject, since a node may become a prim or a bone.
+    """
 
     def __init__(self, file: GltfFile) -> None:
         self._file = file
@@ -49,6 +54,7 @@ class GltfTimeline:
         times_s = np.unique(np.concatenate([np.empty(0), *(each.times_s for each in keyed)]))
         self.codes_per_s = _frame_rate(times_s)
         self.range_codes: tuple[float, float] | None = None
+        self.wraps: dict[int, list[CubicWrap]] = defaultdict(list)
         self._channels: dict[tuple[int, str], NodeChannel] = {}
         clips: dict[tuple[int, bool], set[int]] = defaultdict(set)
         for each in keyed:
@@ -57,7 +63,7 @@ class GltfTimeline:
             self.range_codes = min(first, curve.codes[0]), max(last, curve.codes[-1])
             # Exporters key every joint in every clip, also those that the clip leaves at rest.
             if not self._is_at_rest(curve, each):
-                self._note_spins(curve, each)
+                self._note_wraps(curve, each)
                 self._channels[each.node, each.path] = NodeChannel(each.where, curve)
                 clips[each.node, each.path == "weights"].add(each.animation)
         for (node, _), animations in clips.items():
@@ -156,20 +162,16 @@ class GltfTimeline:
         is_near = (np.allclose(curve.values[0], sign * rest, 1e-6, 1e-6) for sign in signs)
         return not curve.changes and any(is_near)
 
-    def _note_spins(self, curve: KeyedCurve, keyed: _Keyed) -> None:
-        """A cubic from q to nearly -q goes the long way round. Its added keys would hide that."""
+    def _note_wraps(self, curve: KeyedCurve, keyed: _Keyed) -> None:
+        """A cubic from q to nearly -q goes the long way round, where a straight key would not."""
         if not (curve.is_rotation and curve.tangents):
             return
-        poses = unit(curve.values)
-        is_flipped = np.sum(poses[1:] * poses[:-1], axis=1) < -np.cos(np.pi / 4)
-        for key in np.flatnonzero(is_flipped & (np.diff(curve.codes) <= 2))[:1]:
-            first, last = (number(code) for code in curve.codes[key : key + 2])
-            self._file.workspace.lose(
-                f"In {self._file.name}, {keyed.where} changes the sign of its quaternion between "
-                f"frames {first} and {last}, and a cubic then spins the long way round. "
-                "Give neighbouring keys the same sign.",
-                Facet.SPINS,
-            )
+        pieces = np.flatnonzero(np.diff(curve.codes) <= WRAP_FRAMES)
+        turned_deg, apart_deg = curve.turns_deg(pieces)
+        for row in np.flatnonzero(is_wrap(turned_deg, apart_deg)):
+            first, last = curve.codes[pieces[row] : pieces[row] + 2].tolist()
+            angles_deg = float(turned_deg[row]), float(apart_deg[row])
+            self.wraps[keyed.node].append(CubicWrap("", keyed.where, first, last, *angles_deg))
 
     def _give_up(self, node: int, animations: list[int]) -> None:
         """Clips that are alternatives cannot play together, so the scene stays at rest."""

@@ -1,6 +1,8 @@
 """Converts a glTF file to a Y-up stage in metres."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, Vt
@@ -19,6 +21,7 @@ from acceptance_pipeline.intake.formats.gltf.meshes import MeshWriter
 from acceptance_pipeline.intake.formats.gltf.primitives import DRACO
 from acceptance_pipeline.intake.formats.gltf.skeletons import SkeletonWriter
 from acceptance_pipeline.intake.formats.workspace import Workspace, mark_origin
+from acceptance_pipeline.scene.converted_keys import CubicWrap, state_wraps
 
 _INSTANCING = "EXT_mesh_gpu_instancing"
 _DECODED = (
@@ -63,6 +66,8 @@ def convert(workspace: Workspace) -> None:
                 place = path if is_alone else tree.new_path(path, "Camera")
                 _write_camera(file, UsdGeom.Camera.Define(stage, place), node.camera, index)
         skeletons.animate()
+        if wraps := list(_wraps(keys.timeline, tree, skeletons)):
+            state_wraps(stage, wraps)
         if skeletons.plans:
             root.SetTypeName("SkelRoot")
 
@@ -93,6 +98,17 @@ def _begin(stage: Usd.Stage, timeline: GltfTimeline) -> Usd.Prim:
     root = stage.DefinePrim(ROOT, "Xform")
     stage.SetDefaultPrim(root)
     return root
+
+
+def _wraps(
+    timeline: GltfTimeline, tree: NodeTree, skeletons: SkeletonWriter
+) -> Iterator[CubicWrap]:
+    """Each under the path of every prim and bone that its node became."""
+    for node, wraps in timeline.wraps.items():
+        plans = (plan for plan in skeletons.plans if node in plan.joints)
+        paths = [f"{plan.path}/{plan.joints[node]}" for plan in plans]
+        paths += [str(tree.paths[node])] if node in tree.paths else []
+        yield from (replace(wrap, subject=path) for path in paths for wrap in wraps)
 
 
 def _instancer(file: GltfFile, tree: NodeTree, prim: Usd.Prim, node: int) -> Sdf.Path | None:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from acceptance_pipeline.scene.converted_keys import CurveError
 from acceptance_pipeline.scene.geometry import Array, Indices
 
 # OpenUSD plays two keys that are this close as a step.
@@ -17,17 +18,8 @@ _WANTED_ERROR = 1e-5
 _MOST_PIECES_PER_CODE = 32
 _MOST_ADDED_KEYS = 100_000
 _TINY = 1e-9
-
-
-@dataclass(frozen=True)
-class Deviation:
-    """The most by which a true curve, and its rate, differ from what is played.
-
-    It is a distance, or for a rotation an angle in radians.
-    """
-
-    value: float = 0.0
-    rate: float = 0.0
+# Odd, so that no sample lies midway between opposite quaternions, where a cubic has no length.
+_TURN_STEPS = 33
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +84,7 @@ class KeyedCurve:
         turning = most_speed / least_size
         return (most_bend / least_size + 4 * turning**2) * is_inside, turning * is_inside
 
-    def deviation(self, edges: Array) -> Deviation:
+    def deviation(self, edges: Array) -> CurveError:
         """From the chords between the edges. What is zero at both ends is bounded by its bend."""
         bend, turning = self.bends(edges)
         width = np.diff(edges)
@@ -102,7 +94,18 @@ class KeyedCurve:
                 4 * np.arcsin(np.minimum(value / 2, 0.5**0.5)),
                 2 * (rate + turning * value),
             )
-        return Deviation(float(value.max(initial=0)), float(rate.max(initial=0)))
+        return CurveError(float(value.max(initial=0)), float(rate.max(initial=0)))
+
+    def turns_deg(self, pieces: Indices) -> tuple[Array, Array]:
+        """How far a cubic rotation turns along each of some pieces, and between their ends."""
+        first = before = unit(self.values[pieces])
+        arcs = np.zeros(len(pieces))
+        for share in np.arange(1, _TURN_STEPS + 1) / _TURN_STEPS:
+            after = unit(self._cubic(pieces, np.full(len(pieces), share))[0])
+            arcs += np.arccos(np.sum(before * after, axis=1).clip(-1, 1))
+            before = after
+        apart = np.arccos(np.abs(np.sum(first * before, axis=1)).clip(max=1))
+        return np.degrees(2 * arcs), np.degrees(2 * apart)
 
     def _places(self, codes: Array) -> tuple[Indices, Array]:
         after = np.searchsorted(self.codes, codes, side="right")

@@ -9,13 +9,13 @@ from pxr import Gf, Usd, UsdGeom
 from acceptance_pipeline.contract.conversion import Facet
 from acceptance_pipeline.intake.formats.gltf.animation import GltfTimeline, NodeChannel
 from acceptance_pipeline.intake.formats.gltf.container import GltfFile
-from acceptance_pipeline.intake.formats.gltf.curves import Deviation, SharedKeys, same_side
+from acceptance_pipeline.intake.formats.gltf.curves import SharedKeys, same_side
 from acceptance_pipeline.intake.formats.workspace import mark_origin
+from acceptance_pipeline.scene.converted_keys import CurveError
 from acceptance_pipeline.scene.geometry import Array
 
-ERROR_KEY = "acceptance:error"
 _DOUBLE = UsdGeom.XformOp.PrecisionDouble
-# Proofs carry any error, but checks that sample do not, so past this they must not run.
+# Checks carry the stated error. Past this it would leave them little to decide.
 _MOST_ERROR = 5e-3
 _NEGLIGIBLE = 2.0**-22
 # OpenUSD joins quaternions that are nearer than this by a straight line, and does not normalise.
@@ -27,7 +27,7 @@ class KeyWriter:
         self._file = file
         self.timeline = timeline
 
-    def sampled(self, channels: Sequence[NodeChannel]) -> tuple[Array, list[Array], Deviation]:
+    def sampled(self, channels: Sequence[NodeChannel]) -> tuple[Array, list[Array], CurveError]:
         """The time codes of one attribute, each channel's rows at them, and the worst deviation."""
         curves = [channel.curve for channel in channels]
         keys = SharedKeys.of(curves)
@@ -43,7 +43,9 @@ class KeyWriter:
                     "followed. Export it with its keys sampled at each frame.",
                     Facet.MOTION,
                 )
-        worst = Deviation(max(d.value for d in deviations), max(d.rate for d in deviations))
+        worst = CurveError(
+            max(d.value for d in deviations), max(d.rate_per_code for d in deviations)
+        )
         return codes, [keys.sample(curve) for curve in curves], worst
 
     def write(
@@ -52,15 +54,14 @@ class KeyWriter:
         codes: Array,
         rows: Array,
         convert: Callable[[Any], Any],
-        deviation: Deviation,
+        deviation: CurveError,
     ) -> None:
         attribute.Set(convert(rows[0]))
         if len(codes) > 1:
             for code, row in zip(codes.tolist(), rows, strict=True):
                 attribute.Set(convert(row), code)
         if deviation.value > _NEGLIGIBLE:
-            rate = deviation.rate * self.timeline.codes_per_s
-            attribute.SetCustomDataByKey(ERROR_KEY, {"value": deviation.value, "rate": rate})
+            deviation.state_on(attribute)
 
     def place(self, prim: Usd.Prim, node: int) -> None:
         """Give a prim its node's transform."""
@@ -108,9 +109,9 @@ class KeyWriter:
             if offset is not None:
                 xformable.AddOrientOp(_DOUBLE, "halfTurn").Set(quaternion(offset))
                 back = quaternion(offset).GetConjugate()
-            total = Deviation(deviation.value + misreading.value, deviation.rate + misreading.rate)
+
             convert = quaternion if offset is None else lambda row: quaternion(row) * back
-            self.write(op.GetAttr(), codes, rows, convert, total)
+            self.write(op.GetAttr(), codes, rows, convert, deviation + misreading)
         mark_origin(op.GetAttr(), channel.where)
 
 
@@ -118,7 +119,7 @@ def quaternion(row: Array) -> Gf.Quatd:
     return Gf.Quatd(row[3], row[0], row[1], row[2])
 
 
-def _least_misread(rows: Array, codes: Array) -> tuple[Array | None, Deviation]:
+def _least_misread(rows: Array, codes: Array) -> tuple[Array | None, CurveError]:
     """The half turn, if any, from which OpenUSD plays the keys best, and its error then.
 
     Seen from the half turn about an axis, a quaternion's real part is its part along that axis.
@@ -126,7 +127,7 @@ def _least_misread(rows: Array, codes: Array) -> tuple[Array | None, Deviation]:
     arcs = np.linalg.norm(np.diff(rows, axis=0), axis=1)
     straight = np.flatnonzero((arcs > 0) & (arcs < _STRAIGHT_ARC))
     if not len(straight):
-        return None, Deviation()
+        return None, CurveError()
     # Midway along a straight piece, |q|² falls short of 1 by this. It moves 2 acos(w) by at most
     # twice its root, and by at most itself times |w| over the length of the imaginary part.
     shortfall = arcs[straight, None] ** 2 / 4
@@ -136,5 +137,5 @@ def _least_misread(rows: Array, codes: Array) -> tuple[Array | None, Deviation]:
     best = 3 if errors[:, 3].max() <= _NEGLIGIBLE else int(errors.max(axis=0).argmin())
     # The error is a bump that is zero at both keys.
     rates = 4 * errors[:, best] / np.diff(codes)[straight]
-    deviation = Deviation(float(errors[:, best].max()), float(rates.max()))
+    deviation = CurveError(float(errors[:, best].max()), float(rates.max()))
     return (None if best == 3 else np.eye(4)[best]), deviation

@@ -10,10 +10,11 @@ from acceptance_pipeline.contract.conversion import Facet
 from acceptance_pipeline.intake.formats.gltf.accessors import read_finite
 from acceptance_pipeline.intake.formats.gltf.animation import TRANSFORM_PATHS
 from acceptance_pipeline.intake.formats.gltf.container import GltfFile
-from acceptance_pipeline.intake.formats.gltf.curves import STEP_CODES, Deviation, same_side
+from acceptance_pipeline.intake.formats.gltf.curves import STEP_CODES, same_side
 from acceptance_pipeline.intake.formats.gltf.hierarchy import ROOT, NodeTree
 from acceptance_pipeline.intake.formats.gltf.keys import KeyWriter, quaternion
 from acceptance_pipeline.intake.formats.workspace import mark_origin, prim_name
+from acceptance_pipeline.scene.converted_keys import CurveError
 from acceptance_pipeline.scene.geometry import Array, Indices
 
 _LARGEST_HALF = 65_504
@@ -146,8 +147,8 @@ class SkeletonWriter:
             mark_origin(attribute, f"the {path} keys of the joints")
 
     def _in_half_precision(
-        self, scales: Array, codes: Array, deviation: Deviation
-    ) -> tuple[Array, Deviation]:
+        self, scales: Array, codes: Array, deviation: CurveError
+    ) -> tuple[Array, CurveError]:
         """UsdSkel keeps a moving joint's scale to three digits."""
         kept = np.clip(scales, -_LARGEST_HALF, _LARGEST_HALF).astype(np.float16).astype(float)
         errors = kept - scales
@@ -159,7 +160,7 @@ class SkeletonWriter:
             self._file.workspace.lose(f"{text} {fix}", Facet.SHAPE, Facet.MOTION)
         elif abs(errors).max() > 1e-5:
             self._file.workspace.lose(text)
-        return kept, Deviation(deviation.value + float(abs(errors).max()), deviation.rate + rate)
+        return kept, deviation + CurveError(float(abs(errors).max()), rate)
 
     def _key_weights(self, animation: UsdSkel.Animation, morphed: dict[int, list[str]]) -> None:
         animation.CreateBlendShapesAttr([name for names in morphed.values() for name in names])
