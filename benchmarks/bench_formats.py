@@ -68,9 +68,8 @@ def torus(around, across):
     steps = ((0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1))
     corners = [(u + du) % around * across + (v + dv) % across for du, dv in steps]
     floats = (3 * ring + normals, normals, np.column_stack([u / around, v / across]))
-    return *(each.astype("f4") for each in floats), np.column_stack(corners).astype("i4").reshape(
-        -1, 3
-    )
+    triangles = np.column_stack(corners).astype("i4").reshape(-1, 3)
+    return *(each.astype("f4") for each in floats), triangles
 
 
 def write_bare(path, points, normals, uvs, triangles):

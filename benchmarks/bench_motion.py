@@ -66,7 +66,7 @@ def crowd(scratch):
     random = np.random.default_rng(0)
     for arm in range(250):
         for depth in range(4):
-            link = UsdGeom.Xform.Define(stage, f"/Arm{arm}" + "/ChainLink" * depth)
+            link = UsdGeom.Xform.Define(stage, f"/Arm{arm}" + "/Link" * depth)
             for op in (link.AddTranslateOp(), link.AddRotateXYZOp(UsdGeom.XformOp.PrecisionDouble)):
                 for key, value in enumerate(random.uniform(-30, 30, (100, 3)).tolist()):
                     op.Set(Gf.Vec3d(*value), key * 10)

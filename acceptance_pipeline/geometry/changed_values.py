@@ -43,7 +43,7 @@ class ValueComparison:
 
     def __init__(self, old: SceneVersion, new: SceneVersion, tolerance_m: float) -> None:
         self._old, self._new, self._tolerance_m = old, new, tolerance_m
-        self._meters = UsdGeom.GetStageMetersPerUnit(old.scene.stage)
+        self._meters: float = UsdGeom.GetStageMetersPerUnit(old.scene.stage)
         self._digests = cache(_digests)
         self.files_by_name: set[str] = set()
 
@@ -118,15 +118,7 @@ class ValueComparison:
             return False
         if was.dtype.kind != "f" and now.dtype.kind != "f":
             return bool(np.array_equal(was, now))
-        # A part of a vector that should be 0 is off by the rounding of its other parts.
-        floor = (
-            ROUNDING
-            * np.abs(np.nan_to_num(was, posinf=0, neginf=0)).max(axis=-1, initial=0, keepdims=True)
-            if was.ndim > 1
-            else 0
-        )
-        floor = _NORMAL_ROUNDING if name.endswith("normals") else floor
-        return bool(np.allclose(now, was, ROUNDING, floor, equal_nan=True))
+        return bool(np.allclose(now, was, ROUNDING, _slack(name, was), equal_nan=True))
 
     def _is_same_file(self, before: Sdf.AssetPath, after: Sdf.AssetPath) -> bool:
         """By content, wherever the file now lies."""
@@ -186,6 +178,17 @@ def _numbers(value: Any) -> Array | None:
     return numbers[None] if hasattr(value, "dimension") and numbers.ndim == 1 else numbers
 
 
+def _slack(name: str, values: Array) -> Array | float:
+    """A part of a vector that should be 0 is off by the rounding of its other parts."""
+    if name.endswith("normals"):
+        return _NORMAL_ROUNDING
+    if values.ndim < 2:
+        return 0.0
+    sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
+    largest: Array = sizes.max(axis=-1, initial=0, keepdims=True)
+    return ROUNDING * largest
+
+
 def _nature(prim: Usd.Prim) -> dict[str, str]:
     schemas = prim.GetPrimTypeInfo().GetAppliedAPISchemas()
     return {
@@ -201,7 +204,8 @@ def _links(prim: Usd.Prim, name: str) -> str:
     """A relationship's targets, or an attribute's connections."""
     if relationship := prim.GetRelationship(name):
         is_strong = relationship.GetMetadata("bindMaterialAs") == "strongerThanDescendants"
-        return ", ".join(map(str, relationship.GetTargets())) + " over its descendants" * is_strong
+        targets = ", ".join(map(str, relationship.GetTargets()))
+        return f"{targets} over its descendants" if is_strong else targets
     attribute = prim.GetAttribute(name)
     return ", ".join(map(str, attribute.GetConnections())) if attribute else ""
 

@@ -83,10 +83,8 @@ class MeshArrays:
         if not self._shape.is_mesh or self._shape.is_empty(code):
             return
         corners = prim.GetAttribute("faceVertexIndices")
-        counts, indices = (
-            integers(prim.GetAttribute("faceVertexCounts"), code),
-            integers(corners, code),
-        )
+        counts = integers(prim.GetAttribute("faceVertexCounts"), code)
+        indices = integers(corners, code)
         if (fewest := counts.min()) < 0 or counts.sum() != len(indices):
             finding = (
                 f"lists {counted(len(indices), 'face corner')}, but its faceVertexCounts add up to "

@@ -6,7 +6,6 @@ import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.fault import MOST_FAULTS, Fault, first_faults
-from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.contract.outcome import Action, Measure, Outcome, failed, passed, unknown
 from acceptance_pipeline.contract.quantities import compared, counted
 from acceptance_pipeline.geometry.bodies import SurfacePlayback
@@ -82,15 +81,7 @@ def _pairs(
 
 
 def _matching(surfaces: Sequence[Surface], glob: str) -> Mask:
-    """By the path of the prim, of an instancer that draws it, or of an ancestor of either."""
-
-    def is_match(surface: Surface) -> bool:
-        prims = surface.prim, *(each.instancer.prim for each in surface.instancing)
-        return any(
-            matches(str(path), glob) for prim in prims for path in prim.GetPath().GetPrefixes()
-        )
-
-    return np.array([is_match(surface) for surface in surfaces])
+    return np.array([surface.answers_to(glob) for surface in surfaces])
 
 
 def _fault(context: CheckContext, overlap: BodyOverlap, limit_m: float, frames: Frames) -> Fault:

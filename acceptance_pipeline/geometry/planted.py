@@ -36,10 +36,8 @@ def planted(context: CheckContext, parameters: PlantedParameters) -> Outcome:
     walkers, floors = apart(context, parameters.path, parameters.ground)
     _require_lasting_vertices([*walkers, *floors])
     _require_few_instances([*walkers, *floors])
-    frames, up = (
-        Frames.of(context, [*walkers, *floors], parameters.interval_s),
-        up_axis(context.scene),
-    )
+    frames = Frames.of(context, [*walkers, *floors], parameters.interval_s)
+    up = up_axis(context.scene)
     contact_m, limit_m = at_least_touching(parameters.contact_m), parameters.max_slide_m
     allowed_m = at_least_touching(limit_m)
     ground = DrawnGround(SurfacePlayback(floors, contact_m / 2), frames.codes[0], up)

@@ -167,7 +167,8 @@ def _outermost_movement(
         clouds = map(cloud.points_at, codes.tolist())
         # Points that come or go have moved.
         away = [length(c - rest).max(initial=0) if c.shape == rest.shape else 1e9 for c in clouds]
-        return np.array(away, dtype=float) * setting.meters
+        distances: Array = np.array(away, dtype=float)
+        return distances * setting.meters
 
     def bulge_m(spans: Spans) -> Array:
         """That of the keys' own path: rounding is no movement."""

@@ -175,7 +175,7 @@ def wrong_up_axis(context: CheckContext, parameters: Any, outcome: Outcome) -> I
     signs = np.array([1, 1, -1] if is_y_up else [1, -1, 1])
 
     def turned(values: Array) -> Array:
-        return np.multiply(values[[0, 2, 1]], signs, dtype=float)
+        return np.asarray(values[[0, 2, 1]] * signs, dtype=float)
 
     if isinstance(parameters, models.TurnsParameters):
         # About nearly any other axis, a prim makes no turns.

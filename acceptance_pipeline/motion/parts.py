@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Usd, UsdGeom
+from pxr import Usd
 
 from acceptance_pipeline.motion.proof.chains import Chain, Mover
 from acceptance_pipeline.motion.proof.deformation import Deformation
@@ -15,6 +15,7 @@ from acceptance_pipeline.motion.proof.points import confirmed
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.motion.setting import MOST_SCATTER_M, Setting
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.reach import strand_padding
 from acceptance_pipeline.scene.solids import BOX_CORNERS
 from acceptance_pipeline.scene.surface import Surface
 from acceptance_pipeline.scene.transforms import placed, varies
@@ -93,9 +94,8 @@ class MovingShape:
         code = self.setting.window.start if self.first_code is None else self.first_code
         if self.local.is_subdivided:
             points, error = self.local.cage(code), 0.0
-        elif self.local.prim.IsA(UsdGeom.Curves) or self.local.prim.IsA(UsdGeom.Points):
-            # These have no surface to keep clear of, but their points show whether they move.
-            points, error = np.array(self.local.prim.GetAttribute("points").Get(code), float), 0.0
+        elif self.local.is_strands:
+            points, error = self.local.cage(code), strand_padding(self.local, code)
         else:
             mesh = self.local.mesh(code, np.inf)
             # However a warped face is split, it stays among its corners.
@@ -203,7 +203,6 @@ def shapes_beneath(setting: Setting, path: str, hidden: bool = False) -> list[Mo
 
 def box_corners(low: Array, high: Array) -> Array:
     """Eight for each box."""
-    corners: Array = ((low + high) / 2)[..., None, :] + BOX_CORNERS * ((high - low) / 2)[
-        ..., None, :
-    ]
+    centres, halves = (low + high) / 2, (high - low) / 2
+    corners: Array = centres[..., None, :] + BOX_CORNERS * halves[..., None, :]
     return corners

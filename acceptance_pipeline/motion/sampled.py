@@ -213,11 +213,8 @@ def worst_sample(errors: Array, limit: float, subject: str, moments: Sequence[st
 
 @causes.diagnosed(causes.wrapped_keys)
 def gap(context: CheckContext, parameters: SampledGapParameters) -> Outcome:
-    found, meters, limit_m = (
-        context.scene.clock(),
-        context.scene.meters_per_unit(),
-        parameters.max_gap_m,
-    )
+    found, meters = context.scene.clock(), context.scene.meters_per_unit()
+    limit_m = parameters.max_gap_m
     start, end = map(found.time_code, parameters.interval_s or (0, found.duration_s))
     setting = Setting(context, found, CodeWindow(start, end))
     watches, (a, b) = watch_anchors(setting, parameters)

@@ -11,9 +11,7 @@ from acceptance_pipeline.contract.outcome import Outcome, unknown
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.motion import causes
 from acceptance_pipeline.motion.faults import authored_motion, runs, vector
-from acceptance_pipeline.motion.parameters import (
-    SpeedParameters,
-)
+from acceptance_pipeline.motion.parameters import SpeedParameters
 from acceptance_pipeline.motion.point_outcomes import (
     PointWording,
     affordable_samples,

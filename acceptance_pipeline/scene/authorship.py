@@ -24,4 +24,9 @@ def up_axis(scene: Scene) -> int:
     if not scene.stage.HasAuthoredMetadata(UsdGeom.Tokens.upAxis):
         reason = f"{scene.root_layer} does not say which way is up. Author upAxis."
         raise MissingEvidenceError("up_axis_absent", reason)
-    return 2 if UsdGeom.GetStageUpAxis(scene.stage) == UsdGeom.Tokens.z else 1
+    return shown_up_axis(scene.stage)
+
+
+def shown_up_axis(stage: Usd.Stage) -> int:
+    """As `up_axis`, but Y where none is authored, as a viewer would show it. It is no evidence."""
+    return 2 if UsdGeom.GetStageUpAxis(stage) == UsdGeom.Tokens.z else 1

@@ -150,4 +150,4 @@ def _through_skin(skin: Skin, cage: Array, error: float, code: float) -> float:
     joints = np.array(query.ComputeJointSkelTransforms(code))
     lever = float(np.linalg.norm(np.ptp(np.vstack([cage, joints[:, 3, :3]]), axis=0)))
     of_joints = depth * (shift * max(largest_scale(joints), 1) + turn * lever)
-    return error * largest_scale(skin.transforms(code)) + of_joints
+    return float(error * largest_scale(skin.transforms(code)) + of_joints)

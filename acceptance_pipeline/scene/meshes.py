@@ -32,18 +32,19 @@ def triangulate(prim: Usd.Prim, time: Usd.TimeCode, tolerance: float = np.inf) -
 
     A Mesh gives its faces as authored, less its holes: neither subdivided nor skinned.
     """
-    kind = prim.GetTypeName()
     if prim.IsA(UsdGeom.Mesh):
         return _from_faces(UsdGeom.Mesh(prim), time)
-    if kind not in SOLID_KINDS:
-        raise MissingEvidenceError(
-            "geometry_unsupported",
-            f"{prim.GetPath()} is a {kind or 'prim with no type'}, whose surface is not measured. "
-            "Supply it as a Mesh.",
-        )
+    if prim.GetTypeName() not in SOLID_KINDS:
+        raise unsupported(prim)
     mesh = tessellate(prim, time, tolerance)
     require_finite(mesh.points, prim)
     return mesh
+
+
+def unsupported(prim: Usd.Prim) -> MissingEvidenceError:
+    kind = prim.GetTypeName() or "prim with no type"
+    reason = f"{prim.GetPath()} is a {kind}, whose surface is not measured. Supply it as a Mesh."
+    return MissingEvidenceError("geometry_unsupported", reason)
 
 
 def require_finite(points: Array, prim: Usd.Prim) -> None:

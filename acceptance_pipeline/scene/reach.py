@@ -9,6 +9,7 @@ from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.scene.geometry import Array, Indices, solid_reach
 from acceptance_pipeline.scene.meshes import require_finite
+from acceptance_pipeline.scene.polygons import integers
 from acceptance_pipeline.scene.shapes import LocalShape
 from acceptance_pipeline.scene.surface import Surface
 
@@ -21,8 +22,6 @@ _MOST_REFINED_FACES = 20_000
 _MOST_STEPS = 24
 # Of a shape's own size. Points are authored to no more than this.
 _CLOSE_ENOUGH = 2e-7
-# A Catmull-Rom curve leaves the hull of its points by an eighth of their spread at most.
-_CURVE_OVERSHOOT = 1 / 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,7 @@ def _heights(shape: LocalShape, code: float, directions: Array) -> tuple[Array, 
     if shape.is_subdivided:
         return lowest, highest
     if shape.is_strands:
-        return _strand_heights(shape.prim, code, lowest, highest, lengths)
+        return _strand_heights(shape, code, lowest, highest, lengths)
     return highest, highest + (shape.mesh(code).error * lengths if shape.is_round else 0)
 
 
@@ -107,32 +106,48 @@ def _ranges(points: Array, directions: Array) -> tuple[Array, Array]:
 
 
 def _strand_heights(
-    prim: Usd.Prim, code: float, lowest: Array, highest: Array, lengths: Array
+    shape: LocalShape, code: float, lowest: Array, highest: Array, lengths: Array
 ) -> tuple[Array, Array]:
     """`lowest` and `highest` are those of the control points, which have a width."""
-    radii = _radii(prim, code)
+    prim, radii = shape.prim, _radii(shape.prim, code)
     most = highest + radii.max() * lengths
     if prim.IsA(UsdGeom.Points):
         return highest + radii.min() * lengths, most
-    if curves := UsdGeom.BasisCurves(prim):
-        if curves.GetTypeAttr().Get() == UsdGeom.Tokens.linear:
-            return highest, most
-        if curves.GetBasisAttr().Get() == UsdGeom.Tokens.catmullRom:
-            overshoot = _CURVE_OVERSHOOT * (highest - lowest)
-            return lowest - overshoot, most + overshoot
-    return lowest, most
+    curves = UsdGeom.BasisCurves(prim)
+    if curves and curves.GetTypeAttr().Get() == UsdGeom.Tokens.linear:
+        return highest, most
+    overshoot = _overshoot(shape, code) * lengths
+    # Only a Catmull-Rom curve overshoots. It passes through its points, but for loose end ones.
+    if overshoot.any() and curves.GetWrapAttr().Get() != UsdGeom.Tokens.nonperiodic:
+        return highest, most + overshoot
+    return lowest - overshoot, most + overshoot
 
 
 def strand_padding(shape: LocalShape, code: float) -> float:
     """How far points or curves may reach beyond the hull of their control points."""
-    padding, curves = float(_radii(shape.prim, code).max()), UsdGeom.BasisCurves(shape.prim)
-    if curves and curves.GetBasisAttr().Get() == UsdGeom.Tokens.catmullRom:
-        padding += _CURVE_OVERSHOOT * float(np.linalg.norm(np.ptp(shape.points(code), axis=0)))
-    return padding
+    return float(_radii(shape.prim, code).max()) + _overshoot(shape, code)
+
+
+def _overshoot(shape: LocalShape, code: float) -> float:
+    """A Catmull-Rom piece is a Bézier whose handles are a sixth of two steps long."""
+    curves = UsdGeom.BasisCurves(shape.prim)
+    if not (curves and curves.GetBasisAttr().Get() == UsdGeom.Tokens.catmullRom):
+        return 0.0
+    points, counts = shape.cage(code), integers(curves.GetCurveVertexCountsAttr(), code)
+    ahead, ends = np.roll(points, -1, axis=0), np.cumsum(counts)
+    if counts.sum() == len(points) and (counts > 0).all():
+        is_loop = curves.GetWrapAttr().Get() == UsdGeom.Tokens.periodic
+        ahead[ends - 1] = points[ends - counts if is_loop else ends - 1]
+    return float(np.linalg.norm(ahead - points, axis=1).max()) / 3
+
+
+def widths_of(prim: Usd.Prim) -> Usd.Attribute:
+    """A primvar of that name takes the attribute's place. A patch has neither."""
+    return prim.GetAttribute("primvars:widths") or prim.GetAttribute("widths")
 
 
 def _radii(prim: Usd.Prim, code: float) -> Array:
-    widths = prim.GetAttribute("primvars:widths") or prim.GetAttribute("widths")
+    widths = widths_of(prim)
     radii: Array = np.abs((widths.Get(code) if widths else None) or [0.0]) / 2
     return radii
 

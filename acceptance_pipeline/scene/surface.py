@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.contract.globs import matches
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.instancers import Instancing
@@ -85,6 +86,12 @@ class Surface:
         chosen = self.one_copy(copy).instancing
         places = [f"{each.instancer.prim.GetPath()}[{each.indices[0]}]" for each in chosen]
         return f"{self.path} in {' in '.join(reversed(places))}"
+
+    def answers_to(self, glob: str) -> bool:
+        """By the path of its prim, of an instancer that draws it, or of an ancestor of either."""
+        prims = self.prim, *(each.instancer.prim for each in self.instancing)
+        paths = (path for prim in prims for path in prim.GetPath().GetPrefixes())
+        return any(matches(str(path), glob) for path in paths)
 
     def one_copy(self, copy: int) -> "Surface":
         if not self.instancing:

@@ -54,6 +54,21 @@ def test_curves_leave_a_size_undecided_only_if_they_could_change_it(check):
 
 
 @pytest.mark.parametrize(
+    ("most_m", "status"), [(2.5, Status.PASS), (2.41, Status.UNKNOWN), (2.3, Status.FAIL)]
+)
+def test_hair_overshoots_by_its_own_steps(check, most_m, status):
+    """Midway between its two highest points, each hair rises an eighth of a step over them."""
+    stage = door()
+    hair = UsdGeom.BasisCurves.Define(stage, "/W/Hair")
+    hair.CreateBasisAttr("catmullRom")
+    hair.CreateWrapAttr("pinned")
+    hair.CreateCurveVertexCountsAttr([4, 4])
+    arch = [(0, 2.2), (0.1, 2.4), (0.2, 2.4), (0.3, 2.2)]
+    hair.CreatePointsAttr([(x, y, z) for y in (0, 9) for x, z in arch])
+    assert check(stage, SIZE, height_m=[2, most_m]).status is status
+
+
+@pytest.mark.parametrize(
     ("name", "parameters"), [(SIZE, {"height_m": [0, 9]}), (GROUNDED, {"tolerance_m": 9})]
 )
 def test_what_is_hidden_or_has_no_up_is_not_measured(check, name, parameters):

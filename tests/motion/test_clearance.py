@@ -19,7 +19,7 @@ from tests.motion.scenes import (
     scene,
 )
 
-HAIR = prim("Hair", "point3f[] points = [(0, 0, 0), (1, 0, 0)]", kind="BasisCurves")
+HAIR = prim("Hair", "point3f[] points = [(0, 0, 0), (3, 0, 0)]", kind="BasisCurves")
 SWELL = "double size.spline = { bezier, 0: 1; post linear, 2: 2; post linear, }"
 SPIN = keyed("rotateZ", {0: 0, 2: 360})
 # A unit cube's upright edge, as it spins, against the face of another 1.5 m away.

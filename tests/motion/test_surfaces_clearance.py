@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from pxr import UsdGeom
 
 from tests.motion.scenes import about_z, at, box, cached, cube, instancer, keyed, moves, prim, scene
 from tests.scene import stages
@@ -163,3 +164,17 @@ def test_a_part_that_comes_on_the_last_frame_counts(run_check, way, x, status):
     record = run_check(stages.text(stage), "geometry.clearance/sweep", **pair)
     assert record.status == status
     assert record.evidence.measure.observed == pytest.approx(max(x - 1, 0), abs=0.02)
+
+
+@pytest.mark.parametrize(("width", "status"), [(0.2, "PASS"), (2.2, "UNKNOWN")])
+def test_a_cable_is_in_the_way_only_if_it_comes_near(run_check, width, status):
+    stage = stages.new_stage(10)
+    stages.move(stages.box(stage, "/W/Cart"), {0: (0, 0, 0), 10: (3, 0, 0)})
+    cable = UsdGeom.BasisCurves.Define(stage, "/W/Cable")
+    cable.CreateCurveVertexCountsAttr([4])
+    cable.CreatePointsAttr([(2, y, 2) for y in range(4)])
+    cable.CreateWidthsAttr([width])
+    record = run_check(stages.text(stage), "geometry.clearance/all_pairs", root="/W", minimum_m=0.1)
+    assert record.status == status
+    if status == "PASS":
+        assert record.evidence.measure.observed == pytest.approx(0.9, abs=1e-5)

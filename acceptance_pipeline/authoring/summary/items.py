@@ -9,6 +9,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdSkel
 
 from acceptance_pipeline.authoring.summary.model import Foot, Item, vec3
 from acceptance_pipeline.contract.errors import MissingEvidenceError
+from acceptance_pipeline.scene.authorship import shown_up_axis
 from acceptance_pipeline.scene.bones import bones_of
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.drawn import DrawnScene
@@ -38,15 +39,11 @@ def items_of(scene: Scene, clock: Clock | None) -> tuple[Item | None, list[Item]
             boxes[surface] = _boxes_m(surface, codes)
     if not boxes:
         return None, []
-    up = up_index(scene.stage)
+    up = shown_up_axis(scene.stage)
     groups = _groups(scene.stage.GetPseudoRoot(), list(boxes), is_alone=True)
     items = [_item(path, members, boxes, start, up) for path, members in groups]
     items.sort(key=lambda item: (not item.changes, -max(item.size_m), item.path))
     return _item("/", list(boxes), boxes, start, up), items
-
-
-def up_index(stage: Usd.Stage) -> int:
-    return 2 if UsdGeom.GetStageUpAxis(stage) == UsdGeom.Tokens.z else 1
 
 
 def _boxes_m(surface: Surface, codes: Array) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 from pxr import Usd, UsdGeom
 from scipy.spatial.transform import Rotation
 
-from acceptance_pipeline.authoring.summary.items import up_index
 from acceptance_pipeline.authoring.summary.model import (
     Angle,
     BonePath,
@@ -21,6 +20,7 @@ from acceptance_pipeline.authoring.summary.model import (
     vec3,
 )
 from acceptance_pipeline.contract.parameters import Vec3
+from acceptance_pipeline.scene.authorship import shown_up_axis
 from acceptance_pipeline.scene.bones import Bone
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.geometry import Array, geometry_beneath, is_visible
@@ -101,7 +101,7 @@ def trace_part(
         tip_m=_in_metres(tip, matrices, meters),
         is_drawn=any(is_visible(shape, start) for shape in geometry_beneath(prim)),
         wraps=bool(wraps),
-        swing=None if wraps else _swing(matrices, up_index(prim.GetStage())),
+        swing=None if wraps else _swing(matrices, shown_up_axis(prim.GetStage())),
         sideways=vec3(np.eye(3)[np.argmin(np.ptp(origins_m, axis=0))]),
         origin_path=path_of(_ORIGIN),
         tip_path=path_of(tip),

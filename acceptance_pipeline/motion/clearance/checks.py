@@ -13,7 +13,7 @@ from acceptance_pipeline.motion.clearance.gauge import Gauge, is_closed, is_curv
 from acceptance_pipeline.motion.clearance.outcomes import judge, record
 from acceptance_pipeline.motion.clearance.pairing import Pairing
 from acceptance_pipeline.motion.clearance.pairs import Clearance, DistanceRule, least_distance
-from acceptance_pipeline.motion.clearance.shortlist import shortlist
+from acceptance_pipeline.motion.clearance.shortlist import Shortlist, shortlist
 from acceptance_pipeline.motion.faults import keys_outside_range, refusal_of_all
 from acceptance_pipeline.motion.parameters import (
     MARGIN_M,
@@ -26,6 +26,9 @@ from acceptance_pipeline.motion.parts import MovingShape, shapes_beneath
 from acceptance_pipeline.motion.proof.chains import has_converted_keys
 from acceptance_pipeline.motion.proof.search import PRECISION
 from acceptance_pipeline.motion.setting import Setting
+from acceptance_pipeline.scene.meshes import unsupported
+from acceptance_pipeline.scene.reach import widths_of
+from acceptance_pipeline.scene.transforms import varies
 
 MOST_PARTS = 200_000
 _COARSEST_M = 0.001
@@ -97,7 +100,9 @@ def _answer(
     rule = replace(rule, margin_m=rule.margin_m + 2 * conversion_error_m(setting, pairing.shapes))
     clearance = Clearance(np.inf, pairs=0)
     if pairing.shapes:
-        pairs = shortlist(setting, pairing, rule.minimum_m + rule.margin_m)
+        near_m = rule.minimum_m + rule.margin_m
+        pairs, near_strands = _without_strands(shortlist(setting, pairing, near_m), near_m)
+        refusals |= near_strands
         approximation_m: float | None = given_m or _first_approximation_m(pairing.shapes, rule)
         for _ in range(1 if given_m else _REFINEMENTS):
             if approximation_m:
@@ -117,6 +122,9 @@ def _measurable(pairing: Pairing, needs_closed: bool) -> tuple[Pairing, _Refusal
     kept, refusals = [], _Refusals()
     for shape in pairing.shapes:
         path = shape.surface.path
+        if _is_rigid_strands(shape):
+            kept.append(True)
+            continue
         try:
             shape.local.mesh(shape.first_code or 0.0, np.inf)
         except MissingEvidenceError as refusal:
@@ -128,6 +136,29 @@ def _measurable(pairing: Pairing, needs_closed: bool) -> tuple[Pairing, _Refusal
             reason = f"{path} is not a closed, consistently wound mesh, so it has no inside."
             refusals[path] = MissingEvidenceError("geometry_open", f"{reason} Supply a closed one.")
     return pairing.only(kept), refusals
+
+
+def _is_rigid_strands(shape: MovingShape) -> bool:
+    """Curves and points have no triangles, but unless they change, one box holds them."""
+    if not shape.local.is_strands or shape.surface.deforms:
+        return False
+    widths = widths_of(shape.local.prim)
+    is_finite = np.isfinite(shape.local.cage(shape.setting.window.start)).all()
+    return bool(is_finite and not (widths and varies(widths)))
+
+
+def _without_strands(pairs: Shortlist, near_m: float) -> tuple[Shortlist, _Refusals]:
+    """Their boxes prove them clear, or else they stand in the way of a pass."""
+    kept, others_m, refusals = [], pairs.others_m, _Refusals()
+    for pair in pairs.candidates:
+        strands = [part.shape.surface for part in (pair.a, pair.b) if part.shape.local.is_strands]
+        if not strands:
+            kept.append(pair)
+        elif pair.gaps_m.min() >= near_m:
+            others_m = min(others_m, float(pair.gaps_m.min()))
+        else:
+            refusals.update({each.path: unsupported(each.prim) for each in strands})
+    return Shortlist(kept, pairs.pairs, others_m), refusals
 
 
 def _keys_outside_range(setting: Setting, shapes: Sequence[MovingShape]) -> tuple[str, ...]:

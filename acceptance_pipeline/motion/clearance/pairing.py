@@ -3,11 +3,9 @@
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from itertools import dropwhile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from acceptance_pipeline.motion.parts import MovingPart, MovingShape
 from acceptance_pipeline.motion.proof.envelope import length
@@ -17,8 +15,7 @@ from acceptance_pipeline.motion.proof.search import Claim, search
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.motion.setting import Setting
 from acceptance_pipeline.scene.geometry import Array, Indices
-
-Mask = NDArray[np.bool_]
+from acceptance_pipeline.scene.proximity import Mask
 
 # The most that a frame may stretch one way more than another, and still count as rigid.
 RIGID_RATIO = 1 + 1e-5
@@ -93,12 +90,7 @@ def _for_each_copy(shapes: Sequence[MovingShape], flags: Sequence[bool]) -> Mask
 
 
 def _matching(shapes: Sequence[MovingShape], glob: str) -> Mask:
-    def matches(shape: MovingShape) -> bool:
-        prims = shape.surface.prim, *(each.instancer.prim for each in shape.surface.instancing)
-        paths = (path for prim in prims for path in prim.GetPath().GetPrefixes())
-        return any(fnmatchcase(str(path), glob) for path in paths)
-
-    return _for_each_copy(shapes, list(map(matches, shapes)))
+    return _for_each_copy(shapes, [shape.surface.answers_to(glob) for shape in shapes])
 
 
 def _motion(part: MovingPart) -> Hashable:
@@ -166,7 +158,8 @@ def move_as_one(setting: Setting, a: MovingPart, b: MovingPart, slip_m: float) -
 
     def bulge_m(spans: Spans) -> Array:
         strays = [part.envelope(spans).stray(spans.ends - spans.starts) for part in (a, b)]
-        return np.maximum(strays[0], strays[1]) * setting.meters
+        widest: Array = np.maximum(strays[0], strays[1])
+        return widest * setting.meters
 
     scatter_m = SMALLEST_STEP_M + a.scatter_m + b.scatter_m
     # Most pairs give themselves away at once.

@@ -8,11 +8,12 @@ import numpy as np
 from acceptance_pipeline.contract.fault import MOST_FAULTS
 from acceptance_pipeline.motion.clearance.gauge import Gauge
 from acceptance_pipeline.motion.clearance.nearness import DISTANCE_M, Nearness
-from acceptance_pipeline.motion.clearance.pairing import Mask, move_as_one
+from acceptance_pipeline.motion.clearance.pairing import move_as_one
 from acceptance_pipeline.motion.clearance.shortlist import NearPair, Shortlist, stretch_of
 from acceptance_pipeline.motion.parts import MovingPart
 from acceptance_pipeline.motion.proof.search import AT_MOST, PRECISION, Claim, SearchResult, search
 from acceptance_pipeline.motion.setting import Setting
+from acceptance_pipeline.scene.proximity import Mask
 
 # Distance queries spent on tightening a figure, in all, once the answer is known.
 _POLISH_PASS = 1_500

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pxr import Gf
 
-from acceptance_pipeline.motion.clearance.pairing import Mask, Pairing
+from acceptance_pipeline.motion.clearance.pairing import Pairing
 from acceptance_pipeline.motion.parts import MovingPart, MovingShape, box_corners
 from acceptance_pipeline.motion.proof.chains import Chain
 from acceptance_pipeline.motion.proof.envelope import length
@@ -17,6 +17,7 @@ from acceptance_pipeline.motion.proof.points import confirmed
 from acceptance_pipeline.motion.proof.timeline import Spans
 from acceptance_pipeline.motion.setting import Setting
 from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.proximity import Mask
 from acceptance_pipeline.scene.transforms import placed, world_matrices
 
 # Beyond those that may be too near, each part keeps a few neighbours, to tighten the figure.

@@ -59,6 +59,7 @@ class _ArrayKeys:
         elements = np.asarray(attribute.GetTypeName().type.pythonClass(1))
         self._roundoff = UNIT_ROUNDOFF.get(elements.dtype.name, FLOAT_ROUNDOFF)
         self._curve_error = CurveError.of(attribute)
+        self._entries = SCALE_ENTRIES if kind == "scale" else TRANSLATION_ENTRIES
 
     def op(self, index: int) -> Op:
         def read(codes: Array) -> Array:
@@ -71,8 +72,7 @@ class _ArrayKeys:
         if self._kind == "orient":
             movement = QuaternionKeys(reader, self.keys, is_element=True)
         else:
-            entries = SCALE_ENTRIES if self._kind == "scale" else TRANSLATION_ENTRIES
-            movement = Entries(LinearChannel(reader, self.keys), entries)
+            movement = Entries(LinearChannel(reader, self.keys), self._entries)
         pieces = movement.pieces
         first = read(np.array([self._window.start])) if movement.changes else pieces.first
         # A joint's scale can only be a half, so its steps are excused as a float's are.
@@ -95,9 +95,7 @@ class _ArrayKeys:
         if self._kind == "orient":
             matrix[:3, :3] = Gf.Matrix3d(Gf.Quatd(value[3], *value[:3]))
         else:
-            matrix.flat[[*(SCALE_ENTRIES if self._kind == "scale" else TRANSLATION_ENTRIES)]] = (
-                value
-            )
+            matrix.flat[list(self._entries)] = value
         return Fixed(matrix)
 
 

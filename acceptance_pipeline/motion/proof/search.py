@@ -195,6 +195,5 @@ class _Search:
         highest = np.argmax(reached)
         if reached[highest] > self.worst:
             self.worst, self.at = float(reached[highest]), float(estimate.at[highest])
-        return np.where(
-            np.isnan(estimate.bound), np.inf, estimate.bound
-        ), at_jump | estimate.settled
+        bounds = np.where(np.isnan(estimate.bound), np.inf, estimate.bound)
+        return bounds, at_jump | estimate.settled

@@ -94,7 +94,7 @@ class TurningFrame:
 
     def _least_stretch(self, codes: Array) -> Array:
         linear = np.nan_to_num(self._linear(codes), posinf=0, neginf=0)
-        least: Array = np.linalg.svd(linear, compute_uv=False)[:, 2]
+        least: Array = np.linalg.svd(linear, compute_uv=False)[:, 2].astype(float)
         return least
 
     def _rows(self, starts: Array, ends: Array) -> list[Envelope]:
@@ -104,7 +104,5 @@ class TurningFrame:
     def _turns_little(self, spans: Spans) -> np.ndarray:
         """A change of under half its least singular value turns a matrix by under 40°."""
         radii = [row.radius for row in self._rows(spans.starts, spans.ends)]
-        small: np.ndarray = (
-            2 * length(np.column_stack(radii)) < self._least_stretch(spans.starts) / 2
-        )
-        return small
+        change = 2 * length(np.column_stack(radii))
+        return change < self._least_stretch(spans.starts) / 2
