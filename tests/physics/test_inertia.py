@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from acceptance_pipeline.fixtures.rigid_parts import body, box, joint, prim, shape, stage, vector
-from acceptance_pipeline.physics.inspection.distribution import impossible_mass, step_to_hull
+from acceptance_pipeline.physics.inspection.distribution import impossible_masses, step_to_hull
 from tests.physics.scenes import CUBE, CUBE_INERTIA, LINK, observed
 from tests.robots import inertial, link, mjcf, urdf
 from tests.robots import shape as urdf_shape
@@ -75,8 +75,8 @@ def test_ballast_with_no_shape_is_judged_with_what_it_is_welded_to(
     weld = joint("Fixed", "Weld", (LINK, "/World/Ballast"), anchors=((0, 0, -depth_m), (0, 0, 0)))
     scene = stage(body("Link", CUBE, mass=1), ballast, weld)
     assert run_check(scene, INERTIA).status == status
-    problem = impossible_mass(world_of(scene), [LINK, "/World/Ballast"])
-    assert (problem is None) == (status == "PASS")
+    flaws = list(impossible_masses(world_of(scene), [LINK, "/World/Ballast"]))
+    assert bool(flaws) == (status == "FAIL")
 
 
 @pytest.mark.parametrize(

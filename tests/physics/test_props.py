@@ -144,7 +144,8 @@ def test_a_prop_that_tips_over_fails(simulated):
 def test_an_impossible_mass_does_not_keep_a_prop_up(simulated, line):
     scene = edited(props.lamp(reach_m=0.35), "float physics:mass", f"{line}\nfloat physics:mass")
     record = simulated(scene, "rests", **RESTS)
-    assert (record.status, record.evidence.code) == ("UNKNOWN", "mass_invalid")
+    assert (record.status, record.evidence.code) == ("FAIL", "mass_invalid")
+    assert record.evidence.faults[0].authored.property.endswith(line.split()[1])
 
 
 @pytest.mark.parametrize(
@@ -186,6 +187,12 @@ def test_a_hidden_support_does_not_pass(simulated):
     scene = with_prim(props.lamp(reach_m=0.35), post)
     record = simulated(scene, "rests", **{**RESTS, "environment": environment})
     assert (record.status, record.evidence.code) == ("UNKNOWN", "body_supported")
+
+
+def test_a_prop_that_lands_on_its_own_ground_is_told_so(simulated):
+    ground = box("Ground", (2, 2, 0.1), at=(0, 0, -0.05), surface="/Lamp/Steel")
+    record = simulated(with_prim(props.lamp(reach_m=0.1), ground), "rests", **RESTS)
+    assert (record.status, record.evidence.faults[0].fix) == ("FAIL", "Remove /Lamp/Ground.")
 
 
 def test_a_prop_tied_to_the_world_does_not_pass(simulated):

@@ -17,7 +17,8 @@ from acceptance_pipeline.physics.checks.supports import SUPPORTED, lightened_bod
 from acceptance_pipeline.physics.distances import largest, stated
 from acceptance_pipeline.physics.engine.plan import Watch
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
-from acceptance_pipeline.physics.inspection.distribution import impossible_mass
+from acceptance_pipeline.physics.inspection.distribution import impossible_masses
+from acceptance_pipeline.physics.inspection.flaws import outcome_of
 from acceptance_pipeline.physics.parameters import Rests
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.settings import Environment
@@ -81,26 +82,44 @@ def rests(context: CheckContext, parameters: Rests) -> Outcome:
 
     claim = f"{body} rests on the floor in the last {quantity(parameters.window_s, 's')}"
     outcome = judge_runs(context, runs, read, claim, explain)
+    must_stay_upright = parameters.max_tilt_deg is not None
+    flaws = list(impossible_masses(need.rig.world, assembly)) if must_stay_upright else []
+    if outcome.status is Status.FAIL:
+        return _with_causes(outcome, [*_supports(runs, assembly), *(each.fault for each in flaws)])
+    if flaws:
+        return outcome_of(flaws, "", assumptions=outcome.assumptions)
     if outcome.status is Status.PASS and (doubt := _doubt(runs, assembly, parameters)):
         return withheld(outcome, *doubt)
     return outcome
 
 
+def _with_causes(outcome: Outcome, causes: Sequence[Fault]) -> Outcome:
+    """The advice for a drift or a gap would mislead, if one of these lies behind it."""
+    if not causes:
+        return outcome
+    reason = f"{outcome.reason} {causes[0].finding}"
+    return replace(outcome, reason=reason, faults=(*causes, *outcome.faults))
+
+
+def _supports(runs: Sequence[Run], assembly: list[str]) -> list[Fault]:
+    """The delivered colliders that cannot move, and that something touches."""
+    rig, faults = runs[0].plan.rig, []
+    for path in sorted(frozenset().union(*(run.trace.touched for run in runs)) - {FLOOR}):
+        owner = rig.colliders[path].body
+        if rig.mechanism.is_anchored(owner) and owner not in assembly:
+            body = assembly[0]
+            finding = f"The delivered {path} cannot move and is touched, so it may hold {body} up."
+            faults.append(Fault(body, finding, f"Remove {path}.", other=path))
+    return faults
+
+
 def _doubt(runs: Sequence[Run], assembly: list[str], parameters: Rests) -> tuple[str, Fault] | None:
     """A code and a fault, where standing still in the runs shows nothing."""
     rig, body = runs[0].plan.rig, parameters.body
-    for path in sorted(frozenset().union(*(run.trace.touched for run in runs))):
-        owner = rig.colliders[path].body
-        if rig.mechanism.is_anchored(owner) and owner not in assembly and path != FLOOR:
-            finding = f"The delivered {path} cannot move and is touched, so it may hold {body} up."
-            return SUPPORTED, Fault(body, finding, f"Remove {path}.", other=path)
-    if lightened := next(lightened_bodies(rig, assembly), None):
-        return SUPPORTED, lightened
+    if supports := [*_supports(runs, assembly), *lightened_bodies(rig, assembly)]:
+        return SUPPORTED, supports[0]
     if parameters.max_tilt_deg is None or any(map(rig.mechanism.is_anchored, assembly)):
         return None
-    if fault := impossible_mass(rig.world, assembly):
-        finding = f"{fault}, which may be all that keeps it upright."
-        return "mass_invalid", Fault(body, finding, "Correct it, or leave it to be computed.")
     if is_poised(runs[0], assembly, parameters.max_tilt_deg):
         finding = f"{body} is balanced on a point or an edge, and the least touch would tip it."
         return "balance_unstable", Fault(body, finding, "Give its collider a flat base.")

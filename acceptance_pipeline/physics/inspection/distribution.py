@@ -1,10 +1,12 @@
 """Whether a mass could be spread through a shape in the way that is stated."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from acceptance_pipeline.contract.quantities import quantity
+from acceptance_pipeline.physics.inspection.flaws import Flaw, flaw, partly_drawn, where_authored
 from acceptance_pipeline.physics.inspection.solids import collider_mesh, drawn_meshes
 from acceptance_pipeline.physics.inspection.welds import WeldedGroup, group_of, welded_groups
 from acceptance_pipeline.physics.world.mass import MassProperties, combined
@@ -12,6 +14,7 @@ from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.geometry import Array
 
 HULL_SLACK_M = 0.001
+INERTIA_ATTRIBUTES = ("newton:inertia", "physics:diagonalInertia")
 _FACETING_M = 1e-4
 _MOST_GYRATION_DIAGONALS = 3
 
@@ -71,23 +74,37 @@ def against_uniform(group: WeldedGroup) -> AxisRatio | None:
     return AxisRatio(float(ratios[worst]), axes[:, worst] / np.linalg.norm(axes[:, worst]))
 
 
-def impossible_mass(world: World, assembly: list[str]) -> str | None:
+def impossible_masses(world: World, assembly: list[str]) -> Iterator[Flaw]:
     """A centre of mass beneath the floor, or a vast inertia, keeps anything upright.
 
     A part with no shape of its own must lie within that of the whole.
     """
     for group in welded_groups(world, left_out=world.bodies.keys() - assembly):
-        mass = group.mass
-        points_m = geometry_points(group if group.has_geometry else group_of(world, assembly))
-        if not (mass.kg and len(points_m)):
-            continue
-        outside_m = float(np.linalg.norm(step_to_hull(mass.centre_m, points_m)))
-        if outside_m > HULL_SLACK_M:
-            outside = quantity(outside_m, "m", 3)
-            return f"The centerOfMass of {group.name} lies {outside} outside its shape"
-        diagonal_m = float(np.linalg.norm(np.ptp(points_m, axis=0)))
-        gyration_m = float(np.sqrt(np.trace(mass.inertia_kg_m2) / 2 / mass.kg))
-        if gyration_m > _MOST_GYRATION_DIAGONALS * diagonal_m:
-            far = quantity(gyration_m, "m", 3)
-            return f"The diagonalInertia of {group.name} puts its mass {far} out"
-    return None
+        shaped = group if group.has_geometry else group_of(world, assembly)
+        points_m = geometry_points(shaped)
+        if group.mass.kg and len(points_m) and (found := _impossible_mass(group, points_m)):
+            yield partly_drawn(group.path) if shaped.is_partly_drawn else found
+
+
+def _impossible_mass(group: WeldedGroup, points_m: Array) -> Flaw | None:
+    mass = group.mass
+    outside_m = float(np.linalg.norm(step_to_hull(mass.centre_m, points_m)))
+    diagonal_m = float(np.linalg.norm(np.ptp(points_m, axis=0)))
+    gyration_m = float(np.sqrt(np.trace(mass.inertia_kg_m2) / 2 / mass.kg))
+    if outside_m > HULL_SLACK_M:
+        what, names = "centre of mass", ["physics:centerOfMass"]
+        problem = f"lies {quantity(outside_m, 'm', 3)} outside its shape"
+    elif gyration_m > _MOST_GYRATION_DIAGONALS * diagonal_m:
+        what, names = "inertia", list(INERTIA_ATTRIBUTES)
+        far, size = quantity(gyration_m, "m", 3), quantity(diagonal_m, "m", 3)
+        problem = f"puts its mass {far} from its centre, though it is only {size} across"
+    else:
+        return None
+    return flaw(
+        "mass_invalid",
+        group.path,
+        f"The {what} of {group.name} {problem}, so it cannot rest as a real object does.",
+        f"Author the real {what} of {group.path}.",
+        world_m=tuple(mass.centre_m.tolist()),
+        authored=where_authored(group.world, group.path, *names),
+    )

@@ -10,6 +10,7 @@ from acceptance_pipeline.contract.quantities import compared, counted, listed, n
 from acceptance_pipeline.intake.formats.robots.description import UNSTATED_KEY
 from acceptance_pipeline.physics.inspection.distribution import (
     HULL_SLACK_M,
+    INERTIA_ATTRIBUTES,
     AxisRatio,
     against_the_most,
     against_uniform,
@@ -38,7 +39,6 @@ from acceptance_pipeline.physics.world.bodies import Body
 from acceptance_pipeline.physics.world.mass import MassProperties
 from acceptance_pipeline.physics.world.world import World, world_of
 
-_INERTIA_ATTRIBUTES = ("newton:inertia", "physics:diagonalInertia")
 # What converters and authors write for "no mass", on a frame or a fixed base.
 _NEXT_TO_NOTHING = 1e-9
 
@@ -145,7 +145,7 @@ def _ratio_flaws(group: WeldedGroup, found: AxisRatio, measure: Measure) -> Iter
         f"{quantity(moment, 'kg·m²', 3)}, where a uniform solid has "
         f"{quantity(moment / found.ratio, 'kg·m²', 3)}.",
         world_m=tuple(group.mass.centre_m.tolist()),
-        authored=where_authored(group.world, group.path, *_INERTIA_ATTRIBUTES),
+        authored=where_authored(group.world, group.path, *INERTIA_ATTRIBUTES),
     )
 
 
@@ -188,7 +188,7 @@ def _impossible(group: WeldedGroup, found: AxisRatio) -> Flaw:
         f"its mass at its furthest point would give only {most}.",
         f"Author the real inertia of {group.path}, in kg·m² and about its centre of mass.",
         world_m=tuple(group.mass.centre_m.tolist()),
-        authored=where_authored(group.world, group.path, *_INERTIA_ATTRIBUTES),
+        authored=where_authored(group.world, group.path, *INERTIA_ATTRIBUTES),
     )
 
 

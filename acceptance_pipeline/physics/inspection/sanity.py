@@ -145,7 +145,8 @@ def _outside_limits(world: World, joint: Joint) -> Flaw:
         f"{joint.path} starts at {spoken(joint.start)}, "
         f"{spoken(joint.overshoot)} outside its limits.",
         f"Pose {joint.path} within its {name} limit of {spoken(joint.limits[end])}, or correct "
-        "that limit.",
+        "that limit. If its zero is meant to lie outside, the owner can turn joints_within_limits "
+        "off, and give each simulation a pose.",
         observed=(joint.start - joint.limits[end]) * joint.per_si,
         world_m=tuple(joint.frames[0].position_m.tolist()),
         authored=where_authored(world, joint.path, f"physics:{name}Limit"),

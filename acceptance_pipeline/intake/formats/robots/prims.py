@@ -25,7 +25,9 @@ class RobotPrims:
     def __init__(self, stage: Usd.Stage, workspace: Workspace, robot: Description) -> None:
         self.stage, self.workspace, self.robot, self.model = stage, workspace, robot, robot.model
         self._taken: dict[Sdf.Path, set[str]] = defaultdict(set)
-        self.root = self.define(stage.GetPseudoRoot(), "Xform", "robot", robot.name)
+        self.root = self.define(stage.GetPseudoRoot(), "Xform", "robot", "", robot.name)
+        # With no name, or each reason would end by saying how the robot's was spelt.
+        mark_origin(self.root, f'robot "{robot.name}"')
         self._taken[self.root.GetPath()].update(_GROUPS)
         self.scene = self.define(stage.GetPseudoRoot(), "PhysicsScene", "option", "physics")
         self.links = [self.root]
