@@ -1,6 +1,7 @@
 """Soft limits and contacts must not give way to a pass."""
 
 import math
+from itertools import product
 
 import pytest
 
@@ -9,6 +10,7 @@ from acceptance_pipeline.fixtures.rigid_parts import (
     box,
     gravity,
     joint,
+    keys,
     material,
     shape,
     stage,
@@ -90,15 +92,30 @@ def shot_at(guard, speed_m_s):
     return stage(material("Surface", 0), guard, body("Link", ball, thrown, mass=0.05))
 
 
-@pytest.mark.parametrize("speed_m_s", [3, 17, 40, 130, 900])
-@pytest.mark.parametrize(("edge_m", "is_hit"), [(0.5, True), (-0.004, True), (-0.015, False)])
-def test_a_thin_guard_is_not_stepped_over(simulated, speed_m_s, edge_m, is_hit):
+SHOTS = [
+    *product([3, 17, 40, 130, 900], [0.5, -0.004, -0.015]),
+    *product([40, 130, 900], [-0.009]),
+]
+
+
+@pytest.mark.parametrize(("speed_m_s", "edge_m"), SHOTS)
+def test_a_thin_guard_is_not_stepped_over(simulated, speed_m_s, edge_m):
+    is_hit = edge_m > -0.01
     guard = box("Guard", (0.002, 1, 1), at=(0.513, edge_m - 0.5, 0), surface=SURFACE)
     duration_s = math.ceil(1000 / speed_m_s + 1) / 1000
     unhindered = {"world_m": [speed_m_s * duration_s, 0, 0], "tolerance_m": 0.05}
     task = {"body": LINK, "duration_s": duration_s, "environment": WEIGHTLESS, **unhindered}
     record = simulated(shot_at(guard, speed_m_s), "final_position", **task)
     assert record.status == ("FAIL" if is_hit else "PASS")
+
+
+def test_an_animated_paddle_does_not_step_over_a_ball(simulated):
+    stroke = keys("double3 xformOp:translate", {0: "(-1.013, 0, 0)", 0.1: "(4, 0, 0)"})
+    blade = box("Blade", (0.002, 1, 1))
+    paddle = body("Paddle", blade, "bool physics:kinematicEnabled = 1", stroke)
+    ball = body("Link", shape("Sphere", "Ball", "double radius = 0.005"), mass=0.01)
+    task = {"body": LINK, "max_m": 0.01, "duration_s": 0.05, "environment": WEIGHTLESS}
+    assert simulated(stage(ball, paddle, duration_s=1), "displacement", **task).status == "FAIL"
 
 
 def test_a_blade_does_not_swing_through_a_wire(simulated):

@@ -11,7 +11,7 @@ STANDS = {"max_m": 0.02, "duration_s": 0.5, "environment": {"ground": {"friction
 # The level arm takes 4.9 N·m.
 WEAK, STRONG = {"maxForce": 2}, {"maxForce": 6}
 MASS = "float physics:mass = 1"
-TREACLE = "9.81\ndouble mjc:option:viscosity = 3000"
+TREACLE = "9.81\ndouble mjc:option:viscosity = 30000"
 
 
 def answer(record):

@@ -52,9 +52,10 @@ def test_open_fingers_drop_the_box_when_it_is_let_go(simulated):
     assert "No finger was touching" in record.reason
 
 
-def test_a_box_on_a_shelf_is_not_gripped(simulated):
+@pytest.mark.parametrize("targets", [[], CLOSE], ids=["open", "too weak"])
+def test_a_box_on_a_shelf_is_not_gripped(simulated, targets):
     scene = with_prim(hand(), box("Shelf", (0.02, 0.02, 0.02), at=(0, 0, -0.03), surface=SURFACE))
-    record = simulated(scene, "grips", **gripping(0.1, targets=[]))
+    record = simulated(scene, "grips", **gripping(3, targets))
     assert (record.status, record.evidence.code) == ("UNKNOWN", "object_supported")
 
 

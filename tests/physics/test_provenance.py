@@ -2,7 +2,7 @@ import pytest
 
 from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.fixtures.rigid_parts import body, box, material, prim, stage
-from tests.physics.scenes import CUBE, HOLDS, edited, entry, hinged
+from tests.physics.scenes import CUBE, HOLDS, edited, entry, hinged, sliding
 
 PROVENANCE = "physics.provenance/parameters"
 FRICTION = "/World/Contact.physics:dynamicFriction"
@@ -90,6 +90,10 @@ IDLE = {
         stage(body("Link", CUBE, "bool physics:rigidBodyEnabled = false", mass=2)),
         "/World/Link.physics:mass",
     ),
+    "beneath MuJoCo's least mass": (
+        edited(sliding(mass=2), "9.81", "9.81\ndouble mjc:compiler:boundMass = 50"),
+        "/World/Link.physics:mass",
+    ),
     "on a disabled joint": (
         hinged("bool physics:jointEnabled = false", limits=(0, 2)),
         "/World/Joint.physics:upperLimit",
@@ -134,3 +138,9 @@ def test_a_value_with_no_effect_fails(run_check, scene, attribute):
 def test_a_value_that_decides_passes(run_check, scene, attribute, value):
     record = run_check(scene, PROVENANCE, parameters=[row(value, attribute=attribute)])
     assert (record.status, record.evidence.vouched) == ("PASS", (attribute,))
+
+
+def test_a_unit_of_mass_that_is_not_the_kilogram_is_said(run_check):
+    scene = edited(weighed(mass=2), "kilogramsPerUnit = 1", "kilogramsPerUnit = 0.001")
+    record = run_check(scene, PROVENANCE, parameters=[row(2, attribute="/World/Link.physics:mass")])
+    assert "0.001 kg" in record.evidence.assumptions[0].text

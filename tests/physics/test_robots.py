@@ -77,6 +77,7 @@ def test_the_furthest_point_is_that_of_a_dense_scan(seed):
     ("scene", "words"),
     [
         (hinged(), "holding it takes 4.91 N·m, and it has no drive"),
+        (hinged(kind="Spherical"), "it is a ball joint with no drive"),
         (hinged(drive={"stiffness": 0.1, "maxForce": 30}), "only 4.91 N·m of its 30 N·m"),
         (hinged(drive={**STIFF, "maxForce": 2}), "takes 4.91 N·m, and it has 2 N·m"),
     ],
@@ -169,6 +170,18 @@ def test_a_slow_drive_fails_by_its_time_to_settle(simulated):
     assert observed(record) == pytest.approx(math.log(20) / slow_per_s, rel=0.01)
 
 
+@pytest.mark.parametrize("on_the_joint", [False, True])
+def test_a_step_is_not_taken_by_a_starting_velocity(simulated, on_the_joint):
+    """At 1 m/s, this damper alone would bring it to rest at the target."""
+    options = {"drive": {"stiffness": 0.001, "damping": 10}}
+    speed = "float state:linear:physics:velocity = 1"
+    scene = sliding(speed, schemas=["PhysicsJointStateAPI:linear"], **options)
+    if not on_the_joint:
+        thrown = "vector3f physics:velocity = (1, 0, 0)\nfloat physics:mass"
+        scene = edited(sliding(**options), "float physics:mass", thrown)
+    assert simulated(scene, "step_response", **STEP).evidence.code == "not_settled"
+
+
 def test_a_step_that_the_motor_cannot_lift_is_saturated(simulated):
     scene = sliding(axis="Z", drive={"stiffness": 4000, "damping": 100, "maxForce": 5})
     assert simulated(scene, "step_response", **STEP).evidence.faults[0].cause == "effort_saturated"
@@ -179,6 +192,7 @@ def test_a_step_that_the_motor_cannot_lift_is_saturated(simulated):
     [
         (sliding("float urdf:limit:effort = 9"), "joint_undriven"),
         (sliding(drive=STIFF, limits=(0, 0.05)), "joint_outside_limits"),
+        (sliding(drive={"stiffness": 400, "damping": 1}, limits=(-1, 0.1)), "joint_outside_limits"),
         (hinged(drive=STIFF), "joint_of_another_kind"),
     ],
 )

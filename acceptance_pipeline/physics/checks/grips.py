@@ -20,6 +20,8 @@ from acceptance_pipeline.physics.world.contact_surfaces import ContactSurface
 from acceptance_pipeline.scene.pose import Pose
 
 OBJECT = "object"
+# The share of the box's weight that something other than the gripper may bear.
+_MOST_BORNE = 0.1
 
 
 def grips(context: CheckContext, parameters: Grips) -> Outcome:
@@ -67,15 +69,26 @@ def grips(context: CheckContext, parameters: Grips) -> Outcome:
     outcome = replace(
         outcome, prims=tuple(bare.moving_bodies), assumptions=(held, *outcome.assumptions)
     )
-    if outcome.status is Status.PASS and not all(
-        _fingers_on_it(run, run.plan.steps) for run in runs
-    ):
-        finding = "The owner's box stays put, but no finger touches it: something else carries it."
-        fault = Fault(
-            gripper, finding, "Make the fingers close on it, or place it clear of supports."
-        )
-        return withheld(outcome, "object_supported", fault)
+    if outcome.status is Status.PASS and (finding := next(filter(None, map(_support, runs)), None)):
+        fix = "Make the fingers close on it, and keep all else from beneath it."
+        return withheld(outcome, "object_supported", Fault(gripper, finding, fix))
     return outcome
+
+
+def _support(run: Run) -> str | None:
+    """Says what carries the box at the end, if the gripper does not."""
+    rig, end = run.plan.rig, run.moment(run.plan.steps)
+    fingers = [rig.colliders[path].body for path in _fingers_on_it(run, run.plan.steps)]
+    if not fingers:
+        return "The owner's box stays put, but no finger touches it: something else carries it."
+    weight_n = rig.world.bodies[OBJECT].mass.kg * rig.gravity_m_s2
+    for path in sorted(end.touching(OBJECT)):
+        owner = rig.colliders[path].body
+        if any(rig.mechanism.assemblies.together(owner, finger) for finger in fingers):
+            continue
+        if -end.contact_force_n([OBJECT], [path]) @ weight_n > _MOST_BORNE * weight_n @ weight_n:
+            return f"The owner's box stays put, but it lies on {path}, which is not the gripper."
+    return None
 
 
 def _fingers_on_it(run: Run, row: int) -> list[str]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.fault import Fault
-from acceptance_pipeline.contract.outcome import Measure, Outcome
+from acceptance_pipeline.contract.outcome import Measure, Outcome, Status
 from acceptance_pipeline.contract.quantities import compared, number, quantity
-from acceptance_pipeline.physics.agreement import RunReading, judge_runs
+from acceptance_pipeline.physics.agreement import RunReading, judge_runs, withheld
 from acceptance_pipeline.physics.checks.causes import GAIN_VALUES, authored_at, stopped_short
 from acceptance_pipeline.physics.checks.joints import in_its_unit
 from acceptance_pipeline.physics.checks.mounting import mounted
@@ -67,7 +67,13 @@ def step_response(context: CheckContext, parameters: StepResponse) -> Outcome:
         f"{number(parameters.max_overshoot * 100)}%, and settles within "
         f"{quantity(parameters.settle_s, 's')}"
     )
-    return judge_runs(context, runs, read, claim, explain)
+    outcome = judge_runs(context, runs, read, claim, explain)
+    furthest = ((step * run.trace.joint_positions[joint.path]).max() / step for run in runs)
+    if outcome.status is Status.PASS and any(map(joint.beyond, furthest)):
+        finding = f"{joint.path} runs into the end of its range, which hides its overshoot."
+        fix = "Widen its limits or raise its damping, or make the contract's step smaller."
+        return withheld(outcome, "joint_outside_limits", Fault(joint.prim, finding, fix))
+    return outcome
 
 
 def _overshoot(run: Run, joint: Joint, errors: Array, parameters: StepResponse) -> RunReading:

@@ -74,7 +74,8 @@ def _not_standing(run: Run) -> Iterator[Fault]:
     weight_n -= sum(world.up @ load.force_n for load in run.plan.settings.loads)
     colliders = {path for path, collider in rig.colliders.items() if collider.body in bodies}
     moments = (run.moment(round(share * run.plan.steps)) for share in _WEIGHED_AT)
-    carried_n = max(moment.contact_force_n(colliders) @ world.up for moment in moments)
+    others = rig.colliders.keys() - colliders
+    carried_n = max(moment.contact_force_n(colliders, others) @ world.up for moment in moments)
     if carried_n >= _LEAST_WEIGHT_CARRIED * weight_n:
         return
     subject = rig.moving_bodies[0]
@@ -104,7 +105,7 @@ def _slipping(run: Run, motors: list[Joint], end: Moment) -> Iterator[Fault]:
         path = joint.path
         if spare & coupled_to(rig.world, rig.mechanism, path):
             continue
-        travel, lately = (end.position(path) - each.position(path) for each in (start, late))
+        travel, lately = end.travel(path, start), end.travel(path, late)
         if lately * efforts[path] < 0 and abs(lately) > _LEAST_LATE_SHARE * abs(travel):
             most = quantity(limits[path], joint.effort_unit, 3)
             yield Fault(

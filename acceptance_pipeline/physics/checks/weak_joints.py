@@ -37,22 +37,28 @@ def joint_faults(
     for reading in moved:
         for path in rig.mechanism.joints_above(reading.measure.subject):
             joint = rig.world.joints[path]
-            if joint.has_one_axis:
-                arm_m = math.dist(start.anchor_m(path), reading.measure.expected_m or ())
-                travel = abs(moment.position(path) - start.position(path))
-                share_m = travel * (arm_m if joint.kind == "revolute" else 1)
-                shares_m[joint] = max(share_m, shares_m.get(joint, 0))
+            arm_m = math.dist(start.anchor_m(path), reading.measure.expected_m or ())
+            share_m = abs(moment.travel(path, start)) * (1 if joint.unit == "m" else arm_m)
+            shares_m[joint] = max(share_m, shares_m.get(joint, 0))
     gave_way = [joint for joint in shares_m if shares_m[joint] > _LEAST_SHARE * limit_m]
     held = _held_by_any_effort(context, run) if gave_way else None
     if held is None:
         return
     steady = held.moment(held.plan.steps)
     for joint in sorted(gave_way, key=lambda each: -shares_m[each]):
-        travel = moment.position(joint.path) - start.position(joint.path)
+        travel = moment.travel(joint.path, start)
         fault = Fault(joint.prim, "", "", at_s=at_s, world_m=moment.anchor_m(joint.path))
         is_held = joint.path in held.plan.rig.orders.boundless
-        if is_held and (found := _why_it_gave_way(rig, joint, travel, steady, fault)):
+        if not joint.has_one_axis:
+            finding = f"{_gives_way(joint, travel)}: it is a ball joint with no drive."
+            fix = f"Give {joint.prim} drives, as a D6 joint or as three hinges."
+            yield replace(fault, finding=finding, fix=fix)
+        elif is_held and (found := _why_it_gave_way(rig, joint, travel, steady, fault)):
             yield found
+
+
+def _gives_way(joint: Joint, travel: float) -> str:
+    return f"{joint.path} gives way by {quantity(abs(travel) * joint.per_si, joint.unit, 3)}"
 
 
 def _thrown_back(rig: PhysicsRig, joint: Joint) -> Fault:
@@ -109,7 +115,7 @@ def _why_it_gave_way(
     has = max(span[1] if effort > 0 else -span[0], 0) if span else 0.0
     need = max(abs(effort) - joint.passive.friction, 0)
     takes, most = compared(need, has, joint.effort_unit)
-    gives = f"{joint.path} gives way by {quantity(abs(travel) * joint.per_si, joint.unit, 3)}"
+    gives = _gives_way(joint, travel)
     fault = replace(
         fault, observed=need, limit=has if math.isfinite(has) else None, unit=joint.effort_unit
     )

@@ -189,7 +189,7 @@ def _start_state(
         if joint.has_one_axis:
             data.joint(joint.path).qpos = plan.rig.start.of(joint)
     data.qvel = _start_velocity(compiled, data, plan, twins, playbacks)
-    for joint in plan.rig.moving_joints:
+    for joint in () if plan.starts_at_rest else plan.rig.moving_joints:
         if joint.state and joint.state[1] and joint.path not in plan.rig.orders.pose:
             data.joint(joint.path).qvel = joint.state[1]
     if plan.is_governed:
@@ -214,7 +214,8 @@ def _start_velocity(
     moving = {
         name: body
         for name, body in bodies.items()
-        if not body.is_kinematic and (body.velocity_m_s.any() or body.spin_rad_s.any())
+        if not (body.is_kinematic or plan.starts_at_rest)
+        and (body.velocity_m_s.any() or body.spin_rad_s.any())
     }
     velocity = np.zeros((1, compiled.nv))
     if not (moving or playbacks):

@@ -53,6 +53,13 @@ class Moment:
     def position(self, joint: str) -> float:
         return float(self._data.joint(joint).qpos[0])
 
+    def travel(self, joint: str, start: "Moment") -> float:
+        """How far it has moved since then, in radians or metres. A ball's is its whole turn."""
+        now, then = (moment._data.joint(joint).qpos for moment in (self, start))
+        if len(now) == 1:
+            return float(now[0] - then[0])
+        return float(2 * np.arccos(min(abs(now @ then), 1)))
+
     def speed(self, joint: str) -> float:
         return float(self._data.joint(joint).qvel[0])
 
@@ -80,13 +87,14 @@ class Moment:
         pairs = ({self._collider(geom) for geom in pair} for pair in self._data.contact.geom)
         return {other for pair in pairs if collider in pair for other in pair} - {collider}
 
-    def contact_force_n(self, colliders: Collection[str]) -> Array:
-        """Of all other colliders on these, in world axes."""
+    def contact_force_n(self, colliders: Collection[str], by: Collection[str]) -> Array:
+        """On the first colliders by the second, in world axes."""
         wrench, total_n = np.zeros(6), np.zeros(3)
         for index, contact in enumerate(self._data.contact):
             mujoco.mj_contactForce(self._model, self._data, index, wrench)
-            first, second = (self._collider(geom) in colliders for geom in contact.geom)
-            total_n += (second - first) * wrench[:3] @ contact.frame.reshape(3, 3)
+            first, second = map(self._collider, contact.geom)
+            sign = (second in colliders and first in by) - (first in colliders and second in by)
+            total_n += sign * wrench[:3] @ contact.frame.reshape(3, 3)
         return total_n
 
     def _collider(self, geom: int) -> str:

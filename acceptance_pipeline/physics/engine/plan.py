@@ -83,6 +83,11 @@ class RunPlan:
         time_constant_s = 2 * self.timestep_s if self.is_refined else 0.002
         return Softness((time_constant_s, 1.0), (0.999, 0.9999, 0.001, 0.5, 2.0))
 
+    @property
+    def starts_at_rest(self) -> bool:
+        """A step is taken by the drive, and not by a velocity that the scene starts with."""
+        return self.command is not None and not self.command.leads
+
     def ignores(self, *names: str) -> bool:
         return any(matches(name, self.settings.ignore_schemas) for name in names)
 

@@ -14,6 +14,8 @@ from acceptance_pipeline.scene.geometry import Array, Indices
 _THROUGH_DEPTH = 0.7
 # Solids that cross so much of each other in one step are not stopped as they should be.
 _MISSED_DEPTH = 0.25
+# Even a graze deflects a fast solid, so far less counts if no step has the two in contact.
+_GRAZING_DEPTH = 0.02
 _SAFE_TRAVEL = 0.5
 _WELL_RESOLVED_TRAVEL = 0.1
 _MOST_LOOKS_IN_A_STEP = 2000
@@ -86,13 +88,16 @@ class PassageFinder:
         }
         change = np.zeros(model.nv)
         mujoco.mj_differentiatePos(model, change, 1, first, last)
+        met = {frozenset(pair) for at in (first, last) for pair in self._contacts(at)[0].tolist()}
         for look in range(1, looks + 1):
             between = first.copy()
             mujoco.mj_integratePos(model, between, change, look / looks)
             touching, depths_m, _ = self._contacts(between)
-            for pair in touching[depths_m > _MISSED_DEPTH * self._halves_m[touching].sum(axis=1)]:
-                if travel_m := travel_of.get(frozenset(pair.tolist())):
-                    return self._passage(pair, after[0], travel_m)
+            depths = depths_m / self._halves_m[touching].sum(axis=1)
+            for pair, depth in zip(touching, depths, strict=True):
+                key = frozenset(pair.tolist())
+                if key in travel_of and depth > (_MISSED_DEPTH if key in met else _GRAZING_DEPTH):
+                    return self._passage(pair, after[0], travel_of[key])
         return None
 
     def _quick_neighbours(self, first: Array, last: Array) -> tuple[Indices, Array]:

@@ -1,16 +1,24 @@
 """Whether the scene holds the owner's physical parameters."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
-from pxr import Gf, Sdf, Usd
+from pxr import Gf, Sdf, Usd, UsdPhysics
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import DefectError
 from acceptance_pipeline.contract.fault import Fault, first_faults
-from acceptance_pipeline.contract.outcome import Outcome, Status, passed, unknown, worst_first
+from acceptance_pipeline.contract.outcome import (
+    Assumption,
+    Outcome,
+    Status,
+    passed,
+    unknown,
+    worst_first,
+)
 from acceptance_pipeline.contract.quantities import counted, number
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.physics.inspection.effects import why_idle
@@ -38,8 +46,16 @@ def parameters(context: CheckContext, parameters: Provenance) -> Outcome:
         subjects=len(rows),
         faults=first_faults(fault for each in ranked for fault in each.faults),
         vouched=tuple(covered),
+        assumptions=tuple(_unusual_units(context)),
         observations={"covered": covered, "rows": listed},
     )
+
+
+def _unusual_units(context: CheckContext) -> Iterator[Assumption]:
+    """Rows are in stage units, and few owners think of a mass in anything but kilograms."""
+    unit_kg = UsdPhysics.GetStageKilogramsPerUnit(context.scene.stage)
+    if unit_kg != 1:
+        yield Assumption(f"The rows are read in the stage's unit of mass, {number(unit_kg)} kg.")
 
 
 def _judge_row(context: CheckContext, row: ProvenanceRow, require: str) -> Outcome:

@@ -101,7 +101,11 @@ def _within_bounds(source: ParsedStage, mass: MassProperties) -> MassProperties:
         return mass
     moments, axes = np.linalg.eigh(mass.inertia_kg_m2)
     inertia = axes * np.maximum(moments, least_kg_m2) @ axes.T
-    return replace(mass, kg=max(mass.kg, least_kg), inertia_kg_m2=inertia)
+    if least_kg > mass.kg:
+        bound = f"{source.physics_scenes[0].GetPath()}.mjc:compiler:boundMass"
+        basis = Assumption(f"No body is lighter than {quantity(least_kg, 'kg')}.", bound)
+        mass = replace(mass, kg=least_kg, basis=(basis,))
+    return replace(mass, inertia_kg_m2=inertia)
 
 
 def _stated(
@@ -221,7 +225,10 @@ def _with_stated_distribution(
             local = tensor * source.kilograms * source.meters**2
         else:
             shown = ", ".join(map(number, moments))
-            problem = f"has a {name} of ({shown}), which no solid can have."
+            problem = (
+                f"has a {name} of ({shown}), which no solid can have. Make each of its principal "
+                "moments positive, and no larger than the other two together."
+            )
             notes.refuse("inertia_invalid", str(prim.GetPath()), problem)
     if axes is not None:
         frame = frame @ axes
