@@ -56,7 +56,7 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
     surfaces = drawn_beneath(context, parameters.subject)
     frames = Frames.of(context, surfaces, parameters.interval_s, lens_key_codes(camera))
     worst: dict[Surface, _Sighting] = {}
-    outside: dict[Surface, list[float]] = {surface: [] for surface in surfaces}
+    outside: dict[Surface, dict[float, _Sighting]] = {surface: {} for surface in surfaces}
     outlines, shares = _Outlines(camera), []
     unsure: _Sighting | None = None
     for code in frames.codes:
@@ -64,8 +64,8 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
         seen = [each for surface in surfaces if (each := outlines.sighting(surface, lens, code))]
         shares.append(max((each.share for each in seen), default=np.nan))
         for each in seen:
-            if each.share > ROUNDING:
-                outside[each.surface].append(code)
+            if each.share - each.doubt > ROUNDING:
+                outside[each.surface][code] = each
             if each.most > ROUNDING:
                 unsure = unsure or each
             if each.surface not in worst or each.share > worst[each.surface].share:
@@ -73,12 +73,17 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
     if not worst:
         raise nothing_drawn(parameters.subject, frames.during)
     frames.record(context, "outside the frame", shares, _UNIT)
-    sightings = sorted(worst.values(), key=lambda each: -each.share)
-    lost = [each for each in sightings if each.share - each.doubt > ROUNDING]
+    lost = [sightings for sightings in outside.values() if sightings]
+    exits = [
+        (max((sightings[code] for code in run), key=_share), run)
+        for sightings in lost
+        for run in frames.runs(sightings)
+    ]
+    exits.sort(key=lambda each: -each[0].share)
     faults = first_faults(
-        _fault(context.scene, each, camera, margin, frames, outside[each.surface]) for each in lost
+        _fault(context.scene, furthest, camera, margin, frames, run) for furthest, run in exits
     )
-    deciding = (lost or sightings)[0]
+    deciding = exits[0][0] if exits else max(worst.values(), key=_share)
     name = deciding.surface.copy_name(deciding.copy)
     measure = Measure(deciding.share, 0.0, _UNIT, at_s=frames.at_s(deciding.code), subject=name)
     fields = {"measure": measure, "subjects": len(surfaces), "prims": (deciding.surface.path,)}
@@ -92,11 +97,16 @@ def framing(context: CheckContext, parameters: FramingParameters) -> Outcome:
             "mesh with sampled keys."
         )
         return unknown("within_margin", reason, **fields)
+    line = f"inside the margin of {_percent(margin)}" if margin else "from its edge"
     reason = (
         f"{camera.GetPath()} keeps {parameters.subject} in the picture{frames.during}, at least "
-        f"{_percent(margin - deciding.share)} of the frame from its edge."
+        f"{_percent(0.0 - deciding.share)} of the frame {line}."
     )
     return passed(reason, **fields)
+
+
+def _share(sighting: _Sighting) -> float:
+    return sighting.share
 
 
 class _Outlines:
@@ -187,7 +197,7 @@ def _fault(
     camera: Usd.Prim,
     margin: float,
     frames: Frames,
-    codes: Sequence[float],
+    run: Sequence[float],
 ) -> Fault:
     name, when, edge = seen.surface.copy_name(seen.copy), frames.when(seen.code), EDGES[seen.edge]
     lens, meters = Lens.of(camera, seen.code, margin), _meters(scene)
@@ -214,7 +224,7 @@ def _fault(
         limit=0.0,
         unit=_UNIT,
         at_s=frames.at_s(seen.code),
-        interval_s=frames.span_s(codes, seen.code),
+        interval_s=frames.span_s(run),
         world_m=vector(seen.world * meters) if meters else None,
         direction=vector(lens.inwards(edge)),
         authored=scene.authored(camera.GetAttribute(edge.attribute)),

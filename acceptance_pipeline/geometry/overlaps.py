@@ -1,6 +1,6 @@
 """Which drawn bodies go into each other, how deep and when."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -29,7 +29,7 @@ _Copy = tuple[Surface, int]
 class BodyOverlap:
     """Two bodies over the whole interval. `depth.way_out` is the way for `one` to move.
 
-    `codes` lists the times at which it is past the limit, and `doubt` says why it may be.
+    `past` has its depth at each time that it is past the limit, and `doubt` says why it may be.
     """
 
     one: _Copy
@@ -37,10 +37,16 @@ class BodyOverlap:
     depth: Depth = field(default_factory=Depth)
     code: float = 0.0
     error_m: float = 0.0
-    codes: list[float] = field(default_factory=list)
+    past: dict[float, Depth] = field(default_factory=dict)
     doubt: MissingEvidenceError | None = None
     arrangement: Array | None = None
-    last_m: float = 0.0
+    last: Depth = field(default_factory=Depth)
+
+    def during(self, run: Sequence[float]) -> "BodyOverlap":
+        """The same over some of the times at which it is past the limit."""
+        code = max(run, key=lambda each: self.past[each].found_m)
+        past = {each: self.past[each] for each in run}
+        return replace(self, depth=past[code], code=code, past=past)
 
     @property
     def names(self) -> tuple[str, str]:
@@ -68,7 +74,7 @@ class OverlapSearch:
         near = [self._overlap(*pair) for pair in self._near_pairs(code, is_first)]
         stride = 2 ** (self._work_on_faults // _WORK_ON_FAULTS)
         for overlap in near:
-            if not overlap.codes or self._moments % stride == 0:
+            if not overlap.past or self._moments % stride == 0:
                 self._update(overlap, code)
         self._moments += 1
         if is_first:
@@ -77,9 +83,9 @@ class OverlapSearch:
             ]
         present = dict.fromkeys([*near, *(self._still or ())])
         for overlap in present:
-            if overlap.last_m > self.allowed_m(overlap):
-                overlap.codes.append(code)
-        return max((overlap.last_m for overlap in present), default=0.0)
+            if overlap.last.found_m > self.allowed_m(overlap):
+                overlap.past[code] = overlap.last
+        return max((overlap.last.found_m for overlap in present), default=0.0)
 
     def overlaps(self) -> list[BodyOverlap]:
         """Deepest first. That one is looked at more closely, at its worst moment."""
@@ -94,6 +100,8 @@ class OverlapSearch:
                 )
                 closer = _depth(*self._bodies(overlap, overlap.code), goal)
                 overlap.depth = max(overlap.depth, closer, key=lambda depth: depth.found_m)
+                if overlap.code in overlap.past:
+                    overlap.past[overlap.code] = overlap.depth
         return found
 
     def allowed_m(self, overlap: BodyOverlap) -> float:
@@ -144,7 +152,7 @@ class OverlapSearch:
             if last is not None and np.allclose(arrangement, last, rtol=1e-9, atol=1e-14):
                 return
             overlap.arrangement = arrangement
-        if overlap.codes:
+        if overlap.past:
             deforming = (body for body in (one, other) if body.posed.surface.deforms)
             self._work_on_faults += _WORK_OF_A_PAIR + sum(len(body.points_m) for body in deforming)
         overlap.error_m = max(overlap.error_m, one.posed.error_m + other.posed.error_m)
@@ -152,14 +160,14 @@ class OverlapSearch:
             depth = self._measure(overlap, one, other)
         except MissingEvidenceError as error:
             depth, overlap.doubt = Depth(), error
-        overlap.last_m = depth.found_m
+        overlap.last = depth
         if depth.found_m > overlap.depth.found_m:
             overlap.depth, overlap.code = depth, code
 
     def _measure(self, overlap: BodyOverlap, one: DrawnBody, other: DrawnBody) -> Depth:
         """First, whether the true surfaces are within the limit. If not, whether they pass it."""
         known_m, depth = overlap.depth.found_m, Depth()
-        if not (overlap.doubt or overlap.codes):
+        if not (overlap.doubt or overlap.past):
             sure_m = self._limit_m - max(overlap.error_m - CURVED_M, 0)
             depth = _depth(one, other, DepthGoal(max(sure_m, TOUCH_M), known_m))
             if depth.found_m > self.allowed_m(overlap):

@@ -4,7 +4,7 @@ from acceptance_pipeline.contract.declaration import Aspect, Check, Pack, Stage
 from acceptance_pipeline.geometry import parameters
 
 _EVERY_FRAME = "At every frame and key, and at three times between each two"
-_BETWEEN = "It does not show what happens between those times."
+_BETWEEN = "It does not show what happens between the times sampled, which are four to a frame."
 
 _SIZE = Check(
     "size",

@@ -49,7 +49,9 @@ def penetration(context: CheckContext, parameters: PenetrationParameters) -> Out
     if worst is None or not worst.depth.found_m:
         reason = f"Nothing goes into anything else{frames.during}."
         return passed(reason, measure=Measure(0.0, limit_m, "m"), subjects=len(surfaces))
-    fault = _fault(context, worst, limit_m, frames)
+    dips = [dip for each in deep[:MOST_FAULTS] for dip in _dips(each, frames)]
+    dips.sort(key=lambda dip: -dip.depth.found_m)
+    fault = _fault(context, dips[0] if dips else worst, limit_m, frames)
     measure = Measure(worst.depth.found_m, limit_m, "m", at_s=fault.at_s, subject=fault.subject)
     prims = tuple(
         dict.fromkeys(end[0].path for each in deep or [worst] for end in (each.one, each.other))
@@ -57,9 +59,14 @@ def penetration(context: CheckContext, parameters: PenetrationParameters) -> Out
     fields = {"measure": measure, "subjects": len(surfaces), "prims": prims[:MOST_FAULTS]}
     if not deep:
         return passed(fault.finding, **fields)
-    faults = tuple(_fault(context, overlap, limit_m, frames) for overlap in deep[:MOST_FAULTS])
+    faults = first_faults(_fault(context, dip, limit_m, frames) for dip in dips)
     more = f" That is the deepest of {counted(len(deep), 'pair')}." if deep[1:] else ""
     return failed("penetrates", fault.finding + more, faults=faults, **fields)
+
+
+def _dips(overlap: BodyOverlap, frames: Frames) -> list[BodyOverlap]:
+    """One for each stretch of time. A closer look may pass the limit where the first did not."""
+    return list(map(overlap.during, frames.runs(overlap.past))) or [overlap]
 
 
 def _pairs(
@@ -102,7 +109,7 @@ def _fault(context: CheckContext, overlap: BodyOverlap, limit_m: float, frames: 
         limit=limit_m,
         unit="m",
         at_s=frames.at_s(overlap.code) if is_timed else None,
-        interval_s=frames.span_s(overlap.codes, overlap.code) if is_timed else None,
+        interval_s=frames.span_s(list(overlap.past)) if is_timed else None,
         world_m=vector(depth.world_m),
         direction=vector(way_out),
         authored=placing(context.scene, surface),

@@ -1,7 +1,8 @@
 """What the geometry checks look at: the surfaces beneath a prim, and their clock."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -118,17 +119,15 @@ class Frames:
             return ""
         return f" at {quantity(at_s, 's', 3)} (frame {self.clock.frame(code)})"
 
-    def span_s(self, codes: Sequence[float], worst: float) -> tuple[float, float] | None:
-        """The unbroken run of these times that holds the worst one."""
-        if len(self.codes) == 1:
+    def runs(self, some_codes: Collection[float]) -> list[list[float]]:
+        """Some of these times, in unbroken runs."""
+        groups = groupby(self.codes, key=lambda code: code in some_codes)
+        return [list(run) for is_listed, run in groups if is_listed]
+
+    def span_s(self, run: Sequence[float]) -> tuple[float, float] | None:
+        if len(self.codes) == 1 or not run:
             return None
-        is_listed, first = np.isin(self.codes, codes), self.codes.index(worst)
-        last = first
-        while first and is_listed[first - 1]:
-            first -= 1
-        while last + 1 < len(self.codes) and is_listed[last + 1]:
-            last += 1
-        return self.clock.elapsed_s(self.codes[first]), self.clock.elapsed_s(self.codes[last])
+        return self.clock.elapsed_s(run[0]), self.clock.elapsed_s(run[-1])
 
     def record(self, context: CheckContext, name: str, values: ArrayLike, unit: str) -> None:
         """A curve with a value at each time. Those that are NaN are left out."""

@@ -29,9 +29,9 @@ def test_each_slide_names_its_foot_and_its_frames(faults):
 
 
 def test_a_sunken_foot_is_told_to_rise(faults):
-    ((name, (fault,)),) = faults("sinks").items()
+    ((name, (fault, again)),) = faults("sinks").items()
     assert name == "on-the-floor"
     assert (fault.subject, fault.other) == ("/World/Walker/Body", "/World/Floor")
     assert fault.observed == pytest.approx(0.04, abs=1e-5)
-    assert fault.frame in (6, 30)
+    assert {fault.frame, again.frame} == {6, 30}
     assert fault.direction == pytest.approx((0, 0, 1))

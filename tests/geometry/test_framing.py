@@ -82,3 +82,9 @@ def test_a_cable_has_a_width(shot, framing, end, width, status):
     cable.CreatePointsAttr([(0, 0, 0), (end, 0, 0), (end, 1, 0)])
     cable.CreateWidthsAttr([width] * 3)
     assert framing(shot[0]).status is status
+
+
+def test_each_exit_is_a_fault(shot, framing):
+    stage, _, hero = shot
+    move(hero, {0: (0, 0, 0), 2: (4, 0, 0), 4: (0, 0, 0), 6: (-5, 0, 0), 8: (0, 0, 0)})
+    assert [fault.frame for fault in framing(stage).evidence.faults] == [6, 2]

@@ -155,3 +155,13 @@ def test_points_reach_as_far_as_their_width(between, width, status):
     beads.CreatePointsAttr([(1.2, 0.5, 0.5)])
     beads.CreateWidthsAttr([width])
     assert between(stage).status is status
+
+
+def test_each_dip_is_a_fault(between):
+    stage = new_stage(8)
+    box(stage, "/W/B", (-5, -5, -1), (5, 5, 0))
+    heights = {0: 0, 1: -0.04, 2: 0, 5: 0, 6: -0.02, 7: 0}
+    move(box(stage, "/W/A"), {frame: (0, 0, height) for frame, height in heights.items()})
+    faults = between(stage, 0.006).evidence.faults
+    assert [(fault.frame, round(fault.observed, 4)) for fault in faults] == [(1, 0.04), (6, 0.02)]
+    assert faults[1].interval_s == pytest.approx((5.5 / 24, 6.5 / 24))

@@ -179,9 +179,13 @@ def conversion_error_m(setting: Setting, shapes: Sequence[MovingShape]) -> float
 
 
 def _first_approximation_m(shapes: Sequence[MovingShape], rule: DistanceRule) -> float:
-    """A curved shape that deforms is cut anew for every query, so it starts coarser."""
-    is_costly = any(is_curved(shape) and shape.deformation for shape in shapes)
-    return min(_COARSEST_M * (_FINER if is_costly else 1), rule.minimum_m / 8)
+    """A curved shape that deforms is cut anew for every query, so it starts coarser.
+
+    Either way, the refinements reach an eighth of the minimum.
+    """
+    if any(is_curved(shape) and shape.deformation for shape in shapes):
+        return min(_COARSEST_M * _FINER, rule.minimum_m / 8 * _FINER ** (_REFINEMENTS - 1))
+    return min(_COARSEST_M, rule.minimum_m / 8)
 
 
 def _finer_approximation_m(clearance: Clearance, approximation_m: float) -> float | None:
