@@ -108,3 +108,12 @@ def test_a_walk_is_drafted_whole_and_a_contract_on_its_floor_has_holes(tmp_path)
     found = audit(tmp_path / "walks", saved(tmp_path, {"checks": [floor]}))
     assert holes(found) >= {"foot_slides", "mesh_frozen"}
     assert any("foot_slides" in each.closes for each in found.suggestions)
+
+
+def test_a_floor_beneath_the_same_skel_root_is_no_part_of_the_character(deliver, tmp_path):
+    def as_gltf_lays_it_out(variant):
+        text = character.character_scene(variant).replace('SkelRoot "Walker"', 'Xform "Walker"')
+        return deliver(text.replace('Xform "World"', 'SkelRoot "World"'))
+
+    contract = contract_of(draft(as_gltf_lays_it_out("walks")), tmp_path)
+    assert "walker.planted" in failing(as_gltf_lays_it_out("slides"), contract)

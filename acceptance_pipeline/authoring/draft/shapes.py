@@ -38,7 +38,7 @@ def shape_clauses(summary: SceneSummary, specimen: Specimen) -> Iterator[Clause]
 def _contacts(summary: SceneSummary, specimen: Specimen) -> Iterator[Clause]:
     pairs = summary.neighbours()
     for mover, other in pairs[:_MOST_PAIRS]:
-        if mover.foot and other is summary.ground_of(mover):
+        if mover.root_bone and other is summary.ground_of(mover):
             comment = f"What {mover.path} sets on {other.path} does not slide."
             yield Clause(comment, proposals.planted(mover, other), is_expected=True)
         yield _meeting(mover, other, specimen)

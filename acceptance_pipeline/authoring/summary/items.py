@@ -69,7 +69,9 @@ def _groups(
     """Split where the hierarchy first branches, and further until what moves stands apart."""
     path = prim.GetPath()
     is_leaf = any(_place(each) == path for each in members)
-    is_whole = prim.IsA(UsdSkel.Root) or prim.HasAPI(UsdPhysics.RigidBodyAPI) or _moves(prim)
+    # A glTF file's one SkelRoot holds the floor and the set too.
+    is_character = prim.IsA(UsdSkel.Root) and len({each.changes for each in members}) == 1
+    is_whole = is_character or prim.HasAPI(UsdPhysics.RigidBodyAPI) or _moves(prim)
     by_child = defaultdict(list)
     for member in [] if is_leaf else members:
         by_child[_place(member).GetPrefixes()[path.pathElementCount]].append(member)

@@ -41,8 +41,9 @@ def summary_of(
         for prim in list(dict.fromkeys(first + moving))[:most_parts]:
             carrying = [each for each in wraps if lies_beneath(str(prim.GetPath()), each.path)]
             parts += filter(None, [trace_part(prim, clock, meters, carrying)])
-        for item in items[:most_parts]:
-            if item.root_bone and (bone := find_bone(scene, item.root_bone)):
+        largest = {item.root_bone: item for item in reversed(items[:most_parts])}
+        for path, item in reversed(largest.items()):
+            if path and (bone := find_bone(scene, path)):
                 bone_paths.append(trace_bone(bone, clock, meters, 2 * item.tolerance_m))
     paths = {each.path for group in (parts, items[:_MOST_ITEMS], bone_paths) for each in group}
     return SceneSummary(

@@ -205,6 +205,8 @@ class SceneSummary:
             (mover, other)
             for mover, other in combinations(self.items, 2)
             if mover.changes and mover.gap_m(other) < max(mover.size_m) / 10
+            # A body and its clothes are meant to overlap.
+            if mover.root_bone is None or mover.root_bone != other.root_bone
         ]
         return sorted(pairs, key=lambda pair: pair[0].gap_m(pair[1]))
 
