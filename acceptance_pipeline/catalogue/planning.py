@@ -8,7 +8,7 @@ from acceptance_pipeline.catalogue.expansion import Expanded, expand
 from acceptance_pipeline.catalogue.profile import check_ids, profile
 from acceptance_pipeline.catalogue.registry import BUILT_IN, Catalogue
 from acceptance_pipeline.catalogue.selectors import parameters_of
-from acceptance_pipeline.catalogue.values_table import ValuesTable, fill_columns
+from acceptance_pipeline.catalogue.values_table import ValuesTable, fill_columns, reads_columns
 from acceptance_pipeline.contract.digests import digest_of_bytes
 from acceptance_pipeline.contract.documents import parse_document, read_bytes
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, UsageError
@@ -123,12 +123,22 @@ class Planner:
             requirements=tuple(
                 PlannedRequirement(**each.model_dump()) for each in contract.requirements
             ),
-            warnings=tuple(
-                f"{check.entry.check_id} is marked required, but it only reports."
-                for check in self._checks
-                if check.report_only and check.entry.required
-            ),
+            warnings=self._warnings,
         )
+
+    @cached_property
+    def _warnings(self) -> tuple[str, ...]:
+        warnings = [
+            f"{check.entry.check_id} is marked required, but it only reports."
+            for check in self._checks
+            if check.report_only and check.entry.required
+        ]
+        if self.table and not any(reads_columns(each.entry.parameters) for each in self._checks):
+            warnings.append(
+                f"No check reads a column of {self.contract.table}. "
+                "Write {column: NAME} in place of a parameter's value."
+            )
+        return tuple(warnings)
 
     def _planned(self, expanded: Expanded, name: str) -> PlannedCheck:
         entry = expanded.entry

@@ -48,6 +48,12 @@ def _wants_a_quantity(parameter: str) -> bool:
     return unit_at_end(parameter)[1] is not None
 
 
+def reads_columns(value: Any) -> bool:
+    if isinstance(value, dict):
+        return set(value) == {"column"} or any(map(reads_columns, value.values()))
+    return isinstance(value, list) and any(map(reads_columns, value))
+
+
 def fill_columns(value: Any, table: ValuesTable | None, name: str, parameter: str = "") -> Any:
     """A copy of the parameters with each `{column: …}`, at any depth, replaced by its cell."""
     if isinstance(value, list):

@@ -43,13 +43,14 @@ class Row:
 
 @dataclass(frozen=True)
 class TypedTable:
-    """`headings` gives each column's heading as it was typed."""
+    """`headings` gives each column's heading as it was typed. `title` is all above the header."""
 
     name: str
     headings: Mapping[str, str]
     rows: tuple[Row, ...]
     separator: str
     error_type: ErrorType
+    title: str = ""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -98,6 +99,8 @@ class TypedTable:
             key = name_key(row.cells["name"])
             if not key:
                 raise self.error(row, "the name is empty.")
+            if key == "name" and tuple(map(column_name, row.cells.values())) != self.columns:
+                raise self.error(row, "a second table starts here. Keep one table in the file.")
             if key in rows:
                 raise self.error(row, f"{row.cells['name']!r} repeats row {rows[key].number}.")
             rows[key] = row
@@ -106,7 +109,8 @@ class TypedTable:
     def _factor(self, column: str, wanted: str) -> float:
         heading = self.headings[column]
         try:
-            return factor_between(heading, wanted)
+            # Some tables give their units in a row of their own, beneath the header.
+            return factor_between(heading, wanted, f"{self.title} {self.rows[0].cells[column]}")
         except ValueError as error:
             reason = f"In {self.name}, the column {heading!r:.60} feeds {wanted}, but {error}."
             raise self.error_type("table_unit", reason) from error
@@ -164,7 +168,9 @@ def read_table(
     except csv.Error as error:
         raise error_type("table_invalid", f"{path.name} is not a CSV table: {error}.") from error
     headings = {name: typed for name, typed in zip(header.names, header.cells, strict=True) if name}
-    return TypedTable(path.name, headings, rows, header.reading.separator, error_type)
+    above = islice(header.reading.records(), header.number - 1)
+    title = " ".join(cell for cells in above for cell in cells)
+    return TypedTable(path.name, headings, rows, header.reading.separator, error_type, title)
 
 
 @dataclass(frozen=True)

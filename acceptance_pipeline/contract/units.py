@@ -103,20 +103,30 @@ def unit_at_end(name: str) -> tuple[str, StatedUnit | None]:
 
 
 @lru_cache(maxsize=1024)
-def factor_between(heading: str, wanted_name: str) -> float:
+def factor_between(heading: str, wanted_name: str, nearby: str = "") -> float:
     """What to multiply a column by, for a parameter or a required column whose name has its unit.
 
-    Raises `ValueError`, with a clause that says why, if the heading's unit does not fit.
+    Raises `ValueError`, with a clause that says why, if the heading's unit does not fit. If it
+    has none, another unit must not be named elsewhere in it, or in the `nearby` text.
     """
     wanted = unit_at_end(wanted_name)[1]
     stated = _bracketed_unit(heading, wanted) or _trailing_unit(heading, wanted)
     if stated is None:
+        _require_no_stray_unit(f"{heading} {nearby}", wanted)
         return 1.0
     if wanted is None:
         return _without_a_wanted_unit(heading, stated)
     if stated.measures != wanted.measures:
         raise ValueError(f"is in {stated.name}, which cannot be converted to {wanted.name}")
     return stated.size / wanted.size
+
+
+def _require_no_stray_unit(text: str, wanted: StatedUnit | None) -> None:
+    """Under the title "All sizes in mm", a limit of 1500 must not be taken for metres."""
+    for unit in filter(None, map(_UNITS.get, _words(text))):
+        is_alike = wanted and unit.measures == wanted.measures and unit.size != wanted.size
+        if is_alike and unit.name not in _ALSO_WORDS:
+            raise ValueError(f"may be in {unit.name}: end its heading with its unit, in brackets")
 
 
 def _without_a_wanted_unit(heading: str, stated: StatedUnit) -> float:

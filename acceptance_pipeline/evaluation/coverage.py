@@ -11,6 +11,7 @@ from acceptance_pipeline.contract.plan import Plan, PlannedCheck
 from acceptance_pipeline.contract.quantities import counted, listed
 from acceptance_pipeline.contract.result import Audit, AuditRow, CheckRecord, Coverage
 from acceptance_pipeline.intake.admission import (
+    ARCHIVE_SUFFIXES,
     Admission,
     is_film,
     is_layer,
@@ -107,6 +108,11 @@ def _unread_variants(plan: Plan, admission: Admission) -> list[str]:
     return sentences
 
 
+def _may_hold_work(path: str) -> bool:
+    """An archive within a delivery is not unpacked."""
+    return is_layer(path) or is_model(path) or path.lower().endswith(ARCHIVE_SUFFIXES)
+
+
 def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:
     # Rules look at how things are authored, not at what they do.
     read = {aspect for check in checks if not check.is_rule for aspect in check.reads}
@@ -120,8 +126,7 @@ def _unread(checks: Sequence[Check], admission: Admission) -> list[str]:
             bodies = counted(inventory.rigid_bodies, "rigid body", "rigid bodies")
             sentences.append(f"No check measured how the scene's {bodies} would behave.")
     used = admission.scene_files()
-    layers = [path for path in admission.files if is_layer(path) or is_model(path)]
-    if unused := [path for path in layers if path not in used]:
+    if unused := [path for path in admission.files if _may_hold_work(path) and path not in used]:
         sentences.append(f"No check read {listed(unused)}.")
     if lists := unread_checksum_files(admission.files):
         sentences.append(f"No hash in {listed(lists)} was verified: only a list at the top is.")

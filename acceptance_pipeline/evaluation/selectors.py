@@ -16,6 +16,7 @@ from acceptance_pipeline.catalogue.selectors import (
 )
 from acceptance_pipeline.checking.context import Call
 from acceptance_pipeline.contract.errors import ContractError, MissingEvidenceError
+from acceptance_pipeline.contract.globs import each_glob
 from acceptance_pipeline.contract.limits import Limits
 from acceptance_pipeline.contract.model import Selector
 from acceptance_pipeline.contract.outcome import Outcome, worst_first
@@ -103,9 +104,15 @@ def _up(scene: Scene) -> tuple[int, int, int]:
 def _paths(selector: Selector, scene: Scene) -> list[str]:
     paths = select(scene, selector.select, selector.match, selector.exclude)
     if not paths:
-        selected = select(scene, selector.select)
-        kind = selector.select.replace("_", " ")
-        detail = "none that match and exclude let through" if selected else "none"
-        reason = f"The check is for the scene's {kind}, and it has {detail}."
-        raise MissingEvidenceError("no_match", reason)
+        raise MissingEvidenceError("no_match", _why_no_match(selector, scene))
     return paths
+
+
+def _why_no_match(selector: Selector, scene: Scene) -> str:
+    kind = selector.select.replace("_", " ")
+    if not select(scene, selector.select):
+        return f"The check is for the scene's {kind}, and it has none."
+    globs = " or ".join(each_glob(selector.match)) or "an empty list"
+    excluded = " or ".join(each_glob(selector.exclude))
+    exception = f", other than {excluded}" if excluded else ""
+    return f"The check is for the {kind} that match {globs}{exception}, and the scene has none."
