@@ -6,7 +6,6 @@ Wall times of whole processes, the best of five for `check` and of two for the s
 import hashlib
 import os
 import shutil
-import subprocess
 import sys
 import tracemalloc
 
@@ -16,7 +15,7 @@ from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
 from acceptance_pipeline.store.store import Store
-from benchmarks.ratio import PROGRAM, Ratio, wall_s
+from benchmarks.ratio import PROGRAM, Ratio, run, wall_s
 
 BARE = """
 import sys
@@ -31,12 +30,6 @@ for code in (0, 1, 2):
 def measure(scratch):
     yield check_against_a_bare_script(scratch)
     yield from snapshot_against_a_copy(scratch)
-
-
-def run(*words):
-    # As on a user's machine, where Python keeps its bytecode.
-    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
-    subprocess.run(list(map(str, words)), check=True, capture_output=True, env=environment)
 
 
 def check_against_a_bare_script(scratch):

@@ -5,14 +5,13 @@ Wall times, the best of five of each. Both write the report and its pictures.
 
 import asyncio
 import shutil
-import subprocess
 import time
 
 from mcp import Client, StdioServerParameters
 
 from acceptance_pipeline.fixtures.example import FOLDER
 from acceptance_pipeline.fixtures.panel import panel_scene
-from benchmarks.ratio import PROGRAM, Ratio, wall_s
+from benchmarks.ratio import PROGRAM, Ratio, run, wall_s
 
 
 async def warm_s(scratch):
@@ -31,8 +30,8 @@ async def warm_s(scratch):
 def measure(scratch):
     (scratch / "panel.usda").write_text(panel_scene())
     shutil.copy(FOLDER / "contracts" / "panel.yaml", scratch)
-    words = [PROGRAM, "check", "panel.usda", "--contract", "panel.yaml"]
-    cold = wall_s(lambda: subprocess.run(words, cwd=scratch, check=True, capture_output=True), 5)
+    words = [PROGRAM, "check", scratch / "panel.usda", "--contract", scratch / "panel.yaml"]
+    cold = wall_s(lambda: run(*words), repeats=5)
     warm = asyncio.run(warm_s(scratch))
     name = "a second check through the server / a cold check"
     yield Ratio(name, warm / cold, 0.25, f"{warm:.3f} s against {cold:.2f} s")

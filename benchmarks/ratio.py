@@ -1,5 +1,7 @@
 """What every benchmark shares. A benchmark is a `bench_*.py` module with `measure(scratch)`."""
 
+import os
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -23,6 +25,12 @@ class Ratio:
     @property
     def met(self):
         return self.value >= self.target if self.at_least else self.value <= self.target
+
+
+def run(*words):
+    """A whole program, as on a user's machine, where Python keeps its bytecode."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run(list(map(str, words)), check=True, capture_output=True, env=environment)
 
 
 def _best_s(clock, action, repeats):
