@@ -189,6 +189,14 @@ def test_a_hidden_support_does_not_pass(simulated):
     assert (record.status, record.evidence.code) == ("UNKNOWN", "body_supported")
 
 
+def test_one_cause_gives_one_piece_of_advice(simulated, run_check):
+    record = simulated(props.vase(has_collider=False), "rests", **RESTS)
+    assert ["no collider" in fault.finding for fault in record.evidence.faults] == [True]
+    ranges = {"size_range_m": [0.005, 3], "density_range_kg_m3": [5, 23000]}
+    record = run_check(props.stool(meters_per_unit=1), "physics.model/sanity", **ranges)
+    assert [fault.cause for fault in record.evidence.faults] == ["units"]
+
+
 def test_a_prop_that_lands_on_its_own_ground_is_told_so(simulated):
     ground = box("Ground", (2, 2, 0.1), at=(0, 0, -0.05), surface="/Lamp/Steel")
     record = simulated(with_prim(props.lamp(reach_m=0.1), ground), "rests", **RESTS)

@@ -147,7 +147,8 @@ def holds_its_own_weight(random, faulty):
     world, _ = arm(random, hinge)
     needed = world.boxes[1].body.mass_kg * GRAVITY_M_S2 * _ARM_M / 2
     hinge.max_torque = most_allowed(random, needed, faulty, 0.1 * needed)
-    asked = {"max_m": 0.02, "duration_s": 0.6, "environment": {"servo": True}}
+    # The root link of a URDF is free.
+    asked = {"max_m": 0.02, "duration_s": 0.6, "environment": {"servo": True, "fix_base": True}}
     return Question(world, lambda say: asked)
 
 

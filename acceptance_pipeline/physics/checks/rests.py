@@ -72,7 +72,10 @@ def rests(context: CheckContext, parameters: Rests) -> Outcome:
         details = {name: reading.measure.observed for name, reading in found.items()}
         return replace(deciding, details=details)
 
-    def explain(run: Run, _: RunReading) -> list[Fault]:
+    def explain(run: Run, reading: RunReading) -> list[Fault]:
+        if not any(member in need.rig.world.colliders_of for member in assembly):
+            finding = f"{body} has no collider, so it falls through the floor."
+            return [reading.fault(finding=finding, fix=f"Give {body} a collider.")]
         ranked = sorted(aspects(run).values(), key=lambda reading: -reading.measure.excess)
         return [
             each.fault(observed=each.measure.observed * (-1 if each.code == "sunk" else 1))

@@ -43,19 +43,22 @@ def flaws_of(
         return [surface for surface in surfaces if surface.path not in left_out]
 
     # A wrong unit is the cause of much else, so the size comes before masses and gaps.
+    sizes: list[Flaw] = []
     if parameters.size_range_m:
         owners = [None, *(path for group in groups for path in group.paths)]
         if lossy := [group.path for group in groups if group.is_partly_drawn]:
-            yield partly_drawn(lossy[0])
+            sizes.append(partly_drawn(lossy[0]))
         else:
-            yield from _size(world, owners, drawn(owners), parameters.size_range_m)
+            sizes += _size(world, owners, drawn(owners), parameters.size_range_m)
+    yield from sizes
+    has_wrong_units = any(found.fault.cause is Cause.UNITS for found in sizes)
     limit_m = parameters.max_collider_gap_m
     for group in groups:
         if limit_m is not None:
             yield from _gap(group, drawn(group.paths), limit_m)
         if parameters.mass_range_kg:
             yield from _mass(group, parameters.mass_range_kg)
-        if parameters.density_range_kg_m3:
+        if parameters.density_range_kg_m3 and not has_wrong_units:
             yield from _density(group, drawn(group.paths), parameters.density_range_kg_m3)
     if limit_m is not None:
         yield from _loose_geometry(world, drawn([None]), limit_m)
