@@ -22,6 +22,10 @@ from acceptance_pipeline.lanes.attempts import conclude
 
 EVALUATIONS = dg.DynamicPartitionsDefinition(name="evaluations")
 CODE_VERSION = source_digest()[:16]
+_CHECK_DESCRIPTION = (
+    "Whether a delivery got through this stage. It reads as failed while any delivery does not. "
+    "The tab Partitions says which, and why."
+)
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,9 @@ def _view(context: dg.AssetExecutionContext, home: HomeResource, stage: Stage) -
 def _asset_of(stage: Stage) -> dg.AssetsDefinition:
     shown = PRESENTATIONS[stage]
     # Not blocking: a rejected delivery still needs its verdict.
-    check = dg.AssetCheckSpec(shown.check, asset=stage.value, partitions_def=EVALUATIONS)
+    check = dg.AssetCheckSpec(
+        shown.check, asset=stage.value, partitions_def=EVALUATIONS, description=_CHECK_DESCRIPTION
+    )
     schemas = {
         f"columns/{table.name}" if index else "dagster/column_schema": column_schema(table)
         for index, table in enumerate(tables_of(stage))

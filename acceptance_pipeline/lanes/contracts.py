@@ -4,6 +4,7 @@ import difflib
 import os
 import re
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from acceptance_pipeline.catalogue.planning import Planner
@@ -103,8 +104,16 @@ def _near_miss(home: Home, lane: str) -> Path | None:
     return paths[nearest[0]] if nearest else None
 
 
-def contracts_stamp(home: Home) -> tuple[str, float]:
-    """A signature of all that lies in `contracts`, and when the last of it changed.
+@dataclass(frozen=True)
+class ContractsStamp:
+    """A signature of all that lies in `contracts`, and when the last of it changed."""
+
+    signature: str
+    changed_at_s: float
+
+
+def contracts_stamp(home: Home) -> ContractsStamp:
+    """It covers the whole folder.
 
     Any file there may be one that a contract names. Planning again costs little, and only a plan
     that comes out differently is evaluated. The owner's links are followed.
@@ -116,4 +125,4 @@ def contracts_stamp(home: Home) -> tuple[str, float]:
             with suppress(OSError):  # A contract that names a broken link says so itself.
                 status = path.stat()
                 stamps.append((str(path), status.st_size, status.st_ino, status.st_ctime))
-    return digest_of_data(stamps), max((stamp[-1] for stamp in stamps), default=0.0)
+    return ContractsStamp(digest_of_data(stamps), max((each[-1] for each in stamps), default=0.0))

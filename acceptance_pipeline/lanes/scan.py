@@ -18,6 +18,7 @@ from acceptance_pipeline.intake.listing import DeliveryChangedError, bytes_to_co
 from acceptance_pipeline.intake.survey import printable
 from acceptance_pipeline.lanes import arrivals, contracts
 from acceptance_pipeline.lanes.arrivals import Arrival
+from acceptance_pipeline.lanes.contracts import ContractsStamp
 from acceptance_pipeline.lanes.queue import DeliveryState, Tracked, WorkQueue
 from acceptance_pipeline.lanes.tickets import Ticket
 from acceptance_pipeline.store.atomic import locked
@@ -108,9 +109,10 @@ def _scan(home: Home, budget: ScanBudget, progress: Callable[[str], None]) -> Sc
         else:
             text = f"inbox/{path.name} is no lane, so no contract applies to it."
             scan.note(NoticeKind.WAITS, f"{text} Deliver into inbox/<lane>/.")
+    stamped = contracts.contracts_stamp(home)
     for lane in sorted(lanes):
         try:
-            _LaneScan(home, lane, scan, budget, settled_by_s, progress).run()
+            _LaneScan(home, lane, scan, budget, settled_by_s, stamped, progress).run()
         except OSError as error:
             scan.note(NoticeKind.WAITS, f"The lane {lane} waits: {error}", lane)
     return scan
@@ -123,7 +125,10 @@ class _LaneScan:
     scan: Scan
     budget: ScanBudget
     settled_by_s: float
+    contracts_stamp: ContractsStamp
     progress: Callable[[str], None]
+    contract_file: Path | None = None
+    contract_is_read: bool = False
     planner: Planner | None = None
     # None while the lane's contract cannot be used.
     stamp: str | None = None
@@ -139,7 +144,7 @@ class _LaneScan:
         known = queue.lane(self.lane)
         entries = arrivals.lane_entries(self.home, self.lane)
         try:
-            self._read_contract(in_use=bool(entries.deliveries))
+            self._find_contract(in_use=bool(entries.deliveries))
         except OSError as error:  # The verdicts of changed deliveries must still be withdrawn.
             self._note(NoticeKind.WAITS, f"The lane {self.lane} waits: {error}")
         if entries.ignored:
@@ -159,20 +164,18 @@ class _LaneScan:
     def _note(self, kind: NoticeKind, text: str) -> None:
         self.scan.note(kind, text, self.lane)
 
-    def _read_contract(self, in_use: bool) -> None:
+    def _find_contract(self, in_use: bool) -> None:
         """A lane that was mistyped, and has been emptied, is not spoken of for ever."""
         settings = self.home.settings
-        signature, changed_at_s = contracts.contracts_stamp(self.home)
         try:
-            path = contracts.lane_contract(self.home, self.lane)
+            self.contract_file = contracts.lane_contract(self.home, self.lane)
         except ContractError as error:
             self.withholds_verdicts = not contracts.has_had_contract(self.home, self.lane)
             if in_use:
                 self._note(NoticeKind.WAITS, error.reason)
             return
-        if path:
+        if self.contract_file:
             contracts.remember_contract(self.home, self.lane)
-            self.planner = Evaluator.of_home(self.home).read_contract(path)
         elif in_use:
             self._note(
                 NoticeKind.NO_CONTRACT,
@@ -180,13 +183,24 @@ class _LaneScan:
                 f"Write contracts/{self.lane}.yaml to say what it must meet.",
             )
         # A half-saved contract can be valid, and ask for less.
-        if changed_at_s > self.settled_by_s or contracts.contracts_stamp(self.home)[0] != signature:
+        if self.contracts_stamp.changed_at_s > self.settled_by_s:
             self.scan.settling.append(f"the contract of {self.lane}")
         else:
             # An upgrade may correct a profile that the contract includes.
             release = [checker_version(), source_digest()]
             allowed = [settings.allow_packs, self.limits.model_dump()]
-            self.stamp = digest_of_data([signature, release, allowed])
+            self.stamp = digest_of_data([self.contracts_stamp.signature, release, allowed])
+
+    def _read_contract(self) -> None:
+        """Once, and only when something must be planned, since most looks find nothing new."""
+        if self.contract_is_read:
+            return
+        if self.contract_file:
+            self.planner = Evaluator.of_home(self.home).read_contract(self.contract_file)
+        if contracts.contracts_stamp(self.home) != self.contracts_stamp:
+            self.stamp = None
+            self.scan.settling.append(f"the contract of {self.lane}")
+        self.contract_is_read = True
 
     def _look(self, ledger: Ledger, tracked: Tracked, paths: list[Path] | None) -> Tracked:
         """Whatever goes wrong with one delivery, the others are still looked at."""
@@ -278,6 +292,9 @@ class _LaneScan:
         return reconciled
 
     def _request(self, ledger: Ledger, newest: Received) -> None:
+        self._read_contract()
+        if self.stamp is None:
+            return
         request = contracts.lane_request(self.home, ledger, newest.snapshot, self.planner)
         current = ledger.current_request()
         if current is None or current.evaluation != request.key:

@@ -40,6 +40,9 @@ def test_a_settled_delivery_is_not_read_again(office, monkeypatch):
     office.drop("panel/a", GOOD)
     office.work()
     monkeypatch.delattr("acceptance_pipeline.lanes.scan.snapshot_delivery")
+    with monkeypatch.context() as nor_is_its_contract:
+        nor_is_its_contract.delattr("acceptance_pipeline.lanes.scan.Evaluator")
+        assert office.work() == []
     office.contract("panel", CLOCK_CONTRACT)
     assert office.work() == ["a"]
 

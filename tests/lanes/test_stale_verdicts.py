@@ -11,7 +11,7 @@ from acceptance_pipeline.lanes.lookup import find_revision, history_rows
 from acceptance_pipeline.lanes.queue import WorkQueue
 from acceptance_pipeline.lanes.summary import summary_of
 from acceptance_pipeline.store.verification import damage_in_home
-from tests.examples import BAD, GOOD
+from tests.examples import BAD, CLOCK_CONTRACT, GOOD
 
 
 @pytest.fixture
@@ -71,6 +71,18 @@ def test_a_verdict_is_withdrawn_even_while_the_contracts_cannot_be_read(accepted
     accepted.drop("panel/a", BAD)
     assert accepted.scan().problems == ["The lane panel waits: Permission denied"]
     assert accepted.is_pending("panel/a")
+
+
+def test_a_contract_that_is_being_saved_as_it_is_read_judges_nothing(accepted):
+    def save_the_first_half(_):
+        accepted.contract("panel", CLOCK_CONTRACT)
+
+    accepted.drop("panel/a", BAD)
+    scan = accepted.scan(progress=save_the_first_half)  # which is called as the copy begins
+    assert (scan.due, scan.settling) == ([], ["the contract of panel"])
+    accepted.contract("panel")
+    accepted.work()
+    assert [row.verdict for row in accepted.history("panel/a")] == ["ACCEPT_FOR_USE", "REJECT"]
 
 
 def test_a_folder_that_is_moved_back_after_a_killed_look_is_taken_again(office, monkeypatch):
