@@ -46,20 +46,23 @@ class Tools:
     def checks(self, name: str | None = None) -> Annotated[CallToolResult, replies.CatalogueReply]:
         """The checks and profiles that a contract can use.
 
-        With no `name`, a sentence on each. With a pack, "pack/check" or a profile, its parameters.
+        With no `name`, or a pack's, a sentence on each check. With "pack/check" or a profile, its
+        parameters.
         """
         catalogue = Catalogue(self.allowed_packs)
         if name in profile_names():
             profiles = [each for each in describe_profiles() if each["profile"] == name]
             return tool_result(replies.CatalogueReply(checks=[], profiles=profiles))
-        if name is not None:
-            described = [describe(pack, check) for pack, check in checks_named(catalogue, name)]
-            return tool_result(replies.CatalogueReply(checks=described, profiles=[]))
+        chosen = checks_named(catalogue, name)
+        if len(chosen) == 1:
+            return tool_result(replies.CatalogueReply(checks=[describe(*chosen[0])], profiles=[]))
+        # One pack's schemas can come to 100 kB.
         checks = [
             {"pack": pack.name, "check": check.name, "proves": check.proves}
-            for pack, check in catalogue
+            for pack, check in chosen
         ]
-        uses = [{"profile": each, "for": profile(each).intended_use} for each in profile_names()]
+        names = profile_names() if name is None else []
+        uses = [{"profile": each, "for": profile(each).intended_use} for each in names]
         return tool_result(replies.CatalogueReply(checks=checks, profiles=uses))
 
     def check(

@@ -52,6 +52,7 @@ def test_an_agent_goes_from_a_sample_to_a_repaired_delivery(tmp_path):
         assert contents["scene"]["parts"]["first"][0]["path"] == "/root/Door"
         (size,) = (await call("checks", name="geometry.asset/size")).structured_content["checks"]
         assert "height_m" in size["parameters"]["properties"]
+        assert len((await call("checks", name="physics.simulation")).content[0].text) < 8000
         drafted = (await call("draft", delivery="sample.usda")).structured_content
         (tmp_path / "door.yaml").write_text(drafted["contract"])
 
