@@ -31,7 +31,7 @@ from acceptance_pipeline.fixtures.ramp import ramp
 from acceptance_pipeline.intake.admission import Admission
 from acceptance_pipeline.intake.scene_source import SceneSource
 from acceptance_pipeline.physics.engine.model import build_model
-from acceptance_pipeline.physics.engine.plan import FrictionChoice, RunPlan, Watch
+from acceptance_pipeline.physics.engine.plan import FrictionChoice, RunPlan, Watchlist
 from acceptance_pipeline.physics.engine.rig import rig_of
 from acceptance_pipeline.physics.engine.stepper import run_model
 from acceptance_pipeline.physics.settings import RunSettings
@@ -66,7 +66,7 @@ def _rig(folder):
 
 
 def _model(rig, body, duration_s):
-    watch = Watch(bodies=frozenset([body] if body else []))
+    watch = Watchlist(bodies=frozenset([body] if body else []))
     plan = RunPlan(rig, RunSettings(duration_s=duration_s), 0.001, FrictionChoice(), watch)
     return build_model(plan, Limits().max_friction_pairs)
 

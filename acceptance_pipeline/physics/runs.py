@@ -16,14 +16,14 @@ from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import listed, number
 from acceptance_pipeline.physics.engine.contact_laws import ignores_restitution
 from acceptance_pipeline.physics.engine.model import CompiledModel, build_model
-from acceptance_pipeline.physics.engine.moments import Moment
+from acceptance_pipeline.physics.engine.moments import RunMoment
 from acceptance_pipeline.physics.engine.passives import approximated
 from acceptance_pipeline.physics.engine.plan import (
     FRICTION_CHOICES,
     Command,
     FrictionChoice,
     RunPlan,
-    Watch,
+    Watchlist,
 )
 from acceptance_pipeline.physics.engine.rig import PhysicsRig, rig_of
 from acceptance_pipeline.physics.engine.stepper import Trace, run_model
@@ -51,8 +51,8 @@ class Run:
     def plan(self) -> RunPlan:
         return self.model.plan
 
-    def moment(self, row: int) -> Moment:
-        return Moment(self.model, self.trace, row)
+    def moment(self, row: int) -> RunMoment:
+        return RunMoment(self.model, self.trace, row)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class RunNeed:
 
     rig: PhysicsRig
     settings: RunSettings
-    watch: Watch
+    watch: Watchlist
 
 
 def rig_for(context: CheckContext, settings: RunSettings, *subjects: str) -> PhysicsRig:
@@ -84,7 +84,7 @@ def rig_for(context: CheckContext, settings: RunSettings, *subjects: str) -> Phy
 def shared_runs(context: CheckContext, need: RunNeed) -> tuple[Run, ...]:
     """The first check with these settings runs them, watching what all of the others need."""
     alike = (other.watch for other in context.needs(RunNeed) if other.settings == need.settings)
-    watch = reduce(Watch.__or__, alike, need.watch)
+    watch = reduce(Watchlist.__or__, alike, need.watch)
     key = (Run, need.settings, watch)
     return context.shared(key, lambda: simulate(context, need.rig, need.settings, watch))
 
@@ -92,7 +92,7 @@ def shared_runs(context: CheckContext, need: RunNeed) -> tuple[Run, ...]:
 def commanded_runs(
     context: CheckContext, rig: PhysicsRig, settings: RunSettings, command: Command
 ) -> tuple[Run, ...]:
-    watch, key = Watch(joints=frozenset([command.joint])), (Command, settings, repr(command))
+    watch, key = Watchlist(joints=frozenset([command.joint])), (Command, settings, repr(command))
     return context.shared(key, lambda: simulate(context, rig, settings, watch, command))
 
 
@@ -100,7 +100,7 @@ def simulate(
     context: CheckContext,
     rig: PhysicsRig,
     settings: RunSettings,
-    watch: Watch,
+    watch: Watchlist,
     command: Command | None = None,
 ) -> tuple[Run, ...]:
     """If a constraint gives way, all is run again with shorter steps and stiffer contacts."""
@@ -135,7 +135,7 @@ def _every_run(
     bouncy = [found for found in colliders.values() if found.surface.restitution]
     bouncy = [] if ignores_restitution(plan) else bouncy
     sensed = frozenset(collider.path for collider in (*doubtful, *bouncy))
-    plan = replace(plan, watch=plan.watch | Watch(colliders=sensed))
+    plan = replace(plan, watch=plan.watch | Watchlist(colliders=sensed))
     done: dict[tuple[FrictionChoice, bool, float], tuple[CompiledModel, Trace]] = {}
     chosen: list[FrictionChoice] = []
     touched = frozenset[str]()

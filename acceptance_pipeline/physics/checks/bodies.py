@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics import parameters as declared
 from acceptance_pipeline.physics.agreement import RunReading, first_excess_s, judge_runs
 from acceptance_pipeline.physics.distances import largest, point, polyline, stated, straying
-from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.settings import steps_in
 from acceptance_pipeline.scene.transforms import rotate
@@ -21,7 +21,7 @@ from acceptance_pipeline.scene.transforms import rotate
 def needs(context: CheckContext, parameters: declared.BodyParameters) -> list[RunNeed]:
     rig = rig_for(context, parameters, parameters.body)
     rig.require_moving_body(parameters.body)
-    return [RunNeed(rig, parameters.settings(), Watch(bodies=frozenset([parameters.body])))]
+    return [RunNeed(rig, parameters.settings(), Watchlist(bodies=frozenset([parameters.body])))]
 
 
 def displacement(context: CheckContext, parameters: declared.Displacement) -> Outcome:

@@ -21,7 +21,7 @@ from acceptance_pipeline.physics.checks.grasps import PAD_SIDE_M, Grasp, grasps_
 from acceptance_pipeline.physics.checks.mounting import require_untied
 from acceptance_pipeline.physics.checks.supports import SUPPORTED, lightened_bodies
 from acceptance_pipeline.physics.distances import largest, point, stated
-from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.engine.rig import PhysicsRig, build_rig
 from acceptance_pipeline.physics.engine.solids import convex_parts
 from acceptance_pipeline.physics.parameters import Graspable
@@ -86,7 +86,7 @@ def _pick_up(context: CheckContext, bare: PhysicsRig, root: str, parameters: Gra
         return _read(run, root, members, parameters)
 
     tried: list[tuple[Grasp, Sequence[Run]]] = []
-    watch = Watch(frozenset([*members, gripper.CARRIAGE]))
+    watch = Watchlist(frozenset([*members, gripper.CARRIAGE]))
     for grasp in _distinct(fitting):
         apparatus = gripper.gripper_for(grasp, world.up, kg, parameters)
         rig = build_rig(

@@ -12,7 +12,7 @@ from acceptance_pipeline.physics.agreement import RunReading, first_excess_s, ju
 from acceptance_pipeline.physics.checks.mounting import mounted
 from acceptance_pipeline.physics.distances import largest, stated
 from acceptance_pipeline.physics.engine.apparatus import Apparatus, box_body
-from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.engine.rig import build_rig
 from acceptance_pipeline.physics.parameters import Grips
 from acceptance_pipeline.physics.runs import Run, simulate
@@ -34,7 +34,7 @@ def grips(context: CheckContext, parameters: Grips) -> Outcome:
     rig = build_rig(
         context, bare.world, parameters.environment, parameters.ignore_schemas, apparatus
     )
-    runs = simulate(context, rig, parameters.settings(), Watch(frozenset([OBJECT])))
+    runs = simulate(context, rig, parameters.settings(), Watchlist(frozenset([OBJECT])))
     gripper = next((joint.prim for joint in rig.moving_joints), next(iter(bare.world.bodies)))
 
     def read(run: Run) -> RunReading:

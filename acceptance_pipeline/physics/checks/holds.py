@@ -15,7 +15,7 @@ from acceptance_pipeline.physics.checks.mounting import require_riding
 from acceptance_pipeline.physics.checks.supports import false_supports
 from acceptance_pipeline.physics.checks.weak_joints import joint_faults
 from acceptance_pipeline.physics.distances import largest, stated
-from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.parameters import HoldsPose
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
@@ -32,7 +32,7 @@ def needs(context: CheckContext, parameters: HoldsPose) -> list[RunNeed]:
         finding = f"Nothing in the scene can move: {body} is {rig.anchorage(body)[0]}."
         fix = "Supply the joints that it should hold, and make its links dynamic."
         raise undecidable("nothing_moves", body, finding, fix)
-    return [RunNeed(rig, parameters.settings(), Watch(frozenset(rig.moving_bodies)))]
+    return [RunNeed(rig, parameters.settings(), Watchlist(frozenset(rig.moving_bodies)))]
 
 
 def holds_pose(context: CheckContext, parameters: HoldsPose) -> Outcome:

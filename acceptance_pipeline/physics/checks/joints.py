@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.quantities import compared, quantity
 from acceptance_pipeline.physics.agreement import RunReading, judge_runs
 from acceptance_pipeline.physics.checks.causes import stopped_short, typed_in_radians
 from acceptance_pipeline.physics.distances import stated
-from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.parameters import JointFinal, JointParameters, Stroke
 from acceptance_pipeline.physics.runs import Run, RunNeed, rig_for, shared_runs
 from acceptance_pipeline.physics.world.joints import Joint
@@ -23,7 +23,7 @@ from acceptance_pipeline.scene.geometry import Array
 def needs(context: CheckContext, parameters: JointParameters) -> list[RunNeed]:
     rig = rig_for(context, parameters, parameters.joint)
     joint = rig.movable_joint(parameters.joint)
-    return [RunNeed(rig, parameters.settings(), Watch(joints=frozenset([joint.path])))]
+    return [RunNeed(rig, parameters.settings(), Watchlist(joints=frozenset([joint.path])))]
 
 
 def joint_final(context: CheckContext, parameters: JointFinal) -> Outcome:

@@ -15,7 +15,7 @@ from acceptance_pipeline.physics.checks.bodies import last_window
 from acceptance_pipeline.physics.checks.mounting import require_riding, require_untied
 from acceptance_pipeline.physics.checks.supports import SUPPORTED, lightened_bodies
 from acceptance_pipeline.physics.distances import largest, stated
-from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.inspection.distribution import impossible_masses
 from acceptance_pipeline.physics.inspection.flaws import outcome_of
@@ -46,7 +46,7 @@ def needs(context: CheckContext, parameters: Rests) -> list[RunNeed]:
     anchored = (
         path for path, found in rig.colliders.items() if rig.mechanism.is_anchored(found.body)
     )
-    watch = Watch(frozenset(assembly), colliders=frozenset(anchored) - {FLOOR})
+    watch = Watchlist(frozenset(assembly), colliders=frozenset(anchored) - {FLOOR})
     return [RunNeed(rig, parameters.settings(), watch)]
 
 

@@ -6,12 +6,14 @@ else that was delivered carries the load.
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from acceptance_pipeline.contract.fault import Cause, Fault
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.physics.checks.causes import EFFORT_VALUES, authored_at
 from acceptance_pipeline.physics.engine.blockers import stray_roots
 from acceptance_pipeline.physics.engine.mechanism import coupled_to
-from acceptance_pipeline.physics.engine.moments import Moment
+from acceptance_pipeline.physics.engine.moments import RunMoment
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.inspection.welds import welded_groups
 from acceptance_pipeline.physics.runs import Run
@@ -70,13 +72,14 @@ def _not_standing(run: Run) -> Iterator[Fault]:
     rig = run.plan.rig
     world, mechanism = rig.world, rig.mechanism
     bodies = {member for body in rig.moving_bodies for member in mechanism.assembly_of(body)}
-    weight_n = -sum(world.bodies[body].mass.kg for body in bodies) * (rig.gravity_m_s2 @ world.up)
-    weight_n -= sum(world.up @ load.force_n for load in run.plan.settings.loads)
+    kg = sum(world.bodies[body].mass.kg for body in bodies)
+    forces_n = [kg * rig.gravity_m_s2, *(load.force_n for load in run.plan.settings.loads)]
+    weight_n = -float(np.sum(forces_n, axis=0) @ world.up)
     colliders = {path for path, collider in rig.colliders.items() if collider.body in bodies}
     moments = (run.moment(round(share * run.plan.steps)) for share in _WEIGHED_AT)
     others = rig.colliders.keys() - colliders
-    carried_n = max(moment.contact_force_n(colliders, others) @ world.up for moment in moments)
-    if carried_n >= _LEAST_WEIGHT_CARRIED * weight_n:
+    carried_n = max(float(each.contact_force_n(colliders, others) @ world.up) for each in moments)
+    if weight_n <= 0 or carried_n >= _LEAST_WEIGHT_CARRIED * weight_n:
         return
     subject = rig.moving_bodies[0]
     finding = f"The floor carries only {number(100 * carried_n / weight_n, 2)}% of the weight"
@@ -94,7 +97,7 @@ def _most(rig: PhysicsRig, joint: Joint, way: float) -> float:
     return max(span[1] if way > 0 else -span[0], 0) + joint.passive.friction if span else 0.0
 
 
-def _slipping(run: Run, motors: list[Joint], end: Moment) -> Iterator[Fault]:
+def _slipping(run: Run, motors: list[Joint], end: RunMoment) -> Iterator[Fault]:
     """Damping, armature or a velocity limit can keep a joint that gives way inside the limit."""
     rig = run.plan.rig
     start, late = run.moment(0), run.moment(run.plan.steps * 3 // 4)
@@ -118,7 +121,7 @@ def _slipping(run: Run, motors: list[Joint], end: Moment) -> Iterator[Fault]:
             )
 
 
-def _propped_up(rig: PhysicsRig, motors: list[Joint], end: Moment) -> Iterator[Fault]:
+def _propped_up(rig: PhysicsRig, motors: list[Joint], end: RunMoment) -> Iterator[Fault]:
     """Only on a mounted mechanism: one that stands on delivered ground is meant to lean on it."""
     mechanism, driven = rig.mechanism, {joint.path for joint in motors}
     for joint in motors:

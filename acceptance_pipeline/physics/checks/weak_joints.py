@@ -11,9 +11,9 @@ from acceptance_pipeline.contract.quantities import compared, quantity
 from acceptance_pipeline.physics.agreement import RunReading
 from acceptance_pipeline.physics.checks.causes import EFFORT_VALUES, GAIN_VALUES, authored_at
 from acceptance_pipeline.physics.engine.mechanism import coupled_to
-from acceptance_pipeline.physics.engine.moments import Moment
+from acceptance_pipeline.physics.engine.moments import RunMoment
 from acceptance_pipeline.physics.engine.orders import range_of
-from acceptance_pipeline.physics.engine.plan import Watch
+from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.runs import Run, simulate
 from acceptance_pipeline.physics.world.joints import Joint
@@ -96,7 +96,7 @@ def _held_by_any_effort(context: CheckContext, run: Run) -> Run | None:
     }
     try:
         runs = simulate(
-            context, replace(rig, orders=orders), settings.model_copy(update=brief), Watch()
+            context, replace(rig, orders=orders), settings.model_copy(update=brief), Watchlist()
         )
     except AcceptanceError:
         return None
@@ -104,7 +104,7 @@ def _held_by_any_effort(context: CheckContext, run: Run) -> Run | None:
 
 
 def _why_it_gave_way(
-    rig: PhysicsRig, joint: Joint, travel: float, steady: Moment, fault: Fault
+    rig: PhysicsRig, joint: Joint, travel: float, steady: RunMoment, fault: Fault
 ) -> Fault | None:
     """None for a joint that could hold, and was only shaken by the fall of another."""
     world, effort, span = (

@@ -39,7 +39,7 @@ def kept_poses(model: CompiledModel, trace: Trace, bodies: Sequence[str]) -> Arr
     return poses[:, ids].transpose(1, 0, 2)
 
 
-class Moment:
+class RunMoment:
     """The forces at the kept row that is nearest to the one asked for."""
 
     def __init__(self, model: CompiledModel, trace: Trace, row: int) -> None:
@@ -53,7 +53,7 @@ class Moment:
     def position(self, joint: str) -> float:
         return float(self._data.joint(joint).qpos[0])
 
-    def travel(self, joint: str, start: "Moment") -> float:
+    def travel(self, joint: str, start: "RunMoment") -> float:
         """How far it has moved since then, in radians or metres. A ball's is its whole turn."""
         now, then = (moment._data.joint(joint).qpos for moment in (self, start))
         if len(now) == 1:

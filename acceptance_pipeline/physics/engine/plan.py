@@ -31,15 +31,15 @@ FRICTION_CHOICES = tuple(
 
 
 @dataclass(frozen=True)
-class Watch:
+class Watchlist:
     """What a trace keeps: poses, joint positions, and whether each collider ever touches."""
 
     bodies: frozenset[str] = frozenset()
     joints: frozenset[str] = frozenset()
     colliders: frozenset[str] = frozenset()
 
-    def __or__(self, other: "Watch") -> "Watch":
-        return Watch(
+    def __or__(self, other: "Watchlist") -> "Watchlist":
+        return Watchlist(
             self.bodies | other.bodies, self.joints | other.joints, self.colliders | other.colliders
         )
 
@@ -71,7 +71,7 @@ class RunPlan:
     settings: RunSettings
     timestep_s: float
     friction: FrictionChoice
-    watch: Watch
+    watch: Watchlist
     command: Command | None = None
     approximates: bool = False
     is_refined: bool = False

@@ -20,9 +20,9 @@ from acceptance_pipeline.physics.inspection.flaws import (
 )
 from acceptance_pipeline.physics.inspection.parameters import Colliders
 from acceptance_pipeline.physics.inspection.solids import (
+    FurthestPoint,
     Solid,
     Solids,
-    Stray,
     collider_mesh,
     drawn_meshes,
     furthest_outside,
@@ -173,7 +173,7 @@ def _uncovered(world: World, piece: _Piece, limit_m: float) -> _Found:
 
 
 def _judged(
-    stray: Stray, limit_m: float, code: str, path: str, where: str, fix: str
+    stray: FurthestPoint, limit_m: float, code: str, path: str, where: str, fix: str
 ) -> Flaw | Measure:
     if stray.is_beyond is None:
         finding = f"{path} stays so near to the limit {where} that it could not be settled."

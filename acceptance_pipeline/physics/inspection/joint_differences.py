@@ -12,7 +12,7 @@ from acceptance_pipeline.physics.inspection.flaws import Flaw, where_authored
 from acceptance_pipeline.physics.inspection.pairing import (
     ROUNDING,
     JointPair,
-    Pairing,
+    SourcePairing,
     difference,
     own_name,
     screw,
@@ -32,7 +32,7 @@ from acceptance_pipeline.scene.pose import angle_rad
 _BEND = {"revolute": 1.0, "prismatic": 0.2}
 
 
-def joint_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Flaw]:
+def joint_differences(pairing: SourcePairing, parameters: MatchesSource) -> Iterator[Flaw]:
     source, scene = pairing.source, pairing.scene
     ends = _Ends(pairing)
     left = [joint for joint in scene.joints.values() if joint.kind != "fixed" or joint.is_excluded]
@@ -61,7 +61,7 @@ def joint_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[F
     yield from _stacks(pairing)
 
 
-def _mounts(pairing: Pairing) -> Iterator[Flaw]:
+def _mounts(pairing: SourcePairing) -> Iterator[Flaw]:
     """Only a base may be held still: one that no joint of the source moves."""
     moved = {joint.body1 for joint in tree_joints(pairing.source) if not joint.is_rigid}
     for joint in tree_joints(pairing.source):
@@ -75,7 +75,7 @@ def _mounts(pairing: Pairing) -> Iterator[Flaw]:
             yield difference(path, finding, f"Leave {path} to its joints.")
 
 
-def _stacks(pairing: Pairing) -> Iterator[Flaw]:
+def _stacks(pairing: SourcePairing) -> Iterator[Flaw]:
     """Joints that share a pair of links give other motions in another order."""
     stacks = defaultdict(list)
     for joint in tree_joints(pairing.source):
@@ -94,7 +94,7 @@ def _stacks(pairing: Pairing) -> Iterator[Flaw]:
 class _Ends:
     """Joints are compared by the scene's welded groups. None is the world, or an empty mount."""
 
-    def __init__(self, pairing: Pairing) -> None:
+    def __init__(self, pairing: SourcePairing) -> None:
         self._links = pairing.links
         self._of_scene: dict[Node, Node] = {}
         self._of_source: dict[Node, Node] = {}
@@ -116,7 +116,7 @@ class _Ends:
 
 
 def _closing(
-    pairing: Pairing, joint: Joint, left: list[Joint], ends: _Ends, tolerance_m: float
+    pairing: SourcePairing, joint: Joint, left: list[Joint], ends: _Ends, tolerance_m: float
 ) -> Joint | None:
     """A joint that closes a loop seldom has a name, so it pairs by its bodies and its place."""
     for other in left if joint.is_excluded else ():
@@ -128,7 +128,7 @@ def _closing(
 
 
 def _of_a_pair(
-    pairing: Pairing, pair: JointPair, ends: _Ends, parameters: MatchesSource
+    pairing: SourcePairing, pair: JointPair, ends: _Ends, parameters: MatchesSource
 ) -> Iterator[Flaw]:
     own, path = pair.scene, pair.scene.path
     if own.kind != pair.source.kind:
@@ -150,11 +150,11 @@ def _of_a_pair(
         yield difference(path, finding, f"Remove the cone limits of {path}.")
 
 
-def _has_unconverted_range(pairing: Pairing, ball: Joint) -> bool:
+def _has_unconverted_range(pairing: SourcePairing, ball: Joint) -> bool:
     return bool(pairing.source.source.prim(ball.prim).HasAttribute("mjc:unconverted:range"))
 
 
-def _carried_points(pairing: Pairing, joint: Joint) -> Array:
+def _carried_points(pairing: SourcePairing, joint: Joint) -> Array:
     """Of the source: the colliders and centres of mass that a joint moves."""
     source, carried = pairing.source, {joint.body1}
     for other in tree_joints(source):
@@ -165,7 +165,7 @@ def _carried_points(pairing: Pairing, joint: Joint) -> Array:
     return np.vstack([*centres_m, *(collider_points(source, path) for path in group.paths)])
 
 
-def _axis(pairing: Pairing, pair: JointPair, parameters: MatchesSource) -> Iterator[Flaw]:
+def _axis(pairing: SourcePairing, pair: JointPair, parameters: MatchesSource) -> Iterator[Flaw]:
     """Both are bent alike, and must carry what hangs on them to the same place."""
     joint, path, motion = pair.source, pair.scene.path, pairing.before[pair.source.path]
     place_m = pair.scene.frames[0].position_m
@@ -201,7 +201,7 @@ def _axis(pairing: Pairing, pair: JointPair, parameters: MatchesSource) -> Itera
     )
 
 
-def _range(pairing: Pairing, pair: JointPair, tolerance: float) -> Iterator[Flaw]:
+def _range(pairing: SourcePairing, pair: JointPair, tolerance: float) -> Iterator[Flaw]:
     joint, path = pair.source, pair.scene.path
     rating = pairing.source.source.prim(joint.prim).GetAttribute("urdf:limit:effort").Get()
     if rating == 0 and not joint.is_limited and pair.scene.limits == (0, 0):
@@ -227,7 +227,7 @@ def _range(pairing: Pairing, pair: JointPair, tolerance: float) -> Iterator[Flaw
         )
 
 
-def _effort(pairing: Pairing, pair: JointPair, parameters: MatchesSource) -> Iterator[Flaw]:
+def _effort(pairing: SourcePairing, pair: JointPair, parameters: MatchesSource) -> Iterator[Flaw]:
     """A URDF that gives no effort, or 0, says nothing of the motor."""
     own, wanted = effort_limit(pairing.scene, pair.scene), effort_limit(pairing.source, pair.source)
     if not wanted and parameters.source.lower().endswith(".urdf"):

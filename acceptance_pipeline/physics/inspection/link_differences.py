@@ -12,7 +12,7 @@ from acceptance_pipeline.physics.inspection.collider_differences import collider
 from acceptance_pipeline.physics.inspection.flaws import Flaw, where_authored
 from acceptance_pipeline.physics.inspection.pairing import (
     ROUNDING,
-    Pairing,
+    SourcePairing,
     difference,
     own_name,
     unpaired,
@@ -28,10 +28,11 @@ from acceptance_pipeline.scene.pose import Pose
 _NO_MASS_KG = 1e-9
 
 
-def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Flaw]:
+def link_differences(pairing: SourcePairing, parameters: MatchesSource) -> Iterator[Flaw]:
     """An importer may merge a link into one that it is welded to, or leave out an empty one."""
     source, scene = pairing.source, pairing.scene
-    merged, welded = defaultdict(list), {}
+    merged = defaultdict(list)
+    welded: dict[str, WeldedGroup] = {}
     parents = {
         joint.body1: joint.body0 for joint in source.joints.values() if not joint.is_excluded
     }
@@ -70,7 +71,7 @@ def link_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Fl
         )
 
 
-def fixture_differences(pairing: Pairing, parameters: MatchesSource) -> Iterator[Flaw]:
+def fixture_differences(pairing: SourcePairing, parameters: MatchesSource) -> Iterator[Flaw]:
     """What the source fixes in its world, such as a robot's column, belongs to no link."""
     if wanted := static_solids(pairing.source):
         root = pairing.scene.source.stage.GetDefaultPrim()
@@ -89,7 +90,7 @@ def static_solids(world: World) -> list[Collider]:
     return [each for each in static if each.shape and each.shape.kind != "plane"]
 
 
-def _absent(pairing: Pairing, path: str) -> Flaw:
+def _absent(pairing: SourcePairing, path: str) -> Flaw:
     name = own_name(pairing.source, path) or path
     finding = f"The source's link {name} is not in the scene, or is there more than once."
     return unpaired("/", finding, f"Convert {name} as one rigid body of that name.")

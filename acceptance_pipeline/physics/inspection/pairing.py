@@ -44,7 +44,7 @@ class JointPair:
 
 
 @dataclass(frozen=True, eq=False)
-class Pairing:
+class SourcePairing:
     """`links` and `joints` go by the source's paths, and `links` gives the scene's.
 
     `before` holds, for each of the source's links and joints, the motion that takes its
@@ -76,7 +76,7 @@ def own_name(world: World, path: str) -> str:
     return "" if name.startswith(UNNAMED_BODY) else name
 
 
-def paired(source: World, scene: World) -> Pairing:
+def paired(source: World, scene: World) -> SourcePairing:
     links = _by_name(source, source.bodies, scene, scene.bodies)
     tree = tree_joints(source)
     moving = [joint for joint in tree if joint.kind != "fixed"]
@@ -95,7 +95,7 @@ def paired(source: World, scene: World) -> Pairing:
         child = welds.get(links.get(own.body1 or "", ""))
         is_reversed = child is not None and welds.get(other.body0 or "") == child
         joints[path] = JointPair(own, other, -1 if is_reversed else 1)
-    return Pairing(source, scene, links, joints, _motions(source, scene, links, joints))
+    return SourcePairing(source, scene, links, joints, _motions(source, scene, links, joints))
 
 
 def tree_joints(source: World) -> list[Joint]:

@@ -121,7 +121,7 @@ class Solids:
 
 
 @dataclass(frozen=True)
-class Stray:
+class FurthestPoint:
     """The point of a surface that was found furthest outside. `is_beyond` is None if unsettled."""
 
     distance_m: float
@@ -131,7 +131,7 @@ class Stray:
 
 def furthest_outside(
     mesh: TriangleMesh, solids: Solids, limit_m: float, covers: Sequence[Solid] = ()
-) -> Stray:
+) -> FurthestPoint:
     """Triangles are halved until none can hold a further point. What `covers` bury is left out."""
     precision_m = precision_for(limit_m)
     allowed_m = float(limit_m + mesh.error + solids.error_m + _LEAST_PRECISION_M)
@@ -141,7 +141,7 @@ def furthest_outside(
         at_corners, _ = solids.distances_m(np.repeat(mesh.points[:, None], 3, axis=1))
         furthest_m, place_m = float(at_corners.max()), mesh.points[at_corners.argmax()]
         if furthest_m > allowed_m and len(patches) > _PATCHES_FOR_THE_MEASURE:
-            return Stray(furthest_m, tuple(place_m.tolist()), True)
+            return FurthestPoint(furthest_m, tuple(place_m.tolist()), True)
     while len(patches):
         work += len(patches)
         at_middle, bounds = solids.distances_m(patches)
@@ -157,8 +157,8 @@ def furthest_outside(
             matters |= bounds > furthest_m + max(precision_m, _PRECISION_SHARE * furthest_m)
         patches = _halved(patches[matters & ~is_gone & (_radii(patches) > precision_m)])
         if work + len(patches) > _MOST_PATCHES + 4 * len(mesh.triangles):
-            return Stray(furthest_m, tuple(place_m.tolist()), is_beyond or None)
-    return Stray(furthest_m, tuple(place_m.tolist()), furthest_m > allowed_m)
+            return FurthestPoint(furthest_m, tuple(place_m.tolist()), is_beyond or None)
+    return FurthestPoint(furthest_m, tuple(place_m.tolist()), furthest_m > allowed_m)
 
 
 def _buried(patches: Array, covers: Sequence[Solid], gap_m: float) -> tuple[Mask, Mask]:

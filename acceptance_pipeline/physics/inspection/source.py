@@ -32,7 +32,7 @@ from acceptance_pipeline.physics.inspection.link_differences import (
     states_no_centre,
     static_solids,
 )
-from acceptance_pipeline.physics.inspection.pairing import UNPAIRED, Pairing, paired
+from acceptance_pipeline.physics.inspection.pairing import UNPAIRED, SourcePairing, paired
 from acceptance_pipeline.physics.inspection.parameters import MatchesSource
 from acceptance_pipeline.physics.inspection.welds import group_of
 from acceptance_pipeline.physics.world.notes import UNTRANSLATED
@@ -70,7 +70,7 @@ def matches_source(context: CheckContext, parameters: MatchesSource) -> Outcome:
     )
 
 
-def _not_compared(pairing: Pairing, name: str) -> Iterator[str]:
+def _not_compared(pairing: SourcePairing, name: str) -> Iterator[str]:
     if not static_solids(pairing.source) and (scenery := static_solids(pairing.scene)):
         added = listed([collider.path for collider in scenery])
         yield f"{name} has no static collider, so {added} is taken for scenery and not compared."
