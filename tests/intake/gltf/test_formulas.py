@@ -191,3 +191,12 @@ def test_a_texture_transform_reaches_the_same_texel(converted):
     turn = np.array([[np.cos(0.7), np.sin(0.7)], [-np.sin(0.7), np.cos(0.7)]])
     wanted = (UNIT_BOX[:, :2] * (2, 3)) @ turn.T + (0.1, 0.2)
     assert np.column_stack([s, 1 - t]) == pytest.approx(wanted, abs=1e-5)
+
+
+def test_a_character_is_a_skel_root_and_the_rest_of_the_scene_is_not(converted):
+    builder, _ = rigged(0, "LINEAR")
+    nodes = {node.get("name"): number for number, node in enumerate(builder.document["nodes"])}
+    builder.document["nodes"][nodes["Hero"]]["children"].append(nodes["Body"])
+    builder.box("Floor", (0, 0, 0), (1, 1, 1))
+    roots = [prim for prim in converted(builder).prims() if prim.GetTypeName() == "SkelRoot"]
+    assert [prim.GetPath() for prim in roots] == ["/root/Hero"]

@@ -223,3 +223,13 @@ def test_a_model_is_converted_once_for_all_contracts(tmp_path, deliver):
             states.append(opened.output(Stage.INPUTS).state)
             assert not opened.output(Stage.RULES).summary.has_error
     assert states == ["measured", "cached"]
+
+
+def test_weights_that_a_pointer_animates_on_the_mesh_are_not_taken_to_be_still(judge):
+    model = GltfBuilder()
+    model.animate(model.box("Drawer", (0, 0, 0), (1, 1, 1)), "translation", (0, 1), np.eye(3)[:2])
+    pointer = {"KHR_animation_pointer": {"pointer": "/meshes/0/weights"}}
+    channel = {"sampler": 0, "target": {"path": "pointer", "extensions": pointer}}
+    model.document["animations"][0]["channels"].append(channel)
+    record = judge({"a.glb": model.glb()}, {"checks": [speed(9)]}).result.check("speed")
+    assert record.evidence.code == "not_read"

@@ -19,7 +19,7 @@ from acceptance_pipeline.scene.transforms import WRAP_FRAMES, is_wrap
 TRANSFORM_PATHS = ("translation", "rotation", "scale")
 _OUTPUT_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
 _NODE_POINTER = re.compile(r"/nodes/([0-9]{1,9})/(translation|rotation|scale|weights)")
-_POINTED_AT = {"/nodes/": Facet.MOTION, "/cameras/": Facet.FRAMING}
+_POINTED_AT = {"/nodes/": Facet.MOTION, "/meshes/": Facet.MOTION, "/cameras/": Facet.FRAMING}
 _FRAME_RATES = (24, 25, 30, 48, 50, 60, 120, 24_000 / 1001, 30_000 / 1001, 60_000 / 1001)
 _FLOAT32_EPSILON = 2.0**-23
 

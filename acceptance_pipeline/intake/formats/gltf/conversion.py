@@ -51,7 +51,7 @@ def convert(workspace: Workspace) -> None:
     # Numbers that overflow become infinite, which the checks then find.
     with np.errstate(all="ignore"), workspace.stage() as stage:
         keys = KeyWriter(file, GltfTimeline(file))
-        root = _begin(stage, keys.timeline)
+        _begin(stage, keys.timeline)
         skeletons = SkeletonWriter(file, tree, keys, stage)
         meshes = MeshWriter(file, tree, skeletons, stage)
         for index, path in tree.paths.items():
@@ -66,10 +66,9 @@ def convert(workspace: Workspace) -> None:
                 place = path if is_alone else tree.new_path(path, "Camera")
                 _write_camera(file, UsdGeom.Camera.Define(stage, place), node.camera, index)
         skeletons.animate()
+        skeletons.mark_roots()
         if wraps := list(_wraps(keys.timeline, tree, skeletons)):
             state_wraps(stage, wraps)
-        if skeletons.plans:
-            root.SetTypeName("SkelRoot")
 
 
 def _account_for_extensions(file: GltfFile) -> None:
@@ -88,16 +87,14 @@ def _account_for_extensions(file: GltfFile) -> None:
         raise MissingEvidenceError("extension_unsupported", reason)
 
 
-def _begin(stage: Usd.Stage, timeline: GltfTimeline) -> Usd.Prim:
+def _begin(stage: Usd.Stage, timeline: GltfTimeline) -> None:
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.y)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     stage.SetTimeCodesPerSecond(timeline.codes_per_s)
     if timeline.range_codes:
         stage.SetStartTimeCode(timeline.range_codes[0])
         stage.SetEndTimeCode(timeline.range_codes[1])
-    root = stage.DefinePrim(ROOT, "Xform")
-    stage.SetDefaultPrim(root)
-    return root
+    stage.SetDefaultPrim(stage.DefinePrim(ROOT, "Xform"))
 
 
 def _wraps(

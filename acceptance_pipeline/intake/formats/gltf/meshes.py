@@ -57,6 +57,7 @@ class MeshWriter:
                 self._write_targets(prim, group, skeleton, node)
             if skeleton:
                 UsdSkel.BindingAPI.Apply(prim).CreateSkeletonRel().SetTargets([skeleton.path])
+                skeleton.shapes.append(prim.GetPath())
             if skeleton and skin is not None:
                 self._write_influences(prim, group, skeleton)
         if skeleton is None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdSkel, Vt
@@ -23,13 +24,15 @@ _LARGEST_HALF = 65_504
 @dataclass
 class SkeletonPlan:
     """`joints` gives the path of each node that is a bone, parents first. `places` gives the bone
-    of each of the skin's own joints. `morphed` names the weights of each node that has some.
+    of each of the skin's own joints. `morphed` names the weights of each node that has some,
+    and `shapes` are the prims that it deforms.
     """
 
     path: Sdf.Path
     joints: dict[int, str] = field(default_factory=dict)
     places: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     morphed: dict[int, list[str]] = field(default_factory=dict)
+    shapes: list[Sdf.Path] = field(default_factory=list)
 
 
 class SkeletonWriter:
@@ -79,6 +82,17 @@ class SkeletonWriter:
                 self._key_joints(animation, moving)
             if plan.morphed:
                 self._key_weights(animation, plan.morphed)
+
+    def mark_roots(self) -> None:
+        """Only beneath a SkelRoot does anything deform. The lowest prim that holds a skeleton and
+        its shapes is made one, so that it stands for the character and not for the whole scene.
+        """
+        tops = [
+            reduce(Sdf.Path.GetCommonPrefix, plan.shapes, plan.path.GetParentPath())
+            for plan in self.plans
+        ]
+        for path in Sdf.Path.RemoveDescendentPaths(tops):
+            self._stage.GetPrimAtPath(path).SetTypeName("SkelRoot")
 
     def _bind_matrices(self, accessor: int | None, count: int, here: str) -> Array:
         if accessor is None:
