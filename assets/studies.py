@@ -83,10 +83,11 @@ def cohort_study(
 def _verdict_table(run: "StudyRun") -> dg.TableMetadataValue:
     from acceptance_pipeline.cohorts.tallies import VERDICT
 
+    words = {point.texts: point.words for point in run.points}
     records = [
         dg.TableRecord(
             {
-                "contract": " ".join((tally.contract, *tally.point)),
+                "contract": ", ".join((tally.contract, *words[tally.point])),
                 "accepted": tally.statuses["PASS"],
                 "rejected": tally.statuses["FAIL"],
                 "insufficient": tally.statuses["UNKNOWN"],

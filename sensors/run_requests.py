@@ -16,6 +16,7 @@ from acceptance_pipeline.assets.stages import evaluate_job
 from acceptance_pipeline.assets.summary import report_summary
 from acceptance_pipeline.contract.declaration import Stage
 from acceptance_pipeline.contract.errors import AcceptanceError
+from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.lanes.attempts import give_up
 from acceptance_pipeline.lanes.queue import WorkQueue
 from acceptance_pipeline.lanes.scan import Scan
@@ -23,7 +24,7 @@ from acceptance_pipeline.lanes.tickets import Launch, Ticket, TicketState
 from acceptance_pipeline.sensors.partitions import add_partitions, drop_superseded
 from acceptance_pipeline.sensors.runs import end_lost_runs, state_of_launch
 from acceptance_pipeline.store.home import Home
-from acceptance_pipeline.store.notices import NoticeKind
+from acceptance_pipeline.store.notices import Notice, NoticeKind
 
 # For `up.log`, where a dozen lines a delivery would bury what went wrong. The UI still has them.
 _ONLY_WARNINGS = {"console": {"config": {"log_level": "WARNING"}}}
@@ -45,15 +46,26 @@ def plan_runs(
     given_up = handed.tickets(TicketState.GIVEN_UP)
     tickets = [ticket for launch in handed.launches for ticket in launch.tickets] + given_up
     add_partitions(instance, [each.subject for each in tickets if each.kind == "evaluate"])
+    known = len(scan.notices)
     for ticket in given_up:
         try:
             _give_up(home, instance, ticket)
         except (AcceptanceError, OSError) as error:
             scan.note(NoticeKind.WAITS, f"{ticket.delivery} waits: {error}", ticket.lane)
-            home.notices.post("inbox", scan.notices)
+    paused = _word_of_pauses(handed.tickets(TicketState.PAUSED))
+    home.notices.post("queue", [*scan.notices[known:], *paused])
     drop_superseded(home, instance, in_use=[each.ticket.subject for each in handed.queued])
     report_summary(home, instance)
     return [_request(launch) for launch in handed.launches]
+
+
+def _word_of_pauses(paused: list[Ticket]) -> list[Notice]:
+    """Else a store that no run can write to would leave deliveries pending with no word."""
+    text = (
+        "A run was terminated, could not start, or could not write to the store. "
+        f"These will be tried again shortly: {listed([each.delivery for each in paused])}."
+    )
+    return [Notice(kind=NoticeKind.WAITS, text=text)] if paused else []
 
 
 def _give_up(home: Home, instance: dg.DagsterInstance, ticket: Ticket) -> None:

@@ -23,7 +23,7 @@ def up(
     settle_s: options.SettleOption = None,
     allow_pack: options.AllowPackOption = None,
 ) -> None:
-    """Start the Dagster UI, the sensor, the schedule and the report server, on 127.0.0.1."""
+    """Start the Dagster UI, the sensor, the schedules and the report server, on 127.0.0.1."""
     from acceptance_pipeline.cli import terminal
     from acceptance_pipeline.cli.supervisor import is_listening
     from acceptance_pipeline.store.atomic import is_locked, locked
@@ -54,7 +54,7 @@ def _serve_dagster(home: "Home", port: int) -> None:
     from acceptance_pipeline.cli import terminal
     from acceptance_pipeline.cli.dagster_services import DagsterServices
     from acceptance_pipeline.cli.signals import ignore_stop_signals, stop_signals
-    from acceptance_pipeline.cli.watch import Watch
+    from acceptance_pipeline.cli.upkeep import Upkeep
     from acceptance_pipeline.lanes.notifications import send_messages
     from acceptance_pipeline.store.scratch import temporary_folder
 
@@ -63,7 +63,7 @@ def _serve_dagster(home: "Home", port: int) -> None:
         terminal.say(f"Starting Dagster; its log is {services.log}")
         try:
             services.start()
-            Watch(services, port).run()
+            Upkeep(services, port).run()
         except KeyboardInterrupt:
             return
         except ToolError:

@@ -17,6 +17,7 @@ from acceptance_pipeline.cohorts.members import StudyMember, freeze_members, wit
 from acceptance_pipeline.cohorts.page import report_page
 from acceptance_pipeline.cohorts.record import FrozenMember, RunRecord, last_run, run_folder
 from acceptance_pipeline.cohorts.run_index import RunIndex
+from acceptance_pipeline.cohorts.sweep import SweepPoint
 from acceptance_pipeline.cohorts.tables import results_frame, summary_csv
 from acceptance_pipeline.cohorts.tallies import Tally, tallies_of
 from acceptance_pipeline.contract.errors import ContractError
@@ -30,6 +31,7 @@ class StudyRun:
     folder: Path
     record: RunRecord
     tallies: Sequence[Tally]
+    points: Sequence[SweepPoint]
 
 
 def run_study(home: Home, name: str, progress: Progress = lambda _: None) -> StudyRun:
@@ -102,4 +104,4 @@ def _write(
             if case.report:
                 reports.link_into(case.digest, (draft / case.report).parent)
         commit_folder(draft, folder)
-    return StudyRun(folder, record, tallies)
+    return StudyRun(folder, record, tallies, design.points)

@@ -118,11 +118,15 @@ def contracts_stamp(home: Home) -> ContractsStamp:
     Any file there may be one that a contract names. Planning again costs little, and only a plan
     that comes out differently is evaluated. The owner's links are followed.
     """
-    stamps = []
+    stamps, changed_at_s = [], 0.0
     for parent, folders, names in os.walk(home.contracts, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        # The folder's own time tells of a file that was removed, perhaps only to be replaced.
+        with suppress(OSError):
+            changed_at_s = max(changed_at_s, Path(parent).stat().st_ctime)
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             with suppress(OSError):  # A contract that names a broken link says so itself.
                 status = path.stat()
                 stamps.append((str(path), status.st_size, status.st_ino, status.st_ctime))
-    return ContractsStamp(digest_of_data(stamps), max((each[-1] for each in stamps), default=0.0))
+                changed_at_s = max(changed_at_s, status.st_ctime)
+    return ContractsStamp(digest_of_data(stamps), changed_at_s)

@@ -13,7 +13,7 @@ from acceptance_pipeline.contract.result import Stored
 from acceptance_pipeline.store.atomic import replace_file
 from acceptance_pipeline.store.folders import visible_names
 
-Poster = Literal["inbox", "sensor", "supervisor", "messenger"]
+Poster = Literal["inbox", "queue", "sensor", "supervisor", "messenger"]
 
 
 class NoticeKind(StrEnum):

@@ -85,6 +85,15 @@ def test_a_contract_that_is_being_saved_as_it_is_read_judges_nothing(accepted):
     assert [row.verdict for row in accepted.history("panel/a")] == ["ACCEPT_FOR_USE", "REJECT"]
 
 
+def test_a_file_that_was_just_removed_from_the_contracts_must_settle_too(office):
+    timeline = office.home.contracts / "timeline.json"
+    timeline.touch()
+    office.configure(settle_s=3600)
+    timeline.unlink()
+    (office.home.inbox / "film").mkdir()
+    assert office.scan().settling == ["the contract of film"]
+
+
 def test_a_folder_that_is_moved_back_after_a_killed_look_is_taken_again(office, monkeypatch):
     office.contract("panel")
     folder = office.drop("panel/a", BAD)

@@ -158,6 +158,21 @@ def test_the_sensor_sends_a_large_delivery_through_a_receive_run(office):
         assert (request.job_name, request.partition_key) == ("evaluate", key_of(office, "lane/a"))
 
 
+def test_the_front_page_says_so_while_runs_cannot_start(office):
+    office.drop("lane/a", GOOD)
+    with open_instance(office.home) as instance:
+        (request,) = tick(office.home, instance).run_requests
+        job = job_named(office.home, "receive")
+        config = {"ops": {"copy_and_hash": {"config": {"lane": "lane", "name": "a"}}}}
+        instance.report_run_failed(
+            instance.create_run_for_job(job, run_config=config, tags=request.tags)
+        )
+        tick(office.home, instance)
+    assert office.notices("waits").endswith("tried again shortly: lane/a.")
+    run(office)
+    assert office.notices("waits") == ""
+
+
 def test_the_sensor_says_why_a_lane_waits(office):
     office.contract("lane")
     (office.home.contracts / "lane.json").write_text("{}")

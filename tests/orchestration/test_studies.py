@@ -136,10 +136,11 @@ def test_studies_are_downstream_of_verdicts():
 
 
 def test_the_command_runs_a_study_through_dagster(office):
-    study = write_folder_study(office)
+    study = write_folder_study(office, sweep={"tolerance_m": [0.001]})
     done = office.command("study", "panels")
     (folder,) = (study / "runs").iterdir()
     assert done.returncode == 0
+    assert "supplied, tolerance 1 mm" in done.stdout
     assert f"Report: {folder / 'report.html'}" in done.stdout
     with dg.DagsterInstance.from_config(str(office.home.dagster)) as instance:
         assert instance.get_materialized_partitions(dg.AssetKey("study_reports")) == {"panels"}

@@ -20,7 +20,7 @@ _CHORES_EVERY_S = 2
 _LATE_AFTER_S = 10
 
 
-class Watch:
+class Upkeep:
     def __init__(self, services: DagsterServices, port: int) -> None:
         self._services = services
         self._port = port
