@@ -72,8 +72,8 @@ def _not_standing(run: Run) -> Iterator[Fault]:
     rig = run.plan.rig
     world, mechanism = rig.world, rig.mechanism
     bodies = {member for body in rig.moving_bodies for member in mechanism.assembly_of(body)}
-    kg = sum(world.bodies[body].mass.kg for body in bodies)
-    forces_n = [kg * rig.gravity_m_s2, *(load.force_n for load in run.plan.settings.loads)]
+    kg, loads = sum(world.bodies[body].mass.kg for body in bodies), run.plan.settings.loads
+    forces_n = [kg * rig.gravity_m_s2, *(np.array(load.force_n) for load in loads)]
     weight_n = -float(np.sum(forces_n, axis=0) @ world.up)
     colliders = {path for path, collider in rig.colliders.items() if collider.body in bodies}
     moments = (run.moment(round(share * run.plan.steps)) for share in _WEIGHED_AT)
