@@ -164,7 +164,9 @@ def _failure(
 ) -> Outcome:
     """The fix is the shortest move along an axis that takes the part's whole box out."""
     setting, parameters = zone.setting, zone.parameters
-    moves_m = zone.half_m + np.array([-mesh.points.min(axis=0), mesh.points.max(axis=0)])
+    moves_m = (
+        zone.half_m + mesh.error + np.array([-mesh.points.min(axis=0), mesh.points.max(axis=0)])
+    )
     side, axis = np.unravel_index(moves_m.argmin(), moves_m.shape)
     direction, move_m = np.eye(3)[axis] * (1, -1)[side], round(float(moves_m.min()), 9)
     distance = f"more than {quantity(move_m, 'm', 3)}" if move_m > 0 else "away"

@@ -67,7 +67,10 @@ def engagement(context: CheckContext, parameters: EngagementParameters) -> Outco
     outcome = proof.judge(stop, finding)
     if finding.is_proved and len(parts) > 2:
         _require_filled(setting, overlap, spans, parameters)
-    faults = tuple(replace(fault, other=parameters.a) for fault in outcome.faults)
+    faults = tuple(
+        replace(fault, other=parameters.a, fix=f"{fault.fix} Or lengthen either part.")
+        for fault in outcome.faults
+    )
     return with_evidence(replace(outcome, faults=faults), watches[::-1], [finding.at])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from acceptance_pipeline.checking.absence import absence_as_missing_evidence
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Outcome, Status, worst_first
+from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.motion import causes
 from acceptance_pipeline.motion.gaps import connection
 from acceptance_pipeline.motion.mechanics.parameters import SlidingParameters
@@ -62,9 +63,18 @@ def sliding(context: CheckContext, parameters: SlidingParameters) -> Outcome:
     ranked = worst_first(outcomes, key=lambda each: each)
     outcome = replace(ranked[0], faults=tuple(fault for each in ranked for fault in each.faults))
     if outcome.status is Status.PASS:
-        outcome = replace(outcome, reason=" ".join(each.reason for each in outcomes))
+        outcome = replace(outcome, reason=_all_well(setting, parameters, outcomes))
     outcome = with_evidence(outcome, watches[::-1], [finding.at for finding in findings])
     return watches[0].unless_hidden(watches[1].unless_hidden(outcome))
+
+
+def _all_well(setting: Setting, parameters: SlidingParameters, outcomes: list[Outcome]) -> str:
+    lengths_m = (each.measure.observed for each in outcomes if each.measure)
+    widest, least, most = (quantity(round(each, 7), "m", 4) for each in lengths_m)
+    return (
+        f"At every moment {setting.during}, {parameters.b.path} is within {widest} of the axis "
+        f"through {parameters.a.path}, and between {least} and {most} along it."
+    )
 
 
 def _stops(

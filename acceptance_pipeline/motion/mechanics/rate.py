@@ -152,10 +152,11 @@ def _judge(
 
     def fault(first: int, last: int, row: int) -> Fault:
         frames = setting.frames(starts[first], ends[last])
+        at = setting.frames(middles[row], middles[row])
         per_frame = quantity(expected_rpm * _DEG_S_PER_RPM / setting.clock.frames_per_s, "deg")
         return Fault(
             watch.path,
-            f"{seen(row)} {frames}; {must}",
+            f"{seen(row)} {at}, and is off {frames}; {must}",
             f"Key {name} in a straight line {frames}, so that it adds {per_frame} a frame.",
             observed=float(rates_rpm[row]),
             limit=expected_rpm,
