@@ -11,7 +11,7 @@ _SMALLER_UNITS = {
 
 def number(value: float, digits: int = 5) -> str:
     """A few significant digits, with no exponent for everyday sizes."""
-    if math.isfinite(value) and 10**digits <= abs(value) < 1e12:
+    if math.isfinite(value) and 10**digits - 0.5 <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value + 0.0:.{digits}g}"
 

@@ -21,6 +21,9 @@ from tests.motion.scenes import (
 FAR = cube("Far", at(9))
 INSIDE = cube("Crate", at(1.2))
 TOUCHING = cube("Floor", at(z=-1.5))
+FLOAT_FLOOR = cube("Floor", at(z=-1.15), "float3 xformOp:scale = (9, 9, 0.3)")
+ALLOW, TOO_NEAR = {"contact_policy": "allow"}, ("UNKNOWN", "within_margin")
+TIPPED = "double xformOp:rotateY = -90"
 TEN_TIMES = "double3 xformOp:scale = (10, 10, 10)"
 
 
@@ -37,6 +40,11 @@ def zone(run_check):
 
 def answer(record):
     return record.status, record.evidence.code
+
+
+def cable(width):
+    lines = "int[] curveVertexCounts = [2]", "point3f[] points = [(2, 0, 0), (2, 1, 0)]"
+    return prim("Cable", *lines, f"float[] widths = [{width}]", kind="BasisCurves")
 
 
 def ball(x, y=0):
@@ -78,12 +86,13 @@ def test_an_intruder_is_told_how_to_leave(zone):
     [
         mesh("Sheet", [(-9, -9, 0), (9, -9, 0), (0, 9, 0)], [(0, 1, 2)]),
         cube("Speck", size=0.01),
+        prim("Mast", "double radius = 0.1", "double height = 9", at(5), TIPPED, kind="Cone"),
         cube("Ghost", 'token visibility = "invisible"'),
         cube("Cart", moves({0: (9, 0, 0), 2: (-9, 0, 0)})),
         box("Cloth", cached({0: (9, 0, 0), 1: (0, 0, 0)})),
         instancer("Rows", at(20), "point3f[] positions = [(0, 0, 0), (-20, 0, 0)]", count=2),
     ],
-    ids=["no corner inside", "all inside", "hidden", "passing", "cache", "instance"],
+    ids=["no corner inside", "all inside", "tipped", "hidden", "passing", "cache", "instance"],
 )
 def test_whatever_is_in_the_zone_then_fails(zone, intruder):
     assert answer(zone(FAR, intruder, time_s=1)) == ("FAIL", "zone_entered")
@@ -105,6 +114,11 @@ def test_open_meshes_matter_only_if_they_could_hold_the_zone(zone):
 @pytest.mark.parametrize(
     ("obstacle", "parameters", "expected"),
     [
+        (FLOAT_FLOOR, {"contact_policy": "allow"}, ("PASS", None)),
+        (prim("Disc", "double radius = 9", at(z=-2), kind="Cylinder"), ALLOW, ("PASS", None)),
+        (cable(0.01), {}, ("PASS", None)),
+        (cable(3), {}, ("UNKNOWN", "geometry_unsupported")),
+        (INSIDE, {**ALLOW, "zone_min_m": [-1, -1, 0], "zone_max_m": [1, 1, 1e-7]}, TOO_NEAR),
         (TOUCHING, {}, ("FAIL", "zone_touched")),
         (TOUCHING, {"contact_policy": "allow"}, ("PASS", None)),
         (INSIDE, {"contact_policy": "allow", "contact_tolerance_m": 0.31}, ("PASS", None)),

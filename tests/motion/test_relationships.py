@@ -56,6 +56,8 @@ def sliding(run_check):
 
 def test_a_slider_may_run_up_to_its_stops_unless_the_contract_has_a_margin(sliding):
     assert sliding(GUIDE, cube("B", RUN)).status == "PASS"
+    far_out = cube("B", keyed("translate", {0: (20, 0, 0), 2: (21, 0, 0)}, "float3"))
+    assert sliding(cube("A", at(20)), far_out).status == "PASS"
     near = sliding(GUIDE, cube("B", RUN), numeric_margin_m=1e-4)
     assert answer(near) == ("UNKNOWN", "within_margin")
 
@@ -177,6 +179,10 @@ def test_a_hidden_part_engages_nothing(engagement):
     ("pin", "code"),
     [
         ("", "prim_absent"),
+        (
+            prim("B", "double height.timeSamples = {0: 1, 2: 2}", kind="Cylinder"),
+            "geometry_deforms",
+        ),
         (prim("B"), "nothing_drawn"),
         (cube("B", HIDDEN_AFTER_1), "nothing_drawn"),
         (prim("B", "point3f[] points = [(0, 0, 0)]", kind="Points"), "geometry_unsupported"),

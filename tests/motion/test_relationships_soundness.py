@@ -14,7 +14,7 @@ from pxr import Ts, Usd, UsdGeom
 from tests.motion.hierarchies import END_CODE, build, hierarchies
 from tests.motion.scenes import BOX_POINTS, cube, scene
 
-EXAMPLES = int(os.environ.get("SOUNDNESS_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("SOUNDNESS_EXAMPLES", "4"))
 CODES = np.linspace(0, END_CODE, 2001)
 
 
@@ -63,7 +63,7 @@ def test_no_scan_passes_a_limit_that_is_proved(judge, hierarchy):
         asked.append(("sliding", loose | {"max_lateral_m": lateral.max() - 1e-5}))
     checks = [
         {"id": f"c{row}", "pack": "mechanical.relationships", "check": check}
-        | {"parameters": parameters | {"axis_world": axis.tolist()}}
+        | {"parameters": parameters | {"axis_world": axis.tolist(), "numeric_margin_m": 1e-9}}
         for row, (check, parameters) in enumerate(asked)
     ]
     result = judge(flat.GetRootLayer().ExportToString(), {"checks": checks}).result

@@ -12,6 +12,8 @@ from PIL import Image, ImageCms
 from acceptance_pipeline import evaluate
 from acceptance_pipeline.evaluation.evaluator import Evaluator
 from acceptance_pipeline.evaluation.verdict import Circumstances
+from acceptance_pipeline.fixtures.gltf_builder import GltfBuilder
+from tests.intake.gltf.models import textured_box
 from tests.rules.scenes import FILE_INPUT, painted, usdz
 
 WOOD = np.random.default_rng(0).integers(20, 230, (8, 16, 3), dtype=np.uint8)
@@ -127,6 +129,14 @@ def test_the_texture_is_the_one_that_a_renderer_would_take(run_check):
     members = {"a.usda": layer, "right.png": png(WOOD), "wrong.png": png(255 - WOOD)}
     name, beside = "brief.measurements/image_pixels", {"ref.png": png(WOOD)}
     assert run_check({"a.usdz": usdz(members)}, name, beside, **PIXELS).status == "FAIL"
+
+
+def test_an_image_inside_a_gltf_file_is_compared(run_check):
+    files = {"crate.glb": textured_box(GltfBuilder(), content=png(spotted(3))).glb()}
+    asked = PIXELS | {"asset_attribute": "/root/_materials/Oak/baseColorTexture.inputs:file"}
+    record = run_check(files, "brief.measurements/image_pixels", {"ref.png": png(WOOD)}, **asked)
+    assert record.status == "FAIL"
+    assert record.reason.startswith("crate.glb[image_0_oak.png] differs")
 
 
 def test_colours_are_compared_in_linear_light(colours):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from pxr import Usd
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
@@ -25,11 +26,14 @@ from acceptance_pipeline.motion.clearance.zone_gaps import box_gaps, zone_gap
 from acceptance_pipeline.motion.clearance.zone_parameters import ZoneParameters
 from acceptance_pipeline.motion.clearance.zone_selection import obstacles
 from acceptance_pipeline.motion.faults import authored_motion, vector, way
-from acceptance_pipeline.motion.parts import MovingPart, MovingShape
+from acceptance_pipeline.motion.parts import MovingPart, MovingShape, box_corners
 from acceptance_pipeline.motion.setting import RESOLUTION_M, Setting, too_near
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, solid_reach
+from acceptance_pipeline.scene.reach import strand_padding
 from acceptance_pipeline.scene.surface import placed_points
 from acceptance_pipeline.scene.triangles import TriangleMesh
+
+_ROUNDING_M = 1e-6
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,14 @@ class Zone:
     @property
     def is_solid(self) -> bool:
         return self.parameters.representation == "closed-solids"
+
+    @property
+    def clear_above_m(self) -> float:
+        """The least gap that passes. What rests on the zone may be in it by a float's rounding."""
+        margin_m = self.parameters.numeric_margin_m
+        if self.parameters.contact_policy == "forbid":
+            return margin_m
+        return -min(margin_m, _ROUNDING_M, float(self.half_m.min()) / 2)
 
     def matrices(self, shape: MovingShape) -> Array:
         """For each copy, from the shape's axes to metres from the zone's centre."""
@@ -102,17 +114,32 @@ def clear_zone(context: CheckContext, parameters: ZoneParameters) -> Outcome:
 
 def _survey(zone: Zone, shape: MovingShape) -> _Survey:
     """Only a copy whose box comes near is looked at closely."""
-    shape.local.triangles(zone.code, np.inf)  # Curves and points are refused.
     copies = np.flatnonzero(shape.surface.exists(zone.code))
     matrices = zone.matrices(shape)[copies]
-    corners_m = placed_points(shape.corners, matrices)
-    boxes_m = np.stack([corners_m.min(axis=1), corners_m.max(axis=1)], axis=1)
+    boxes_m = _boxes(shape, zone.code, matrices)
     gaps_m = box_gaps(boxes_m[:, 0], boxes_m[:, 1], zone.half_m) - zone.doubt_m
     outcomes = []
-    for row in np.flatnonzero(~(gaps_m > zone.parameters.numeric_margin_m)):
+    for row in np.flatnonzero(~(gaps_m > zone.clear_above_m)):
         gaps_m[row], outcome = _examine(zone, MovingPart(shape, int(copies[row])), matrices[row])
         outcomes += [outcome] if outcome else []
     return _Survey(outcomes, float(gaps_m.min(initial=np.inf)), boxes_m)
+
+
+def _boxes(shape: MovingShape, code: float, matrices: Array) -> Array:
+    """The low and high corner of a box around each copy. That of a round solid is exact."""
+    local = shape.local
+    if local.is_round and not local.skin:
+        # Each column is one axis of the world, in the axes of one copy.
+        columns = matrices[:, :3, :3].transpose(1, 0, 2).reshape(3, -1)
+        ends = np.reshape(solid_reach(local.prim, columns, Usd.TimeCode(code)), (2, -1, 3))
+        boxes: Array = ends.transpose(1, 0, 2) + matrices[:, None, 3, :3]
+        return boxes
+    corners = shape.corners
+    if local.is_strands:
+        points, padding = local.points(code), strand_padding(local, code)
+        corners = box_corners(points.min(axis=0) - padding, points.max(axis=0) + padding)
+    placed = placed_points(corners, matrices)
+    return np.stack([placed.min(axis=1), placed.max(axis=1)], axis=1)
 
 
 def _examine(zone: Zone, part: MovingPart, matrix: Array) -> tuple[float, Outcome | None]:
@@ -130,7 +157,6 @@ def _judge(zone: Zone, part: MovingPart, mesh: TriangleMesh) -> tuple[float, Out
     margin_m, error_m = zone.parameters.numeric_margin_m, mesh.error + zone.doubt_m
     found = zone_gap(mesh, zone.half_m, margin_m + error_m)
     least_m, most_m = found.gap - error_m, found.gap + error_m
-    may_touch = zone.parameters.contact_policy == "allow"
     holds_centre = zone.is_solid and is_closed(part.shape) and _holds_origin(mesh)
     if most_m < -margin_m:
         finding = f"{part.path} reaches {quantity(-found.gap, 'm', 3)} into the zone"
@@ -138,10 +164,10 @@ def _judge(zone: Zone, part: MovingPart, mesh: TriangleMesh) -> tuple[float, Out
     if holds_centre and (least_m > margin_m or zone.half_m.min() > margin_m + error_m):
         finding, depth_m = f"{part.path} encloses the zone", float(zone.half_m.min())
         return least_m, _failure(zone, part, mesh, "zone_enclosed", finding, -depth_m, np.zeros(3))
-    if most_m <= RESOLUTION_M and not may_touch:
+    if most_m <= RESOLUTION_M and zone.parameters.contact_policy == "forbid":
         finding = f"{part.path} touches the zone"
         return least_m, _failure(zone, part, mesh, "zone_touched", finding, found.gap, found.place)
-    if not holds_centre and least_m > (-RESOLUTION_M if may_touch else margin_m):
+    if not holds_centre and least_m > zone.clear_above_m:
         return least_m, None
     within = quantity(abs(found.gap) + error_m, "m", 3)
     finding = f"{part.path} is within {within} of the zone's boundary."
@@ -193,7 +219,7 @@ def _open_around(zone: Zone, surveys: dict[MovingShape, _Survey]) -> Iterator[Ou
     boxes_m = {
         shape.surface.path: survey.boxes_m
         for shape, survey in surveys.items()
-        if len(survey.boxes_m) and not is_closed(shape)
+        if len(survey.boxes_m) and not (shape.local.is_strands or is_closed(shape))
     }
     corners_m = np.concatenate([np.empty((0, 2, 3)), *boxes_m.values()]).reshape(-1, 3)
     if (corners_m < 0).any(axis=0).all() and (corners_m > 0).any(axis=0).all():
@@ -221,9 +247,11 @@ def _worst_of(outcomes: Sequence[Outcome], count: int) -> Outcome:
 def _clear(zone: Zone, surveys: dict[MovingShape, _Survey], count: int) -> Outcome:
     parameters = zone.parameters
     nearest = min(surveys, key=lambda shape: surveys[shape].gap_m)
-    path, gap_m = nearest.surface.path, max(round(surveys[nearest].gap_m, 9), 0.0)
+    path, gap_m = nearest.surface.path, max(surveys[nearest].gap_m, 0.0)
     proved = f"The zone is clear of {counted(count, 'part')} at {zone.setting.moment(zone.code)}."
-    state = f"is at least {quantity(gap_m, 'm', 3)} from it" if gap_m else "touches it"
+    state = f"is at least {quantity(gap_m, 'm', 3)} from it"
+    if gap_m < _ROUNDING_M and parameters.contact_policy == "allow":
+        state = "touches it"
     selector, unchecked = parameters.selector, []
     if selector and (selector.tag or selector.collection):
         kind = "tag" if selector.tag else "collection"

@@ -13,9 +13,9 @@ from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.motion import causes
 from acceptance_pipeline.motion.clearance.checks import conversion_error_m
 from acceptance_pipeline.motion.clearance.gauge import APPROXIMATIONS_M, is_curved
-from acceptance_pipeline.motion.mechanics.overlap import Extent, Overlap
+from acceptance_pipeline.motion.mechanics.overlap import Extent, SharedLength, unbounded_cause
 from acceptance_pipeline.motion.mechanics.parameters import EngagementParameters
-from acceptance_pipeline.motion.mechanics.stops import ROUNDING_M, Proof, Stop
+from acceptance_pipeline.motion.mechanics.stops import Proof, Stop, scatter
 from acceptance_pipeline.motion.parts import MovingPart, MovingShape, shapes_beneath
 from acceptance_pipeline.motion.point_outcomes import frames_inside
 from acceptance_pipeline.motion.proof.timeline import Spans
@@ -27,6 +27,8 @@ _MOST_PARTS = 2_000
 # Each sample costs a height for every vertex, and for every part about as much as this many.
 _MOST_HEIGHTS = 1_000_000_000
 _HEIGHTS_A_PART = 5_000
+# Without a bound, samples can only come upon a fault.
+_MOST_UNBOUNDED_SAMPLES = 200
 
 
 @absence_as_missing_evidence()
@@ -41,15 +43,17 @@ def engagement(context: CheckContext, parameters: EngagementParameters) -> Outco
     for body, path in zip(bodies, paths, strict=True):
         _require_drawn_throughout(setting, spans, body, path)
     doubt_m = 2 * conversion_error_m(setting, [*of_a, *of_b])
-    cause = next(filter(None, (part.unbounded_cause for part in parts)), None)
+    scatter_m = 2 * max(scatter(part.envelope(spans)) for part in parts) * setting.meters
+    cause = next(filter(None, map(unbounded_cause, parts)), None)
     axis, state = np.array(parameters.axis_world), f"{paths[0]} and {paths[1]} overlap by {{}}"
     # Curved shapes are cut finer for as long as their error may be what stands in the way.
     for approximation_m in APPROXIMATIONS_M:
         a, b = (Extent(body, axis, approximation_m) for body in bodies)
-        overlap = Overlap(a, b, setting.meters)
+        overlap = SharedLength(a, b, setting.meters)
         cost = sum(_HEIGHTS_A_PART + a.vertex_count(part) for part in parts)
         margin_m, most = parameters.numeric_margin_m, _MOST_HEIGHTS / cost
-        proof = Proof(setting, parts, spans, margin_m, doubt_m, most, cause)
+        most = min(most, _MOST_UNBOUNDED_SAMPLES) if cause else most
+        proof = Proof(setting, parts, spans, margin_m, doubt_m, scatter_m, most, cause)
         stop = Stop(
             "disengaged",
             "overlap",
@@ -66,7 +70,7 @@ def engagement(context: CheckContext, parameters: EngagementParameters) -> Outco
             break
     outcome = proof.judge(stop, finding)
     if finding.is_proved and len(parts) > 2:
-        _require_filled(setting, overlap, spans, parameters)
+        _require_filled(proof, overlap, parameters)
     faults = tuple(
         replace(fault, other=parameters.a, fix=f"{fault.fix} Or lengthen either part.")
         for fault in outcome.faults
@@ -107,12 +111,11 @@ def _require_drawn_throughout(
         raise MissingEvidenceError("nothing_drawn", reason)
 
 
-def _require_filled(
-    setting: Setting, overlap: Overlap, spans: Spans, parameters: EngagementParameters
-) -> None:
+def _require_filled(proof: Proof, overlap: SharedLength, parameters: EngagementParameters) -> None:
     """A pin that lies between two bushes is within their ends, and engaged in neither."""
-    codes = np.union1d(spans.codes, frames_inside(setting))
-    is_short = overlap.filled_m(codes) < parameters.minimum_overlap_m - ROUNDING_M
+    setting = proof.setting
+    codes = np.union1d(proof.spans.codes, frames_inside(setting))
+    is_short = overlap.filled_m(codes) < parameters.minimum_overlap_m - proof.rounding_m
     if is_short.any():
         raise MissingEvidenceError(
             "parts_apart",
@@ -122,7 +125,7 @@ def _require_filled(
         )
 
 
-def _towards_a(overlap: Overlap, code: float) -> Array:
+def _towards_a(overlap: SharedLength, code: float) -> Array:
     """The way along the axis from the middle of b to the middle of a."""
     a, b = (body.reach(np.array([code]))[0][0] for body in (overlap.a, overlap.b))
     return overlap.a.axis * (1 if a[0] - a[1] >= b[0] - b[1] else -1)

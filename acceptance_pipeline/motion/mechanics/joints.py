@@ -11,7 +11,7 @@ from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.motion import causes
 from acceptance_pipeline.motion.gaps import connection
 from acceptance_pipeline.motion.mechanics.parameters import SlidingParameters
-from acceptance_pipeline.motion.mechanics.stops import Proof, Stop
+from acceptance_pipeline.motion.mechanics.stops import Proof, Stop, scatter
 from acceptance_pipeline.motion.parameters import ConnectionParameters
 from acceptance_pipeline.motion.proof.envelope import length
 from acceptance_pipeline.motion.proof.points import Gap, OtherPoint, WatchedPoint
@@ -56,7 +56,9 @@ def sliding(context: CheckContext, parameters: SlidingParameters) -> Outcome:
     watches, points = watch_anchors(setting, parameters)
     spans = setting.kinematics.spans(points)
     doubt_m = sum(conversion_error(point, spans) for point in points) * setting.meters
-    proof = Proof(setting, points[::-1], spans, parameters.numeric_margin_m, doubt_m)
+    paths = (point.envelope(spans.starts, spans.ends) for point in points)
+    scatter_m = sum(map(scatter, paths)) * setting.meters
+    proof = Proof(setting, points[::-1], spans, parameters.numeric_margin_m, doubt_m, scatter_m)
     stops = _stops(parameters, points[0], points[1], setting.meters)
     findings = list(map(proof.search, stops))
     outcomes = list(map(proof.judge, stops, findings))

@@ -64,7 +64,7 @@ class Extent:
         return best
 
     def _stray(self, part: MovingPart, spans: Spans) -> Array:
-        if part.deformation and part.shape.local.changes_topology:
+        if unbounded_cause(part):
             return np.full(len(spans), np.nan)
         path, widths = part.envelope(spans), spans.ends - spans.starts
         error = path.error
@@ -111,7 +111,7 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Overlap:
+class SharedLength:
     a: Extent
     b: Extent
     meters: float
@@ -130,6 +130,12 @@ class Overlap:
         pairs = zip(self.a.of_each_part(codes), self.b.of_each_part(codes), strict=True)
         lengths = [_covered(a) + _covered(b) - _covered(np.vstack([a, b])) for a, b in pairs]
         return np.array(lengths) * self.meters
+
+
+def unbounded_cause(part: MovingPart) -> str | None:
+    if part.deformation and part.shape.local.changes_topology:
+        return "its size or its faces are keyed, so no vertex can be followed"
+    return part.unbounded_cause
 
 
 def _covered(reaches: Array) -> float:

@@ -37,7 +37,7 @@ OptionalMargin = Annotated[
     Positive | None,
     Field(
         description="A value this near to a limit is neither a pass nor a failure. Without it, a "
-        "limit that is met to within 1 µm passes."
+        "limit that is met to within the keys' rounding passes."
     ),
 ]
 

@@ -12,14 +12,19 @@ from acceptance_pipeline.contract.outcome import Measure, Outcome, failed, passe
 from acceptance_pipeline.contract.quantities import compared, quantity
 from acceptance_pipeline.motion.faults import Episode, authored_motion, episodes, vector, way
 from acceptance_pipeline.motion.point_outcomes import frames_inside
-from acceptance_pipeline.motion.proof.chains import Keyed, Mover
+from acceptance_pipeline.motion.proof.chains import FLOAT_SCATTER, Keyed, Mover
+from acceptance_pipeline.motion.proof.envelope import Envelope
 from acceptance_pipeline.motion.proof.search import AT_LEAST, Quantity, SearchResult, search
 from acceptance_pipeline.motion.proof.timeline import Spans
-from acceptance_pipeline.motion.setting import Setting
+from acceptance_pipeline.motion.setting import MOST_SCATTER_M, Setting
 from acceptance_pipeline.scene.geometry import Array
 
-# Where a contract gives no margin, a part may run right up to its stop on keys of single precision.
-ROUNDING_M = 1e-6
+_LEAST_ROUNDING_M = 1e-6
+
+
+def scatter(path: Envelope) -> float:
+    """How far keys of single precision may shake a path. Misread quaternions are not excused."""
+    return float(np.nan_to_num(np.minimum(2 * path.error, FLOAT_SCATTER * path.reach)).max())
 
 
 @dataclass(frozen=True)
@@ -44,25 +49,34 @@ class Stop:
         return 1 if self.sense == "at_most" else -1
 
     def about(self, length_m: float, when: str, bound: str = "") -> str:
-        shown, limit = compared(round(length_m, 9), self.limit_m, "m")
+        shown, limit = compared(round(length_m, 7), self.limit_m, "m")
         word = "limit" if self.sense == "at_most" else "minimum"
         return f"{self.state.format(bound + shown)} {when}; the {word} is {limit}."
 
 
 @dataclass(frozen=True)
 class Proof:
-    """What the stops of one check share. `doubt_m` is the error of a converted format's keys."""
+    """What the stops of one check share. `doubt_m` is the error of a converted format's keys.
+
+    `scatter_m` is how far keys of single precision may shake the parts.
+    """
 
     setting: Setting
     things: Sequence[Keyed]
     spans: Spans
     margin_m: float | None
     doubt_m: float
+    scatter_m: float
     most_samples: float = math.inf
     unbounded_cause: str | None = None
 
+    @property
+    def rounding_m(self) -> float:
+        """Where a contract gives no margin, a part may run right up to its stop."""
+        return 0.0 if self.margin_m else _LEAST_ROUNDING_M + min(self.scatter_m, MOST_SCATTER_M)
+
     def search(self, stop: Stop) -> SearchResult:
-        limit_m = stop.sign * stop.limit_m + (0 if self.margin_m else ROUNDING_M)
+        limit_m = stop.sign * stop.limit_m + self.rounding_m
         margin_m = (self.margin_m or 0) + self.doubt_m
         limits_m = limit_m - margin_m, limit_m + margin_m
         claim = self.setting.claim(self.spans, *limits_m, self.most_samples)

@@ -25,7 +25,7 @@ from acceptance_pipeline.rules.supplied.parameters import (
 )
 from acceptance_pipeline.rules.supplied.receipts import (
     Attachment,
-    Receipt,
+    RunReceipt,
     is_verified,
     on_the_owners_word,
     read_json,
@@ -40,7 +40,7 @@ class ReportedTest(EngineTest):
     evidence_paths: tuple[RelativeFile, ...]
 
 
-class EngineReceipt(Receipt):
+class EngineReceipt(RunReceipt):
     engine: System
     provider: Provider
     profile_id: Text

@@ -27,7 +27,11 @@ from acceptance_pipeline.rules.supplied.pixels import (
     Pixels,
     require_same_size,
 )
-from acceptance_pipeline.rules.supplied.sources import Reference, find_reference, unless_unvouched
+from acceptance_pipeline.rules.supplied.sources import (
+    ReferenceImage,
+    find_reference,
+    unless_unvouched,
+)
 from acceptance_pipeline.scene.geometry import Array
 
 Mask = NDArray[np.bool_]
@@ -40,7 +44,7 @@ _SRGB_TO_LINEAR = np.where(_SHARES <= 0.04045, _SHARES / 12.92, ((_SHARES + 0.05
 
 
 @dataclass(frozen=True)
-class Difference:
+class PixelErrors:
     """Among the compared pixels. `over` marks those past the limit, and `means` is by channel."""
 
     largest: float
@@ -93,7 +97,7 @@ def _read_otherwise(context: CheckContext, parameters: Appearance) -> tuple[str,
     return (f"{shader} reads its texture as {other}, and so draws other colours: {compared_as}.",)
 
 
-def _reference(context: CheckContext, parameters: ImageComparison) -> Reference:
+def _reference(context: CheckContext, parameters: ImageComparison) -> ReferenceImage:
     name, sha256 = parameters.reference_image, parameters.reference_sha256
     return find_reference(context, name, sha256, "reference_sha256")
 
@@ -155,7 +159,7 @@ def _through_profile(image: Pixels) -> Bytes:
     return np.asarray(converted)
 
 
-def _difference(actual: Values, expected: Values, chosen: Mask, limit: float) -> Difference:
+def _difference(actual: Values, expected: Values, chosen: Mask, limit: float) -> PixelErrors:
     largest, place, sums = -1.0, "", np.zeros(len(CHANNELS))
     over = np.zeros_like(chosen)
     for lines in _bands(chosen):
@@ -167,7 +171,7 @@ def _difference(actual: Values, expected: Values, chosen: Mask, limit: float) ->
             largest = float(errors[y, x, channel])
             place = f"in {CHANNELS[channel]} at x {x}, y {lines.start + y}"
     pixels = int(chosen.sum())
-    return Difference(largest, place, sums / pixels, over, pixels)
+    return PixelErrors(largest, place, sums / pixels, over, pixels)
 
 
 def _bands(image: Mask) -> Iterator[slice]:
@@ -181,7 +185,7 @@ def _judge(
     context: CheckContext,
     parameters: ImageComparison,
     texture: Pixels,
-    difference: Difference,
+    difference: PixelErrors,
     limit: float,
     scale: str,
 ) -> Outcome:
@@ -211,7 +215,7 @@ def _judge(
     )
 
 
-def _judge_mean(so_far: Outcome, texture: Pixels, difference: Difference, limit: float) -> Outcome:
+def _judge_mean(so_far: Outcome, texture: Pixels, difference: PixelErrors, limit: float) -> Outcome:
     mean, channel = float(difference.means.max()), CHANNELS[int(difference.means.argmax())]
     shown, allowed = compared(mean, limit, "")
     if mean <= limit:

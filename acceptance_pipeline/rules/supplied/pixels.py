@@ -20,7 +20,7 @@ from acceptance_pipeline.rules.images import (
     without_pillows_pixel_cap,
 )
 from acceptance_pipeline.rules.parameters import ImageBudget
-from acceptance_pipeline.rules.supplied.sources import Reference
+from acceptance_pipeline.rules.supplied.sources import ReferenceImage
 from acceptance_pipeline.rules.textures import value_source
 
 Bytes = NDArray[np.uint8]
@@ -59,7 +59,7 @@ class Decoder:
             raise self.error_type(error.code, error.reason) from error
         return self._decode(content, name)
 
-    def reference(self, reference: Reference) -> Pixels:
+    def reference(self, reference: ReferenceImage) -> Pixels:
         most = self.context.limits.max_texture_bytes
         content = read_bytes(reference.path, most, MissingEvidenceError, "max_texture_bytes")
         return self._decode(content, reference.name)

@@ -27,7 +27,7 @@ class Attachment(Parameters):
     description: Text
 
 
-class Receipt(Parameters):
+class RunReceipt(Parameters):
     """Its paths start at the top of the delivery."""
 
     schema_version: Literal["1.0"]
@@ -36,7 +36,7 @@ class Receipt(Parameters):
     limitations: tuple[Text, ...] = Field(min_length=1)
 
 
-Kind = TypeVar("Kind", bound=Receipt)
+Kind = TypeVar("Kind", bound=RunReceipt)
 
 
 def read_json(context: CheckContext, name: str) -> Any:
@@ -59,7 +59,7 @@ def scene_digest(context: CheckContext) -> str:
 def require_agreed_run(
     context: CheckContext,
     name: str,
-    receipt: Receipt,
+    receipt: RunReceipt,
     fields: Mapping[str, tuple[Any, Any]],
     attachments: Sequence[Attachment],
 ) -> None:
@@ -91,7 +91,7 @@ def is_verified(context: CheckContext, name: str, verification: Verification | N
 def on_the_owners_word(
     context: CheckContext,
     name: str,
-    receipt: Receipt,
+    receipt: RunReceipt,
     verification: Verification | None,
     reported: Outcome,
 ) -> Outcome:

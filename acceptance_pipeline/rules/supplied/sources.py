@@ -13,7 +13,7 @@ from acceptance_pipeline.intake.admission import as_delivered
 
 
 @dataclass(frozen=True)
-class Reference:
+class ReferenceImage:
     """It `is_vouched` for if it lies beside the owner's contract, or the parameter `pin` holds."""
 
     name: str
@@ -29,7 +29,9 @@ def require_listed(context: CheckContext, name: str) -> None:
         raise ContractError("evidence_unlisted", reason)
 
 
-def find_reference(context: CheckContext, name: str, sha256: str | None, pin: str) -> Reference:
+def find_reference(
+    context: CheckContext, name: str, sha256: str | None, pin: str
+) -> ReferenceImage:
     """The file beside the owner's contract, or else the delivered one."""
     require_listed(context, name)
     # A delivered contract names files from the top of the delivery, wherever it lies itself.
@@ -42,11 +44,11 @@ def find_reference(context: CheckContext, name: str, sha256: str | None, pin: st
         fault = ContractError if is_owners else MissingEvidenceError
         reason = f"{name} is not the file that {pin} pins. Supply the agreed one."
         raise fault("reference_changed", reason)
-    return Reference(name, path, pin, is_owners or sha256 is not None)
+    return ReferenceImage(name, path, pin, is_owners or sha256 is not None)
 
 
 def unless_unvouched(
-    context: CheckContext, outcome: Outcome, references: Sequence[Reference]
+    context: CheckContext, outcome: Outcome, references: Sequence[ReferenceImage]
 ) -> Outcome:
     """A producer who chooses the reference can make any texture pass, so a pass needs the owner."""
     unvouched = [each for each in references if not each.is_vouched]

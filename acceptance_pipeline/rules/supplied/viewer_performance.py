@@ -16,14 +16,14 @@ from acceptance_pipeline.contract.quantities import compared, counted, quantity
 from acceptance_pipeline.rules.supplied.parameters import Side, System, ViewerPerformance
 from acceptance_pipeline.rules.supplied.receipts import (
     Attachment,
-    Receipt,
+    RunReceipt,
     on_the_owners_word,
     read_receipt,
     require_agreed_run,
 )
 
 
-class ViewerReceipt(Receipt):
+class ViewerReceipt(RunReceipt):
     viewer: System
     resolution: tuple[Side, Side]
     camera_path: Attachment
