@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import trust.probes  # noqa: F401
-from trust.campaigns import CAMPAIGNS, TRIALS_A_ROUND, run_round
+from trust.campaigns import CAMPAIGNS, TRIALS_A_ROUND, run_rounds
 from trust.probe import PROBES
 
 MOST_UNDECIDED = 0.05
@@ -26,14 +26,13 @@ def main():
     if not probes:
         parser.error(f"no probe matches {options.check}")
     rounds = math.ceil(options.trials / TRIALS_A_ROUND / len(probes))
+    seeds = range(options.seed, options.seed + rounds)
     trials, shown = [], Counter()
-    for probe in probes:
-        for seed in range(options.seed, options.seed + rounds):
-            for trial in run_round(probe, seed, options.keep):
-                trials.append(trial)
-                shown[trial.check, trial.finding] += 1
-                if trial.finding and shown[trial.check, trial.finding] <= MOST_SHOWN_A_CHECK:
-                    print(f"{trial.finding}: {trial.name} ({trial.dialect}): {trial.reason}")
+    for trial in run_rounds(probes, seeds, options.keep):
+        trials.append(trial)
+        shown[trial.check, trial.finding] += 1
+        if trial.finding and shown[trial.check, trial.finding] <= MOST_SHOWN_A_CHECK:
+            print(f"{trial.finding}: {trial.name} ({trial.dialect}): {trial.reason}")
     print(f"\n{'':10}trials  wrong ACCEPT  wrong REJECT  sound, undecided  other than plain")
     for campaign in CAMPAIGNS:
         print_row(campaign, [trial for trial in trials if trial.campaign == campaign])

@@ -1,9 +1,13 @@
 """The two campaigns. A round is one probe with one seed, so any trial can be made again."""
 
+import multiprocessing
 import shutil
 import tempfile
 import zlib
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +42,15 @@ class Trial:
         if self.answer in ("UNKNOWN", "ERROR") and not self.faulty:
             return "sound, undecided"
         return None
+
+
+def run_rounds(probes, seeds, keep=None):
+    """The trials of each probe with each seed, in order. They are made on all the cores."""
+    # OpenUSD runs threads, so a process that has loaded it must not fork.
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        columns = zip(*product(probes, seeds), strict=True)
+        for trials in pool.map(partial(run_round, keep=keep), *columns):
+            yield from trials
 
 
 def run_round(probe, seed, keep=None):
