@@ -47,6 +47,7 @@ def environment(folder: Path | None = None) -> Environment:
         moment=phrases.moment,
         run_moment=phrases.run_moment,
         script_hash=script_hash,
+        short_paths=phrases.short_paths,
         shortened=phrases.shortened,
         verdict_counts=phrases.verdict_counts,
     )

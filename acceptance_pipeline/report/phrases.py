@@ -156,5 +156,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def short_paths(text: str) -> str:
+    """For a legend. A robot's links nest, so their paths differ only at the end."""
+    return re.sub(r"(?:/\w+){3,}((?:/\w+){2})", r"…\1", text)
+
+
 def legible(text: str) -> str:
     return _ILLEGIBLE.sub("\ufffd", text)

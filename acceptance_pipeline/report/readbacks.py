@@ -12,7 +12,15 @@ from acceptance_pipeline.report.facts import facts_of
 _MOST_RUNS = 48
 _MOST_PRIMS = 12
 # What a reader looks for first when a simulation fails. Shapes and poses show in the replay.
-_OF_ANY_PRIM = ("gravity", "owner_gravity", "drive_stiffness", "drive_damping", "drive_max_effort")
+_OF_ANY_PRIM = (
+    "gravity",
+    "owner_gravity",
+    "drive_stiffness",
+    "drive_damping",
+    "drive_max_effort",
+    "actuator_gain",
+    "actuator_force_range",
+)
 _OF_A_SUBJECT = ("mass", "static_friction", "dynamic_friction", "joint_friction", "restitution")
 
 
@@ -41,10 +49,11 @@ def simulated_values(folder: Path, record: CheckRecord) -> list[tuple[str, str]]
     for each in _read(folder, evidence.runs[0].run).get("values", ()):
         wanted = _OF_ANY_PRIM + (_OF_A_SUBJECT if f"{each['prim']}/".startswith(beneath) else ())
         if each["quantity"] in wanted and (each["authored"] or each["value"]):
-            by_prim[each["prim"]].append(f"{each['quantity'].replace('_', ' ')} {_spoken(each)}")
+            name = each["quantity"].replace("owner_", "the contract's ").replace("_", " ")
+            by_prim[each["prim"]].append(f"{name} {_spoken(each)}".rstrip())
 
-    def rank(prim: str) -> tuple[bool, bool]:
-        return "gravity" not in by_prim[prim][0], prim not in subjects
+    def rank(prim: str) -> tuple[bool, bool, bool]:
+        return "gravity" not in by_prim[prim][0], prim not in subjects, prim.startswith(beneath)
 
     return [(prim, ", ".join(by_prim[prim])) for prim in sorted(by_prim, key=rank)[:_MOST_PRIMS]]
 

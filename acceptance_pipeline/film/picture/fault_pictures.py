@@ -44,7 +44,8 @@ def fault_pictures(
     pictures = [attach_image(context, _strip(video, album, placed), caption, "strip")]
     for rank, fault in enumerate(placed[:_MOST_SHOWN], start=1):
         figure = _side_by_side(video, _panels(video, album, fault))
-        pictures.append(attach_image(context, figure, fault.finding, f"fault-{rank}"))
+        caption = f"Fault {rank}, at frame {fault.frame} ({fault.timecode}), with its neighbours."
+        pictures.append(attach_image(context, figure, caption, f"fault-{rank}"))
     return tuple(pictures)
 
 

@@ -27,6 +27,7 @@ _PORTRAIT_ANGLES = 4
 _PREFERENCE = 1.3
 _SIDES = {"Front": (0, 0), "Side": (90, 0), "Top": (0, 90)}
 _PROBES = 60
+_LEAST_SLANT, _UNSLANTED_SHARE = 0.1, 0.4
 # A view of a fault spans at least this share of the asset, so that its place can be told.
 _LEAST_SHARE = 0.3
 
@@ -124,10 +125,11 @@ def _clearest_axes(
     asset_m: float,
 ) -> Array:
     probes_m, areas = _probes(subject)
-    all_area = np.linalg.norm(areas, axis=1).sum() or 1.0
+    sizes = np.linalg.norm(areas, axis=1, keepdims=True)
+    normals, all_area = areas / np.where(sizes, sizes, 1), sizes.sum() or 1.0
 
     def clarity(angles: tuple[float, float]) -> float:
-        back = camera_axes(*angles, tableau.up)[2]
+        right, _, back = camera_axes(*angles, tableau.up)
         starts_m = probes_m + back * asset_m / 1000
         if place_m is not None:
             starts_m = np.vstack([starts_m, place_m + back * asset_m / 25])
@@ -136,6 +138,9 @@ def _clearest_axes(
         score = 0.1 + 2 * np.abs(areas @ back) @ is_free[: len(areas)] / all_area
         score += 0 if place_m is None else is_free[-1]
         score *= 1 if direction is None else 1.1 - (direction @ back) ** 2
+        # A door that is seen squarely or edge on shows no depth. This is 0.5 at 45°.
+        slant = np.abs(areas @ right) @ np.abs(normals @ back) / all_area
+        score *= _UNSLANTED_SHARE if slant < _LEAST_SLANT else 1
         is_below = angles[1] < 0
         return float(score * (_PREFERENCE if angles == _ANGLES[0] else 0.5 if is_below else 1))
 
