@@ -258,3 +258,21 @@ def test_a_format_1_home_is_served_on_every_page(tmp_path):
         assert reason in page(server, "/lanes/ramp").sections["faults"]
         report = page(server, f"/evidence/{first.evaluation}/{first.attempt}/report.html")
     assert "The delivery changed" in report.sections["superseded"]
+
+
+def test_after_a_waiver_the_front_page_gives_the_fault_that_still_blocks(server, office):
+    office.drop("panel/fast", panel_scene("clock-changed"))
+    office.work()
+    waive(office.home, office.ledger("panel/fast"), "clock", "Ana", "Known.")
+    office.work()
+    result, front = office.outbox("panel/fast").result, page(server, "/?name=fast").text
+    assert result.check("positions").reason in front
+    assert result.check("clock").reason not in front
+
+
+def test_of_an_unreadable_revision_only_the_input_is_newly_failing(server, office):
+    office.drop("panel/door", "no scene")
+    office.work()
+    url, evidence = evidence_of(office)
+    assert evidence.result.changes.regressed == ("core.input",)
+    assert "Newly failing: core.input." in page(server, f"{url}/report.html").sections["verdict"]
