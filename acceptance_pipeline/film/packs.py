@@ -88,9 +88,9 @@ _PICTURE_CHECKS = (
     ),
     _check(
         "loop_seam",
-        "picture.continuity:check_loop_seam",
+        "picture.loop_seam:check_loop_seam",
         takes.LoopSeamParameters,
-        needs="picture.continuity:needs",
+        needs="picture.loop_seam:needs",
         proves="From its last frame to its first, the film changes no more than it usually does.",
         does_not_prove="It does not show that speed, colour, small details or the sound carry "
         "across the seam.",
@@ -146,7 +146,7 @@ _PICTURE_CHECKS = (
     ),
     _check(
         "holds",
-        "picture.continuity:report_holds",
+        "picture.holds:report_holds",
         takes.FilmParameters,
         proves="Where the picture is black for 0.1 s or more, or frozen for 0.5 s or more.",
         does_not_prove="It does not show that a hold is a fault: films hold still on purpose.",

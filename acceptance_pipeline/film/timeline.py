@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.parameters import NonNegative, Positive
-from acceptance_pipeline.contract.quantities import listed
+from acceptance_pipeline.contract.quantities import listed, quantity
 from acceptance_pipeline.film.parameters import FilmParameters
 from acceptance_pipeline.film.side_files import Section, SideFile, agreed_file
 from acceptance_pipeline.film.streams import Video
@@ -185,3 +185,13 @@ def format_shown(timeline: SideFile, name: str | None, video: Video) -> PictureF
             f"{video.source.name} is {width}×{height}, but {timeline.name} describes {sizes}.",
         )
     return next((one for one in fitting if one.width == width), fitting[0])
+
+
+def frame_of(moment: Moment, video: Video) -> int:
+    if not 0 <= moment.time_s <= video.duration_s + 1e-6:
+        raise MissingEvidenceError(
+            "frame_absent",
+            f"{video.source.name} lasts {quantity(video.duration_s, 's')}, so it has no frame "
+            f"for {moment.name or 'the still'} at {quantity(moment.time_s, 's')}.",
+        )
+    return video.nearest_frame(moment.time_s)

@@ -66,6 +66,21 @@ def test_a_blank_may_last_as_long_as_the_limit(run_check, level, count, status):
     assert run_check({"a.mp4": encode(frames)}, DEFECTS).status == status
 
 
+@pytest.mark.parametrize(
+    ("gains", "status"),
+    [
+        ([0.75, 0.5, 0.25, 0, 0.25, 0.5, 0.75], "PASS"),
+        ([0.66, 0.33, 0, 0, 0.33, 0.66], "PASS"),
+        ([0.9, 0.8, 0, 0.8, 0.9], "FAIL"),
+        ([0.9, 0.8, 0.7, 0, 0.5, 0.4], "FAIL"),
+    ],
+)
+def test_a_quick_dip_to_black_is_no_stray_frame_and_hides_none(run_check, gains, status):
+    gains = np.array([1] * 5 + gains + [gains[-1]] * 5)[:, None, None, None]
+    film = encode(glide(len(gains), ground=160) * gains, options=ORDINARY)
+    assert run_check({"a.mp4": film}, DEFECTS).status == status
+
+
 def test_the_dim_ends_of_a_slow_fade_are_not_black(run_check):
     share = (np.abs(np.arange(-60, 61)) / 60)[:, None, None, None]
     film = encode(glide(121) * (3 * share**2 - 2 * share**3), options=ORDINARY)

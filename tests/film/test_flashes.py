@@ -56,10 +56,11 @@ def test_the_thresholds_of_luminance_and_of_red(colours, count):
     assert most_per_s(strobe(5, 30, colours=colours), 30) == count
 
 
-def test_halves_that_take_turns_flash():
-    frames = strobe(5, 30)
-    frames[:, :, 50:] = 255 - frames[:, :, 50:]
-    assert most_per_s(frames, 30) == 5
+@pytest.mark.parametrize(("each_px", "count"), [(50, 5), (15, 5), (12, 0)])
+def test_two_parts_that_take_turns_flash_over_their_joint_area(each_px, count):
+    frames = strobe(5, 30, area=each_px / 100)
+    frames[:, :, -each_px:] = 255 - frames[:, :, :each_px]
+    assert most_per_s(frames, 30) == count
 
 
 def test_a_smooth_flicker_over_a_picture_flashes():

@@ -172,3 +172,10 @@ def test_the_sound_beside_a_sequence_must_last_as_long(judge, sound_s, status):
     files = shot(frames=glide(48)) | {"mix.wav": wav(tone(-14, sound_s))}
     result = judge(files, {"include": ["film-master"]}).result
     assert result.check("film.picture.format").status == status
+
+
+def test_infinite_brightness_fails(run_check):
+    frames = np.ones((2, 8, 8, 3), np.float16)
+    frames[1, 4, 4] = np.inf
+    files = {f"a.{number}.exr": stored(one, "exr") for number, one in enumerate(frames)}
+    assert "a.1.exr, has pixels of infinite brightness" in run_check(files, FORMAT).reason

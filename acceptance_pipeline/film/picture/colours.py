@@ -18,9 +18,8 @@ from acceptance_pipeline.film.parameters import ColourProbe, ColoursParameters
 from acceptance_pipeline.film.picture.fault_pictures import fault_pictures
 from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import ColourFrames
-from acceptance_pipeline.film.picture.moments import frame_of
 from acceptance_pipeline.film.streams import Floats, Video
-from acceptance_pipeline.film.timeline import Moment
+from acceptance_pipeline.film.timeline import Moment, frame_of
 
 # The shares of red and of blue in brightness.
 _MATRICES = {"BT.601": (0.299, 0.114), "BT.709": (0.2126, 0.0722)}

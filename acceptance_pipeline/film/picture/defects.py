@@ -95,7 +95,7 @@ class _DefectSearch:
         return sorted(faults, key=lambda fault: -(fault.observed or 0))
 
     def strays(self) -> Iterator[Fault]:
-        for stray in sorted(self._series.strays, key=lambda stray: -stray.levels):
+        for stray in sorted(self._series.strays(), key=lambda stray: -stray.levels):
             if self._counts(span := self._video.span_of(stray.frames)):
                 frames = place(self._video, span[0]) + (" and the next" if stray.frames[1:] else "")
                 yield Fault(

@@ -26,6 +26,7 @@ _RED_SHARE = 0.8
 # Matroska rounds times to a millisecond.
 _SECOND_S = 0.9985
 _AT_ONCE_S = 1 / 24
+_SAME_CELLS = 0.85
 
 _ENCODED = np.arange(256) / 255
 _LINEAR = np.where(_ENCODED <= 0.04045, _ENCODED / 12.92, ((_ENCODED + 0.055) / 1.055) ** 2.4)
@@ -77,7 +78,7 @@ class _Swings:
         return rose, fell
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Transitions:
     """Of one frame. They are `broad` if, with them, a quarter of the cells moved together."""
 
@@ -95,6 +96,7 @@ class FlashCount:
         self._times_s, self._swing = video.times_s, swing
         self._window: deque[_Transitions] = deque()
         self._lately: deque[tuple[int, int]] = deque(maxlen=max(1, round(_AT_ONCE_S * video.fps)))
+        self._last_wide: _Transitions | None = None
 
     def add(self, frame: int, values: Levels, qualifies: Flags) -> None:
         if frame == 0:
@@ -108,12 +110,23 @@ class FlashCount:
         if any(self._lately[-1]):
             self._window.append(_Transitions(frame, rose | fell, self._is_broad()))
             self._counts += self._window[-1].cells
+            if sum(self._lately[-1]) >= self._quarter:
+                self._note_turn_taking(self._window[-1])
         second_ago_s = self._times_s[frame] - _SECOND_S
         while self._window and self._times_s[self._window[0].frame] <= second_ago_s:
             self._counts -= self._window.popleft().cells
         if broad := [one.frame for one in self._window if one.is_broad]:
             by_a_quarter = int(np.partition(self._counts, -self._quarter)[-self._quarter])
             self.per_s[frame], self.since[frame] = min(by_a_quarter, len(broad)) / 2, broad[0]
+
+    def _note_turn_taking(self, wide: _Transitions) -> None:
+        """Two lamps that take turns change the same cells each time, which a pan does not."""
+        before, self._last_wide = self._last_wide, wide
+        if before is None:
+            return
+        shared = np.count_nonzero(wide.cells & before.cells)
+        if shared >= _SAME_CELLS * np.count_nonzero(wide.cells | before.cells):
+            wide.is_broad = before.is_broad = True
 
     def _is_broad(self) -> bool:
         """All at once, or one after another as a smooth flicker reaches darker cells."""

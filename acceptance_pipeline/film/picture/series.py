@@ -28,6 +28,8 @@ FROZEN_LEVELS = 3
 _LOSSY_COLOUR_LEVELS = 32
 STRAY_LEVELS = 20
 _BROAD_CELL_PX = 12
+# Each step of a fade is at least this share of the next.
+_DIP_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class FrameSeries:
         self.is_white = np.zeros(count, bool)
         self.held_from = np.arange(count)
         self.seam_levels = 0.0
-        self.strays: list[Stray] = []
+        self._odd_frames: list[Stray] = []
         self._video = video
         self._px_per_sample = pixels_averaged(video)
         self._recent: deque[Thumbnail] = deque(maxlen=4)
@@ -131,7 +133,7 @@ class FrameSeries:
         """Whether the newest frame comes back to the picture of two or three frames ago."""
         for count in range(1, len(self._recent) - 1):
             before, *between, after = list(self._recent)[-count - 2 :]
-            if self.strays and self.strays[-1].frames[-1] >= between[0].number:
+            if self._odd_frames and self._odd_frames[-1].frames[-1] >= between[0].number:
                 return
             pairs = [(one, side) for one in between for side in (before, after)]
             levels = min(_distance(*pair) for pair in pairs)
@@ -141,8 +143,22 @@ class FrameSeries:
             broadly = min(_broad_distance(*pair) for pair in pairs)
             is_apart = broadly >= max(STRAY_LEVELS, 3 * _broad_distance(before, after))
             if is_apart or levels >= 2 * _distance(before, after):
-                self.strays.append(Stray(range(between[0].number, after.number), levels))
+                self._odd_frames.append(Stray(range(between[0].number, after.number), levels))
                 return
+
+    def strays(self) -> list[Stray]:
+        return [odd for odd in self._odd_frames if not self._is_the_turn_of_a_dip(odd)]
+
+    def _is_the_turn_of_a_dip(self, odd: Stray) -> bool:
+        """A quick fade through black or white comes and goes in steps. A stray frame jumps."""
+        first, last = odd.frames[0], odd.frames[-1]
+        if first < 2 or last + 2 >= len(self.mean_level):
+            return False
+        for frames in ([first - 2, first - 1, first], [last + 2, last + 1, last]):
+            outer, inner = np.diff(self.mean_level[frames])
+            if abs(inner) < _DIP_SHARE * odd.levels or outer / inner < _DIP_SHARE:
+                return False
+        return True
 
     def black_spans(self) -> list[range]:
         return [self._without_fades(run) for run in runs_of(self.is_black)]

@@ -22,10 +22,10 @@ from acceptance_pipeline.film.picture.container_shape import (
 from acceptance_pipeline.film.picture.fault_pictures import fault_pictures
 from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import Pixels
-from acceptance_pipeline.film.picture.moments import Morph, State, frame_of, state_moments
+from acceptance_pipeline.film.picture.morph import Morph, State, state_moments
 from acceptance_pipeline.film.picture.stills import Still, read_still, require_likeness, unlike
 from acceptance_pipeline.film.streams import Video
-from acceptance_pipeline.film.timeline import format_shown, formats_of, timeline_of
+from acceptance_pipeline.film.timeline import format_shown, formats_of, frame_of, timeline_of
 
 # How far compression may move the container's edges in the film from those in a still.
 _COMPRESSION_PX = 1.5

@@ -59,7 +59,7 @@ def repeats_in(video: Video, series: FrameSeries) -> list[int]:
     # An encoder may redraw a repeated frame, by little beside the motion around it.
     is_moving &= peaks > np.minimum(noise_levels, _REPEAT_OF_MOTION * _beside(peaks))
     is_excused = series.is_black | series.is_white
-    for stray in series.strays:
+    for stray in series.strays():
         is_excused[stray.frames] = True
     repeats: list[int] = []
     for run in runs_of(~is_moving):

@@ -18,9 +18,8 @@ from acceptance_pipeline.film.figures import FAULT, INK, WIDTH_PX, attach_image
 from acceptance_pipeline.film.parameters import TextVisibleParameters
 from acceptance_pipeline.film.picture.footage import FramesNeed, footage_of
 from acceptance_pipeline.film.picture.frames import difference
-from acceptance_pipeline.film.picture.moments import frame_of
 from acceptance_pipeline.film.picture.stills import Still, read_still, require_likeness
-from acceptance_pipeline.film.timeline import format_shown, text_moments, timeline_of
+from acceptance_pipeline.film.timeline import format_shown, frame_of, text_moments, timeline_of
 
 _MARGIN_PX = 40
 _GUTTER_PX = 12
