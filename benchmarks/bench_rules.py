@@ -1,8 +1,9 @@
-"""The baseline profile on large constructed scenes.
+"""The baseline profile on large constructed scenes, without the advisory `asset-health`.
 
-Speed: `evaluate` on 10,000 meshes with 1M triangles, from cold workers to the written report,
-against importing the two libraries and calling the same 24 rules in turn in this process. One
-mesh in a hundred is faulty, and both sides must give the same findings. Needs two idle cores.
+Speed: `evaluate` on 10,000 meshes with 1M triangles, from cold workers to the written report
+and its pictures, against importing the two libraries and calling the same 24 rules in turn in this
+process. One mesh in a hundred is faulty, and both sides must give the same findings. Needs two idle
+cores.
 
 Scale: 12,500 and 125,000 prims (groups of four small meshes), with warm workers so that start-up
 does not flatter the ratio. Memory is the sampled peak of this process and its workers together.
@@ -17,6 +18,7 @@ import psutil
 from pxr import Sdf, Usd, UsdValidation, Vt
 
 from acceptance_pipeline import evaluate
+from acceptance_pipeline.catalogue.planning import Planner
 from acceptance_pipeline.catalogue.profile import BASELINE, profile
 from benchmarks.ratio import Ratio, resident_bytes, wall_s
 
@@ -28,10 +30,14 @@ def measure(scratch):
     yield from scale(scratch)
 
 
+def by_the_baseline(scene, out):
+    return evaluate(scene.parent, Planner.of_profile(BASELINE), out=out)
+
+
 def speed(scratch):
     scene = write_scene(scratch / "meshes", groups=100, meshes_each=100, columns=10, rows=5)
     theirs = set()
-    ours_s = wall_s(lambda: evaluate(scene.parent, out=scratch / "evidence"))
+    ours_s = wall_s(lambda: by_the_baseline(scene, scratch / "evidence"))
     theirs_s = wall_s(lambda: theirs.update(library_findings(scene)))
     yield Ratio(
         "baseline over its library rules in turn, 10,000 meshes",
@@ -50,7 +56,7 @@ def scale(scratch):
     large = write_scene(scratch / "large", groups=25_000, meshes_each=4, columns=1, rows=1)
 
     def judge(scene):
-        result = evaluate(scene.parent, out=scratch / f"evidence-{scene.parent.name}").result
+        result = by_the_baseline(scene, scratch / f"evidence-{scene.parent.name}").result
         assert result.complete, result.verdict
 
     small_s = wall_s(lambda: judge(small))
