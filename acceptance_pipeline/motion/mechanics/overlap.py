@@ -129,7 +129,8 @@ class SharedLength:
         """The length along the axis in which each body has some part."""
         pairs = zip(self.a.of_each_part(codes), self.b.of_each_part(codes), strict=True)
         lengths = [_covered(a) + _covered(b) - _covered(np.vstack([a, b])) for a, b in pairs]
-        return np.array(lengths) * self.meters
+        filled_m: Array = np.array(lengths) * self.meters
+        return filled_m
 
 
 def unbounded_cause(part: MovingPart) -> str | None:
