@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, WebPImagePlugin
 
 from acceptance_pipeline.contract.result import CheckRecord
 from acceptance_pipeline.report.gallery import Gallery
@@ -70,7 +70,8 @@ def thumbnail(picture: Path | BinaryIO) -> str:
 
 def _as_webp(image: Image.Image) -> str:
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", quality=85, method=0)
+    # With the plugin imported, Pillow does not load all its others to find it.
+    image.save(buffer, WebPImagePlugin.WebPImageFile.format, quality=85, method=0)
     return _data_url("image/webp", buffer.getvalue())
 
 
