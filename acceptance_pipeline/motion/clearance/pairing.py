@@ -158,8 +158,8 @@ def move_as_one(setting: Setting, a: MovingPart, b: MovingPart, slip_m: float) -
 
     def bulge_m(spans: Spans) -> Array:
         strays = [part.envelope(spans).stray(spans.ends - spans.starts) for part in (a, b)]
-        widest: Array = np.maximum(strays[0], strays[1])
-        return widest * setting.meters
+        widest_m: Array = np.maximum(strays[0], strays[1]) * setting.meters
+        return widest_m
 
     scatter_m = SMALLEST_STEP_M + a.scatter_m + b.scatter_m
     # Most pairs give themselves away at once.
