@@ -28,6 +28,13 @@ def test_a_weak_motor_that_only_gives_way_slowly_does_not_hold(simulated, slowin
     assert simulated(hinged(slowing, drive=STRONG), "holds_pose", **SERVO).status == "PASS"
 
 
+def test_a_limp_arm_does_not_hold_by_gravity_along_its_hinge(simulated):
+    sideways = edited(hinged(), "Direction = (0.0, 0.0, -1.0)", "Direction = (0, 1, 0)")
+    asked = {"max_m": 0.02, "duration_s": 0.5}
+    assert answer(simulated(sideways, "holds_pose", **asked)) == ("UNKNOWN", "gravity_leans")
+    assert simulated(sideways, "holds_pose", **asked, environment={}).status == "FAIL"
+
+
 def test_an_arm_that_lies_on_a_delivered_post_does_not_show_its_motor(simulated):
     post = box("Post", (0.1, 0.1, 0.1), 'uniform token purpose = "guide"', at=(0.5, 0, -0.102))
     record = simulated(hinged(drive=WEAK, others=[post]), "holds_pose", **SERVO)

@@ -25,6 +25,8 @@ _SATURATED = 0.999
 # A steady creep covers a quarter of its way in the last quarter of a run, and a fall covers more.
 _LEAST_LATE_SHARE = 0.2
 _LEAST_WEIGHT_CARRIED = 0.9
+# Of its whole size, which is a lean of about 8°.
+_LEAST_GRAVITY_DOWN = 0.99
 # Contact forces flicker, so the floor's is the greatest at these shares of the run.
 _WEIGHED_AT = (1, 0.98, 0.95, 0.9)
 
@@ -36,7 +38,9 @@ def false_supports(run: Run) -> Iterator[tuple[str, Fault]]:
         finding = f"No joint ties {stray} to the rest of its mechanism: fix_base alone holds it."
         yield "mechanism_severed", Fault(stray, finding, "Supply its joint.")
     yield from ((SUPPORTED, fault) for fault in _second_anchors(rig))
-    if environment and environment.ground and not environment.fix_base:
+    if environment is None:
+        yield from (("gravity_leans", fault) for fault in _leaning_gravity(rig))
+    elif environment.ground and not environment.fix_base:
         yield from ((SUPPORTED, fault) for fault in _not_standing(run))
     if rig.orders.servo:
         end = run.moment(run.plan.steps)
@@ -50,6 +54,15 @@ def lightened_bodies(rig: PhysicsRig, bodies: Iterable[str]) -> Iterator[Fault]:
         if rig.world.bodies[body].dynamics.buoyancy and not rig.mechanism.is_anchored(body):
             finding = f"Gravity is turned off or down for {body}, which may be why it passes."
             yield Fault(body, finding, "Give it its whole weight.")
+
+
+def _leaning_gravity(rig: PhysicsRig) -> Iterator[Fault]:
+    """Gravity along a hinge asks nothing of its motor, and only the owner may choose that."""
+    down_m_s2 = -float(rig.gravity_m_s2 @ rig.world.up)
+    if down_m_s2 < _LEAST_GRAVITY_DOWN * float(np.linalg.norm(rig.gravity_m_s2)):
+        finding = "The scene's gravity does not point down its up axis, which may be why it holds."
+        fix = "Make gravityDirection and upAxis agree, or give the check an environment."
+        yield Fault("/", finding, fix)
 
 
 def _second_anchors(rig: PhysicsRig) -> Iterator[Fault]:
