@@ -23,9 +23,10 @@ own = probe.loaded()
 
 from acceptance_pipeline import Limits
 from acceptance_pipeline.evaluation.workers import borrow_worker
+from acceptance_pipeline.intake.scene_source import SceneSource
 
-call = (pathlib.Path("panel").resolve(), "scene.usda", "probe:loaded")
-print(json.dumps([code, own, borrow_worker().call("with_scene", call, "Probing", Limits())]))
+call = (SceneSource(pathlib.Path("panel").resolve(), "scene.usda"), "probe:loaded")
+print(json.dumps([code, own, borrow_worker().call("with_source", call, "Probing", Limits())]))
 """
 NEEDED_BY_NEITHER = {
     *("dagster", "sqlalchemy", "apprise", "mcp", "pyarrow", "fastexcel"),
