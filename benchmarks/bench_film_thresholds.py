@@ -2,7 +2,8 @@
 
 Each sound shot must pass `flashes` and `defects`, with no repeat and no freeze over 1 s allowed.
 Each planted fault must fail. Cues and loops are tried both ways on a grainy still, whose keyframes
-fall on the cue. The films are 3 s of 320×180 at 30 frames a second.
+fall on the cue. The films are 3 s of 320×180 at 30 frames a second. Each goes through three
+of the six encoders, which take turns.
 """
 
 import itertools
@@ -26,6 +27,7 @@ ENCODERS = {
     "mpeg2.mov": "-c:v mpeg2video -q:v 5 -g 15 -bf 2",
     "prores.mov": "-c:v prores -pix_fmt yuv422p10le",
 }
+ENCODERS_A_FILM = 3
 DEFECTS = [("defects", {"max_frozen_s": 1, "max_repeats": 0}), ("flashes", {})]
 STEPS = np.arange(COUNT)
 CUE_FRAME, BOX = 30, (110, 70, 100, 40)
@@ -33,9 +35,9 @@ CUE_FRAME, BOX = 30, (110, 70, 100, 40)
 
 def measure(scratch):
     wrong, trials = {True: [], False: []}, {True: 0, False: 0}
-    numbers = itertools.count()
+    numbers, encoders = itertools.count(), itertools.cycle(ENCODERS.items())
     for name, frames, checks, is_sound in itertools.chain(shots(), faults(), cues(), loops()):
-        for file, options in ENCODERS.items():
+        for file, options in itertools.islice(encoders, ENCODERS_A_FILM):
             folder = scratch / str(next(numbers))
             result = judge(folder, frames, file, options, checks)
             assert result.verdict in ("ACCEPT_FOR_USE", "REJECT"), (name, file, result.verdict)

@@ -61,14 +61,16 @@ def in_colour(size: Size, matrix: str = "auto") -> Filters:
 
 def decode_picture(video: Video, taps: Sequence[Tap], feed: Feed | None) -> None:
     """Run the taps, and refuse a film unless each of its frames decodes, at one size."""
-    decoded, first_frames = _Tally("1"), _Tally("eq(n,0)")
-    is_clean = decode(video.source, "split", [*taps, decoded.tap(), first_frames.tap()], feed=feed)
+    # Exactly one frame is the last or later, if as many decode as the container lists.
+    last_frames, first_frames = _Tally(f"gte(n,{video.frame_count - 1})"), _Tally("eq(n,0)")
+    tallies = [last_frames.tap(), first_frames.tap()]
+    is_clean = decode(video.source, "split", [*taps, *tallies], feed=feed)
     name = video.source.name
     # ffmpeg counts frames from 0 again whenever their size or pixel format changes.
     if first_frames.count > 1:
         reason = f"{name} changes its frame size or pixel format part of the way through."
         raise broken_file("film_changes_format", name, reason)
-    if not is_clean or decoded.count != video.frame_count:
+    if not is_clean or last_frames.count != 1:
         reason = f"{name} is damaged: its {video.frame_count:,} video frames do not all decode."
         raise broken_file("film_damaged", name, reason)
 
