@@ -83,6 +83,20 @@ class MovingShape:
         inside = switches[(switches > window.start) & (switches <= window.end)]
         return [window.start, *np.unique(inside).tolist()]
 
+    def is_shown(self, code: float) -> bool:
+        """Whether a copy is drawn and not scaled to zero, which is how glTF hides things."""
+        movers = (self.parts[copy].mover for copy in np.flatnonzero(self.surface.drawn(code)))
+        return any(mover.matrices(np.array([code]))[0, :3, :3].any() for mover in movers)
+
+    def telling_moments(self) -> list[float]:
+        """If it is shown or not for any length of time, it is so at one of these."""
+        window = self.setting.window
+        keys = np.concatenate([self.switches, *(part.chain.keys for part in self.distinct_parts)])
+        edges = np.unique(
+            np.append(keys, [window.start, window.end]).clip(window.start, window.end)
+        )
+        return ((edges[:-1] + edges[1:]) / 2).tolist() or [window.start]
+
     @cached_property
     def first_code(self) -> float | None:
         """The first moment at which it has faces."""

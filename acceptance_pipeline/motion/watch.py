@@ -1,6 +1,6 @@
 """What a check watches: a prim or a bone, provided that it stands for something that is drawn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -56,7 +56,8 @@ class Watch:
         return [
             shape
             for shape in self._geometry
-            if any(shape.surface.drawn(code).any() for code in shape.moments())
+            if any(map(shape.is_shown, shape.moments()))
+            or any(map(shape.is_shown, shape.telling_moments()))
         ]
 
     def point(self, anchor: Anchor) -> WatchedPoint:
@@ -107,20 +108,30 @@ class Watch:
         """A pass needs something drawn at each of `codes`, or else throughout the window."""
         if outcome.status is not Status.PASS or not self.shapes:
             return outcome
+        code = min(self._unseen(codes), default=None)
+        if code is None:
+            return outcome
+        reason = f"Nothing of {self.path} is drawn at {self.setting.moment(code)}."
+        fields = {"prims": outcome.prims, "unchecked": outcome.unchecked}
+        return unknown("nothing_drawn", f"{reason} Keep it visible throughout.", **fields)
+
+    def _unseen(self, codes: Iterable[float] | None) -> Iterator[float]:
+        """Without `codes`, a scale that is zero for only an instant, as it pops in, is let by."""
+        shapes = self.shapes
         if codes is None:
-            codes = {code for shape in self.shapes for code in shape.moments()}
-        for code in sorted(codes):
-            if not any(shape.surface.drawn(code).any() for shape in self.shapes):
-                reason = f"Nothing of {self.path} is drawn at {self.setting.moment(code)}."
-                fields = {"prims": outcome.prims, "unchecked": outcome.unchecked}
-                return unknown("nothing_drawn", f"{reason} Keep it visible throughout.", **fields)
-        return outcome
+            for code in {code for shape in shapes for code in shape.moments()}:
+                if not any(shape.surface.drawn(code).any() for shape in shapes):
+                    yield code
+            codes = {code for shape in shapes for code in shape.telling_moments()}
+        yield from (code for code in codes if not any(shape.is_shown(code) for shape in shapes))
 
     def _require_drawn(self, drawn: bool) -> None:
         if self.shapes:
             return
         if self._geometry:
-            finding = f"All the geometry of {self.path} is hidden, or is a guide or a proxy."
+            finding = (
+                f"All the geometry of {self.path} is hidden, scaled to zero, a guide or a proxy."
+            )
             raise MissingEvidenceError("nothing_drawn", f"{finding} Supply it visible.")
         if drawn:
             finding = f"Nothing is drawn beneath {self.path}."

@@ -20,6 +20,7 @@ from tests.motion.scenes import (
     rigged,
     scene,
 )
+from tests.scene import stages
 
 HIDDEN = 'token visibility = "invisible"'
 ALONG = {0: (0, 0, 0), 2: (1, 0, 0)}
@@ -229,3 +230,22 @@ def test_a_curve_on_a_cart_does_not_stop_it_being_watched(follows, run_check, ke
     assert follows(text).status == "PASS"
     asked = {"path": "/World/P", "duration_s": 2, "tolerance_s": 0}
     assert run_check(text, "motion.timing/active", **asked).status == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("scales", "code"),
+    [
+        ({0: 0}, "nothing_drawn"),
+        ({0: 1, 4: 0, 6: 0, 10: 1}, "nothing_drawn"),
+        ({0: 0, 2: 1}, None),
+    ],
+)
+def test_what_is_scaled_to_zero_follows_no_path(run_check, scales, code):
+    stage = stages.new_stage(24)
+    scale = stages.move(stages.box(stage, "/W/Cart"), {0: (0, 0, 0), 24: (1, 0, 0)}).AddScaleOp()
+    for frame, size in scales.items():
+        scale.Set((size, size, size), frame)
+    waypoints = [{"elapsed_s": time_s, "world_m": [time_s, 0, 0]} for time_s in (0, 1)]
+    asked = {"path": "/W/Cart", "waypoints": waypoints, "tolerance_m": 0.01}
+    record = run_check(stages.text(stage), "motion.path/follows", **asked)
+    assert (record.status, record.evidence.code) == ("UNKNOWN" if code else "PASS", code)

@@ -153,8 +153,7 @@ def move_as_one(setting: Setting, a: MovingPart, b: MovingPart, slip_m: float) -
     first = points_at(float(keys[0]))
 
     def misfits_m(codes: Array) -> Array:
-        misfits = [_misfit(first, points_at(code)) for code in codes.tolist()]
-        return np.array(misfits) * setting.meters
+        return np.array([_misfit(first, points_at(c)) * setting.meters for c in codes.tolist()])
 
     def bulge_m(spans: Spans) -> Array:
         strays = [part.envelope(spans).stray(spans.ends - spans.starts) for part in (a, b)]
