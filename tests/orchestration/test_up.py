@@ -22,7 +22,7 @@ LOCATION = (
 
 def from_the_front_page_to_dagster_and_on_to_the_report(tab, up):
     page = tab.open(f"http://127.0.0.1:{up.report_port}/")
-    page.set_default_timeout(120_000)
+    page.context.set_default_timeout(120_000)
     page.goto(page.locator(f"a[href^='{up.url}/assets/verdicts']").first.get_attribute("href"))
     with page.context.expect_page() as opened:
         page.locator("a[href$='/report.html']").first.click()
