@@ -15,10 +15,11 @@ from acceptance_pipeline.geometry.mesh_arrays import MeshFaces, MeshFlaw
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.proximity import Mask
 from acceptance_pipeline.scene.shells import Shells
-from acceptance_pipeline.scene.triangles import TriangleMesh, linked_groups, seam_cells
+from acceptance_pipeline.scene.triangles import TriangleMesh, edge_uses, linked_groups, seam_cells
 
 _RECALCULATE = "Recalculate its normals so that every face points outwards."
 _PROBE_SHARE = 1e-4
+_MOST_PATCHES = 64
 _HASH = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], dtype=np.uint64)
 
 
@@ -116,12 +117,12 @@ def _inside_out(views: list[Shells]) -> Iterator[tuple[str, Array]]:
 
 
 def _touching_and_inward(welded: Shells) -> Iterator[Array]:
-    """A point of each such shell, if it shares corners or edges with another and is no hollow."""
+    """A point of each such shell that touches another, and is no hollow."""
     parted = Shells(welded.mesh.parted())
     if len(parted.rows) == len(welded.rows):
         return
     areas = parted.mesh.areas()
-    for shell in np.flatnonzero(parted.facing < 0):
+    for shell in (*np.flatnonzero(parted.facing < 0), *_largest_patches(welded, parted)):
         rows = parted.rows[shell]
         sizes = np.linalg.norm(areas[rows], axis=1)
         largest = rows[sizes.argmax()]
@@ -130,6 +131,15 @@ def _touching_and_inward(welded: Shells) -> Iterator[Array]:
         ahead = centre + _PROBE_SHARE * areas[largest] / np.sqrt(sizes.max())
         if welded.mesh.winding_numbers(ahead[None])[0] < -0.5:
             yield centre
+
+
+def _largest_patches(welded: Shells, parted: Shells) -> Indices:
+    """Solids that share a face fall into open patches when parted. A sheet's are left out."""
+    is_free_edge = edge_uses(welded.mesh.triangles)[0] == 1
+    is_sheet = np.isin(welded.numbers, welded.numbers[np.flatnonzero(is_free_edge) // 3])
+    areas = np.linalg.norm(parted.mesh.areas(), axis=1) * ~is_sheet
+    sizes = np.bincount(parted.numbers, areas) * ~parted.is_closed
+    return np.argsort(-sizes)[: min(np.count_nonzero(sizes), _MOST_PATCHES)]
 
 
 def _is_cavity(shells: Shells, shell: int, welded: Shells) -> bool:

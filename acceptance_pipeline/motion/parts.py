@@ -85,6 +85,8 @@ class MovingShape:
 
     def is_shown(self, code: float) -> bool:
         """Whether a copy is drawn and not scaled to zero, which is how glTF hides things."""
+        if self.local.skin and self.local.skin.is_scaled_to_zero(code):
+            return False
         movers = (self.parts[copy].mover for copy in np.flatnonzero(self.surface.drawn(code)))
         return any(mover.matrices(np.array([code]))[0, :3, :3].any() for mover in movers)
 

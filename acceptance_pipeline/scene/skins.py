@@ -55,6 +55,14 @@ class Skin:
         """From each joint's bind pose to its pose now, with the shape (joints, 4, 4)."""
         return np.array(self._transforms(code))
 
+    def is_scaled_to_zero(self, code: float) -> bool:
+        """Whether every joint that moves it is. False if the skeleton cannot be posed."""
+        try:
+            joints, transforms = self._used_joints, self.transforms(code)
+        except MissingEvidenceError:
+            return False
+        return bool(len(joints)) and joints.min() >= 0 and not transforms[joints, :3, :3].any()
+
     def key_codes(self) -> Array:
         keys = [attribute.GetTimeSamples() for attribute in (*self._binding, *self._channels)]
         return np.unique(np.concatenate([np.empty(0), *keys]))
@@ -82,6 +90,10 @@ class Skin:
         if not (query.HasBindPose() and (transforms := query.ComputeSkinningTransforms(code))):
             raise self._refusal("a skeleton whose bind or rest transforms do not fit its joints")
         return transforms
+
+    @cached_property
+    def _used_joints(self) -> Indices:
+        return np.unique(self.joints[self.weights != 0])
 
     @cached_property
     def _influences(self) -> tuple[Indices, Array]:

@@ -117,8 +117,8 @@ class Surface:
     def shown_copies(self, code: float) -> Indices:
         """The numbers of those that are drawn, less any that is put away by a scale of zero."""
         copies = np.flatnonzero(self.drawn(code))
-        if not len(copies):
-            return copies
+        if not len(copies) or (self.shape.skin and self.shape.skin.is_scaled_to_zero(code)):
+            return copies[:0]
         shown: Indices = copies[self.matrices(code)[copies, :3, :3].any(axis=(1, 2))]
         return shown
 

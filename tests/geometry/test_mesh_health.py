@@ -72,11 +72,12 @@ def merged(shape):
     corners.Set(index.ravel()[np.array(corners.Get())].tolist())
 
 
-@pytest.mark.parametrize(("flipped", "found"), [([1], {"Corner", "Edge"}), ([], set())])
+@pytest.mark.parametrize(("flipped", "found"), [([1], {"Corner", "Edge", "Face"}), ([], set())])
 def test_a_shell_does_not_hide_behind_one_that_it_touches(check, flipped, found):
     stage = new_stage()
     merged(boxes(stage, "/W/Corner", UNIT, ((1, 1, 1), (1.5, 1.5, 1.5)), flipped=flipped))
     merged(boxes(stage, "/W/Edge", UNIT, ((1, 1, 0), (1.5, 1.5, 1)), flipped=flipped))
+    merged(boxes(stage, "/W/Face", UNIT, ((1, 0, 0), (1.5, 1, 1)), flipped=flipped))
     merged(
         boxes(stage, "/W/Hollow", UNIT, INNER, ((0.8, 0.8, 0.8), (0.9, 0.9, 0.9)), flipped=[1, 2])
     )

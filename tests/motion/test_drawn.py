@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from acceptance_pipeline.fixtures.character import character_scene
 from tests.motion.scenes import (
     LINE,
     RUN,
@@ -249,3 +250,12 @@ def test_what_is_scaled_to_zero_follows_no_path(run_check, scales, code):
     asked = {"path": "/W/Cart", "waypoints": waypoints, "tolerance_m": 0.01}
     record = run_check(stages.text(stage), "motion.path/follows", **asked)
     assert (record.status, record.evidence.code) == ("UNKNOWN" if code else "PASS", code)
+
+
+@pytest.mark.parametrize(("size", "status"), [(0, "UNKNOWN"), (1, "PASS")])
+def test_a_skin_whose_joints_are_scaled_to_zero_is_not_drawn(run_check, size, status):
+    walk = character_scene().replace(str([(1, 1, 1)] * 3), str([(size, size, size)] * 3))
+    waypoints = [{"elapsed_s": time_s, "world_m": [0.6 * time_s, 0, 0]} for time_s in (0, 2)]
+    asked = {"path": "/World/Walker/Bones/hips", "waypoints": waypoints, "tolerance_m": 0.01}
+    assert run_check(walk, "motion.path/follows", **asked).status == status
+    assert run_check(walk, "camera.view/framing", subject="/World/Walker").status == status
