@@ -89,7 +89,9 @@ def run_s(folder, count, source):
     drop(new_home(folder), count)
     code = "from acceptance_pipeline.cli.main import main; main()"
     command = [sys.executable, "-c", code, "run", "--home", folder]
-    seconds = wall_s(lambda: subprocess.run(command, cwd=source, check=True, capture_output=True))
+    # Workers start in another folder, and must import the same release as their parent.
+    options = {"cwd": source, "env": {**os.environ, "PYTHONPATH": str(source)}}
+    seconds = wall_s(lambda: subprocess.run(command, check=True, capture_output=True, **options))
     assert_verdicts(folder, count, with_pictures=source == ROOT)
     return seconds
 
