@@ -59,6 +59,12 @@ class Fault:
     variant: str | None = None
 
 
+def finding_and_fix(reason: str, usual_fix: str) -> tuple[str, str]:
+    """A refusal's last sentence says what to do, unless it is the only one."""
+    finding, _, fix = reason.rpartition(". ")
+    return (f"{finding}.", fix) if finding else (reason, usual_fix)
+
+
 def first_faults(faults: Iterable[Fault]) -> tuple[Fault, ...]:
     """As many as the evidence keeps. Give the worst first."""
     return tuple(islice(faults, MOST_FAULTS))

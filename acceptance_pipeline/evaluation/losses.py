@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from acceptance_pipeline.catalogue.registry import BUILT_IN
 from acceptance_pipeline.checking.context import Call
 from acceptance_pipeline.contract.conversion import Facet, Loss
-from acceptance_pipeline.contract.fault import Fault
+from acceptance_pipeline.contract.fault import Fault, finding_and_fix
 from acceptance_pipeline.contract.outcome import Outcome, unknown
 
 _POSED = (Facet.SHAPE, Facet.MOTION)
@@ -51,7 +51,8 @@ def undecidable(call: Call, losses: Iterable[Loss], root: str) -> Outcome | None
     texts = [loss.text for loss in losses if facets.intersection(loss.facets)]
     if not texts:
         return None
-    faults = tuple(Fault(root, *_finding_and_fix(text)) for text in texts)
+    usual_fix = "Send the scene as OpenUSD."
+    faults = tuple(Fault(root, *finding_and_fix(text, usual_fix)) for text in texts)
     return unknown("not_read", " ".join(texts[:3]), subjects=0, faults=faults)
 
 
@@ -63,9 +64,3 @@ def _facets_of(call: Call) -> set[Facet]:
     facets = set(next(known, Facet))
     given = (name for name in _READ_WITH if getattr(call.parameters, name, None))
     return facets | {_READ_WITH[name] for name in given}
-
-
-def _finding_and_fix(text: str) -> tuple[str, str]:
-    """A loss ends with a sentence on what to send instead."""
-    finding, _, fix = text.rpartition(". ")
-    return (f"{finding}.", fix) if finding else (text, "Send the scene as OpenUSD.")

@@ -15,7 +15,7 @@ from acceptance_pipeline.geometry.mesh_arrays import MeshFaces, MeshFlaw
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.proximity import Mask
 from acceptance_pipeline.scene.shells import Shells
-from acceptance_pipeline.scene.triangles import TriangleMesh, edge_uses, linked_groups, seam_cells
+from acceptance_pipeline.scene.triangles import TriangleMesh, linked_groups, seam_cells
 
 _RECALCULATE = "Recalculate its normals so that every face points outwards."
 _PROBE_SHARE = 1e-4
@@ -135,9 +135,7 @@ def _touching_and_inward(welded: Shells) -> Iterator[Array]:
 
 def _largest_patches(welded: Shells, parted: Shells) -> Indices:
     """Solids that share a face fall into open patches when parted. A sheet's are left out."""
-    is_free_edge = edge_uses(welded.mesh.triangles)[0] == 1
-    is_sheet = np.isin(welded.numbers, welded.numbers[np.flatnonzero(is_free_edge) // 3])
-    areas = np.linalg.norm(parted.mesh.areas(), axis=1) * ~is_sheet
+    areas = np.linalg.norm(parted.mesh.areas(), axis=1) * ~welded.is_sheet[welded.numbers]
     sizes = np.bincount(parted.numbers, areas) * ~parted.is_closed
     return np.argsort(-sizes)[: min(np.count_nonzero(sizes), _MOST_PATCHES)]
 

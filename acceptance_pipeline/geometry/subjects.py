@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import AcceptanceError, ContractError, MissingEvidenceError
-from acceptance_pipeline.contract.fault import Authored, Fault
+from acceptance_pipeline.contract.fault import Authored, Fault, finding_and_fix
 from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.scene.clock import Clock, every_frame
 from acceptance_pipeline.scene.geometry import Array
@@ -44,11 +44,7 @@ def nothing_drawn(path: str, when: str = "") -> MissingEvidenceError:
 
 
 def fault_of(error: AcceptanceError, subject: str, other: str | None = None) -> Fault:
-    """A refusal's last sentence says what to do."""
-    finding, _, fix = error.reason.rpartition(". ")
-    if not finding:
-        return Fault(subject, fix, "Export it again.", other)
-    return Fault(subject, f"{finding}.", fix, other)
+    return Fault(subject, *finding_and_fix(error.reason, "Export it again."), other)
 
 
 def drawn_beneath(context: CheckContext, path: str) -> list[Surface]:

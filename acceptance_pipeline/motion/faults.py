@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.fault import MOST_FAULTS, Authored, Fault, first_faults
+from acceptance_pipeline.contract.fault import (
+    MOST_FAULTS,
+    Authored,
+    Fault,
+    finding_and_fix,
+    first_faults,
+)
 from acceptance_pipeline.contract.outcome import Outcome
 from acceptance_pipeline.contract.quantities import counted, listed, number
 from acceptance_pipeline.motion.proof.chains import Keyed
@@ -150,8 +156,7 @@ def refusal_of_all(refusals: Mapping[str, MissingEvidenceError]) -> Outcome:
     """One UNKNOWN with a fault for each path. The last sentence of a refusal is its fix."""
     faults = []
     for path, refusal in refusals.items():
-        finding, _, fix = refusal.reason.rpartition(". ")
-        faults.append(Fault(path, f"{finding}." if finding else fix, fix))
+        faults.append(Fault(path, *finding_and_fix(refusal.reason, usual_fix=refusal.reason)))
     first, *others = refusals.values()
     reason = first.reason
     if others:

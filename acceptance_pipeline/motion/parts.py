@@ -84,7 +84,10 @@ class MovingShape:
         return [window.start, *np.unique(inside).tolist()]
 
     def is_shown(self, code: float) -> bool:
-        """Whether a copy is drawn and not scaled to zero, which is how glTF hides things."""
+        """Whether a copy is drawn and not scaled to zero, which is how glTF hides things.
+
+        Unlike `Surface.shown_copies`, it stops at the first, so a large instancer stays cheap.
+        """
         if self.local.skin and self.local.skin.is_scaled_to_zero(code):
             return False
         movers = (self.parts[copy].mover for copy in np.flatnonzero(self.surface.drawn(code)))

@@ -52,6 +52,11 @@ class Shells:
         return self._has_any(self.rim_corners)
 
     @cached_property
+    def is_sheet(self) -> NDArray[np.bool_]:
+        """With an edge that only one triangle has."""
+        return self._has_any(np.flatnonzero(self._edge_uses[0] == 1))
+
+    @cached_property
     def is_closed(self) -> NDArray[np.bool_]:
         """With no rim, and wound one way throughout."""
         return ~self._has_any(np.flatnonzero(self._edge_uses[1]))

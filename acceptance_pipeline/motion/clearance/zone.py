@@ -9,7 +9,7 @@ from pxr import Usd
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.contract.fault import Fault, first_faults
+from acceptance_pipeline.contract.fault import Fault, finding_and_fix, first_faults
 from acceptance_pipeline.contract.outcome import (
     Measure,
     Outcome,
@@ -26,10 +26,10 @@ from acceptance_pipeline.motion.clearance.zone_gaps import box_gaps, zone_gap
 from acceptance_pipeline.motion.clearance.zone_parameters import ZoneParameters
 from acceptance_pipeline.motion.clearance.zone_selection import obstacles
 from acceptance_pipeline.motion.faults import authored_motion, vector, way
-from acceptance_pipeline.motion.parts import MovingPart, MovingShape, box_corners
+from acceptance_pipeline.motion.parts import MovingPart, MovingShape
 from acceptance_pipeline.motion.setting import RESOLUTION_M, Setting, too_near
 from acceptance_pipeline.scene.geometry import Array, solid_reach
-from acceptance_pipeline.scene.reach import strand_padding
+from acceptance_pipeline.scene.meshes import require_finite
 from acceptance_pipeline.scene.surface import placed_points
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
@@ -100,8 +100,7 @@ def clear_zone(context: CheckContext, parameters: ZoneParameters) -> Outcome:
     outcomes = [outcome for survey in surveys.values() for outcome in survey.outcomes]
     outcomes += _open_around(zone, surveys) if zone.is_solid else ()
     for path, refusal in refusals.items():
-        finding, _, fix = refusal.reason.rpartition(". ")
-        fault = Fault(path, f"{finding}." if finding else fix, fix if finding else "Supply it.")
+        fault = Fault(path, *finding_and_fix(refusal.reason, "Supply it."))
         outcomes.append(replace(refusal.outcome(), faults=(fault,)))
     count = sum(len(survey.boxes_m) for survey in surveys.values())
     if outcomes:
@@ -134,11 +133,9 @@ def _boxes(shape: MovingShape, code: float, matrices: Array) -> Array:
         ends = np.reshape(solid_reach(local.prim, columns, Usd.TimeCode(code)), (2, -1, 3))
         boxes: Array = ends.transpose(1, 0, 2) + matrices[:, None, 3, :3]
         return boxes
-    corners = shape.corners
+    placed = placed_points(shape.corners, matrices)
     if local.is_strands:
-        points, padding = local.points(code), strand_padding(local, code)
-        corners = box_corners(points.min(axis=0) - padding, points.max(axis=0) + padding)
-    placed = placed_points(corners, matrices)
+        require_finite(local.cage(code), local.prim)
     return np.stack([placed.min(axis=1), placed.max(axis=1)], axis=1)
 
 

@@ -9,6 +9,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.quantities import listed
+from acceptance_pipeline.scene.authorship import shown_up_axis
 from acceptance_pipeline.scene.bones import find_bone
 from acceptance_pipeline.scene.clock import Clock
 from acceptance_pipeline.scene.drawn import DrawnScene
@@ -40,8 +41,8 @@ class Studio:
     """`favoured` are the prims that must not be left out of a scene with too many surfaces."""
 
     def __init__(self, scene: Scene, most_surfaces: int, favoured: Sequence[str] = ()) -> None:
-        self.scene, stage = scene, scene.stage
-        self.up = 2 if UsdGeom.GetStageUpAxis(stage) == UsdGeom.Tokens.z else 1
+        self.scene = scene
+        self.up = shown_up_axis(scene.stage)
         self.meters_per_unit, self.has_units = 1.0, False
         with suppress(AcceptanceError):
             self.meters_per_unit, self.has_units = scene.meters_per_unit(), True
