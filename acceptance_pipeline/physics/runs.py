@@ -25,7 +25,7 @@ from acceptance_pipeline.physics.engine.plan import (
     RunPlan,
     Watchlist,
 )
-from acceptance_pipeline.physics.engine.rig import PhysicsRig, rig_of
+from acceptance_pipeline.physics.engine.rig import PhysicsRig, rig_of, with_hulls_split
 from acceptance_pipeline.physics.engine.stepper import Trace, run_model
 from acceptance_pipeline.physics.settings import RunSettings, steps_in
 from acceptance_pipeline.physics.world.colliders import Collider
@@ -102,6 +102,27 @@ def simulate(
     settings: RunSettings,
     watch: Watchlist,
     command: Command | None = None,
+) -> tuple[Run, ...]:
+    """If a hull that stands in for a concave mesh is touched, all is run again with its parts."""
+    if not rig.hulled:
+        return _refined_runs(context, rig, settings, watch, command)
+    sensing = watch | Watchlist(colliders=rig.hulled)
+    try:
+        runs = _refined_runs(context, rig, settings, sensing, command)
+        met = rig.hulled & frozenset().union(*(run.trace.touched for run in runs))
+    except ToolError:
+        met = rig.hulled  # The hulls may be what broke the run.
+    if not met:
+        return runs
+    return simulate(context, with_hulls_split(context, rig, met), settings, watch, command)
+
+
+def _refined_runs(
+    context: CheckContext,
+    rig: PhysicsRig,
+    settings: RunSettings,
+    watch: Watchlist,
+    command: Command | None,
 ) -> tuple[Run, ...]:
     """If a constraint gives way, all is run again with shorter steps and stiffer contacts."""
     deadline = time.monotonic() + (settings.timeout_s or math.inf)

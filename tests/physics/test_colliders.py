@@ -93,6 +93,49 @@ def test_a_concave_mesh_is_decomposed_and_says_so(simulated):
     assert "/World/Step is concave, and is decomposed by CoACD" in assumed(record)
 
 
+def test_a_concave_mesh_is_not_decomposed_while_its_hull_is_clear(simulated):
+    scene = edited(over_the_step("convexDecomposition"), "(0.6, 0.0, 0.27)", "(0.6, 0.0, 2.0)")
+    record = simulated(scene, "displacement", body=LINK, max_m=1, duration_s=0.2)
+    assert (record.status, "CoACD" in assumed(record)) == ("PASS", False)
+
+
+@pytest.mark.parametrize(("height_m", "status"), [(0.3, "PASS"), (0.22, "FAIL")])
+def test_lying_in_the_hull_of_a_concave_mesh_is_no_overlap(run_check, height_m, status):
+    scene = edited(over_the_step("sdf"), "(0.6, 0.0, 0.27)", f"(0.6, 0.0, {height_m})")
+    assert run_check(scene, "physics.model/colliders", max_overlap_m=0.005).status == status
+
+
+def over_merged_posts(approximation, includes="/World/Posts"):
+    """The block falls between two posts, unless they are one hull."""
+    posts = [mesh(f"Post{x}", *SQUARE, placed(at=(x - 1, 0, 0)), collides=False) for x in (0, 2)]
+    merged = shape(
+        "Xform",
+        "Posts",
+        f'uniform token physics:approximation = "{approximation}"',
+        f"rel collection:collisionmeshes:includes = <{includes}>",
+        *posts,
+        surface=SURFACE,
+        schemas=["PhysicsMeshCollisionAPI", "PhysxMeshMergeCollisionAPI"],
+    )
+    return stage(material("Surface", 1), merged, body("Link", BLOCK, at=(0, 0, 0.15)))
+
+
+@pytest.mark.parametrize(
+    ("scene", "status"),
+    [
+        (over_merged_posts("convexHull"), "PASS"),
+        (over_merged_posts("convexDecomposition"), "FAIL"),
+        (over_merged_posts("boundingSphere"), "UNKNOWN"),
+        (over_merged_posts("convexHull", "/World/Posts/Post0"), "UNKNOWN"),
+        (over_merged_posts("convexHull", "/World"), "UNKNOWN"),
+    ],
+    ids=["one hull", "their own surfaces", "a bound", "only some", "others too"],
+)
+def test_merged_meshes_are_approximated_as_one(simulated, scene, status):
+    record = simulated(scene, "displacement", body=LINK, max_m=0.01, duration_s=0.2)
+    assert record.status == status, record.reason
+
+
 @pytest.mark.parametrize(
     ("dent_m", "kind"), [(0, "convex"), (0.0002, "convex"), (0.005, "concave")]
 )

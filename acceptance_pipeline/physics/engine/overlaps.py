@@ -1,5 +1,6 @@
 """How deep colliders start inside each other, by MuJoCo's own collision tests."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import mujoco
@@ -7,10 +8,11 @@ import numpy as np
 
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.physics.engine.contacts import geom_shape
-from acceptance_pipeline.physics.engine.mechanism import mechanism_of
-from acceptance_pipeline.physics.engine.solids import solids_of, without_burying_planes
+from acceptance_pipeline.physics.engine.mechanism import Mechanism, mechanism_of
+from acceptance_pipeline.physics.engine.solids import solids_of, split_parts, without_burying_planes
 from acceptance_pipeline.physics.world.notes import WorldNotes
-from acceptance_pipeline.physics.world.world import world_of
+from acceptance_pipeline.physics.world.shapes import ColliderShape
+from acceptance_pipeline.physics.world.world import World, world_of
 from acceptance_pipeline.scene.pose import Pose
 
 
@@ -36,9 +38,22 @@ def start_overlaps(context: CheckContext) -> list[Overlap]:
         if obstacle.prim in colliders and colliders[obstacle.prim].shape is None:
             raise obstacle.error()
     mechanism = mechanism_of(world, list(world.joints.values()))
+    solids, hulled = solids_of(world, mechanism, colliders, WorldNotes())
+    overlaps = _overlaps_of(world, mechanism, solids)
+    while met := hulled & {path for found in overlaps for path in (found.first, found.second)}:
+        solids |= split_parts(context, colliders, met, WorldNotes())
+        hulled -= met
+        overlaps = _overlaps_of(world, mechanism, solids)
+    return overlaps
+
+
+def _overlaps_of(
+    world: World, mechanism: Mechanism, parts: Mapping[str, Sequence[ColliderShape]]
+) -> list[Overlap]:
+    colliders = {collider.path: collider for collider in world.colliders}
     spec = mujoco.MjSpec()
     holders = {mechanism.rigid.find(None): spec.worldbody}
-    for path, solids in solids_of(context, world, mechanism, colliders, WorldNotes()).items():
+    for path, solids in parts.items():
         group = mechanism.rigid.find(colliders[path].body)
         if group not in holders:
             holders[group] = spec.worldbody.add_body(explicitinertial=True, mass=1, inertia=[1] * 3)

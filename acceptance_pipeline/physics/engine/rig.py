@@ -1,7 +1,7 @@
 """A scene made ready to run: in the owner's environment, and with nothing left untranslated."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,7 +18,7 @@ from acceptance_pipeline.physics.engine.blockers import (
 )
 from acceptance_pipeline.physics.engine.mechanism import Mechanism, floating_roots, mechanism_of
 from acceptance_pipeline.physics.engine.orders import Orders, orders_of
-from acceptance_pipeline.physics.engine.solids import solids_of, without_burying_planes
+from acceptance_pipeline.physics.engine.solids import solids_of, split_parts, without_burying_planes
 from acceptance_pipeline.physics.engine.start import StartPose, start_pose
 from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.readback import ReadbackValue
@@ -41,7 +41,8 @@ class PhysicsRig:
     """`colliders` includes the owner's floor, and `solids` holds each one's convex parts.
 
     `world` includes the `apparatus`. `pinned` are the bodies that `fix_base` fixes, and `severed`
-    names the ignored joint that leaves a body's mechanism in pieces.
+    names the ignored joint that leaves a body's mechanism in pieces. The `hulled` colliders are
+    concave, and their hulls stand in for them: a run in which one is touched does not count.
     """
 
     world: World
@@ -56,6 +57,7 @@ class PhysicsRig:
     apparatus: Apparatus
     pinned: tuple[str, ...]
     severed: Mapping[str, str]
+    hulled: frozenset[str]
 
     @cached_property
     def floor_height_m(self) -> float:
@@ -172,7 +174,7 @@ def build_rig(
     colliders = {collider.path: collider for collider in world.colliders if collider.shape}
     if owners.ground:
         colliders[FLOOR] = _floor(scene, start, owners.ground, owners.drop_height_m, notes)
-    solids = solids_of(context, world, mechanism, colliders, notes)
+    solids, hulled = solids_of(world, mechanism, colliders, notes)
     computed = (
         value for value in world.values if value.quantity == "inertia" and not value.authored
     )
@@ -191,7 +193,15 @@ def build_rig(
         apparatus,
         tuple(pinned),
         severed_bodies(scene, obstacles),
+        hulled,
     )
+
+
+def with_hulls_split(context: CheckContext, rig: PhysicsRig, paths: Collection[str]) -> PhysicsRig:
+    notes = WorldNotes()
+    solids = {**rig.solids, **split_parts(context, rig.colliders, paths, notes)}
+    assumptions = (*rig.assumptions, *notes.assumptions)
+    return replace(rig, solids=solids, assumptions=assumptions, hulled=rig.hulled.difference(paths))
 
 
 def _mounted(

@@ -1,6 +1,6 @@
 """Colliders as the convex solids that MuJoCo can collide."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -67,13 +67,15 @@ def _as_ground(world: World, collider: Collider) -> ColliderShape | None:
 
 
 def solids_of(
-    context: CheckContext,
-    world: World,
-    mechanism: Mechanism,
-    colliders: Mapping[str, Collider],
-    notes: WorldNotes,
-) -> dict[str, list[ColliderShape]]:
-    solids = {}
+    world: World, mechanism: Mechanism, colliders: Mapping[str, Collider], notes: WorldNotes
+) -> tuple[dict[str, Sequence[ColliderShape]], frozenset[str]]:
+    """Each collider's convex solids, and the colliders that are only their hulls for now.
+
+    CoACD can take a minute for one mesh, and what never touches the hull never touches the mesh.
+    So a hull stands in until something touches it, and is then replaced by `split_parts`.
+    """
+    solids: dict[str, Sequence[ColliderShape]] = {}
+    hulled = set()
     for path, collider in colliders.items():
         shape = collider.shape
         if collider.body is None and (ground := _as_ground(world, collider)):
@@ -82,9 +84,24 @@ def solids_of(
         elif shape and shape.kind == "concave" and _meets_only_planes(world, mechanism, collider):
             # A plane touches a shape only where it touches its hull.
             solids[path] = [hull_of(shape.points_m())]
+        elif shape and (exact := _exact_solids(path, shape, notes)):
+            solids[path] = exact
         elif shape:
-            solids[path] = convex_parts(context, path, shape, notes)
-    return solids
+            solids[path] = [hull_of(shape.points_m())]
+            hulled.add(path)
+    return solids, frozenset(hulled)
+
+
+def split_parts(
+    context: CheckContext,
+    colliders: Mapping[str, Collider],
+    paths: Collection[str],
+    notes: WorldNotes,
+) -> dict[str, Sequence[ColliderShape]]:
+    shapes = {path: colliders[path].shape for path in sorted(paths)}
+    return {
+        path: convex_parts(context, path, shape, notes) for path, shape in shapes.items() if shape
+    }
 
 
 def _meets_only_planes(world: World, mechanism: Mechanism, collider: Collider) -> bool:
@@ -97,15 +114,22 @@ def _meets_only_planes(world: World, mechanism: Mechanism, collider: Collider) -
     )
 
 
+def _exact_solids(path: str, shape: ColliderShape, notes: WorldNotes) -> list[ColliderShape]:
+    """Empty if it can only be split approximately."""
+    if shape.kind != "concave" or shape.mesh is None:
+        return [shape]
+    exact = exact_parts(shape.mesh) or []
+    if exact:
+        notes.assume(f"{path} is concave, and collides as its {len(exact)} solids or walls.")
+    return [ColliderShape("convex", mesh=part) for part in exact]
+
+
 def convex_parts(
     context: CheckContext, path: str, shape: ColliderShape, notes: WorldNotes
 ) -> list[ColliderShape]:
-    mesh = shape.mesh
-    if shape.kind != "concave" or mesh is None:
-        return [shape]
-    if exact := exact_parts(mesh):
-        notes.assume(f"{path} is concave, and collides as its {len(exact)} solids or walls.")
-        return [ColliderShape("convex", mesh=part) for part in exact]
+    if exact := _exact_solids(path, shape, notes):
+        return exact
+    mesh = shape.surface()
     parts = context.shared(("convex parts", path), lambda: approximate_parts(mesh))
     if not parts:
         raise MissingEvidenceError(

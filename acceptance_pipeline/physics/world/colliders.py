@@ -1,22 +1,26 @@
 """Colliders and their surfaces."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
+import numpy as np
+from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from acceptance_pipeline.contract.quantities import number
-from acceptance_pipeline.physics.world.attributes import PrimValues, schemas_of
+from acceptance_pipeline.physics.world.attributes import PrimValues, schemas_of, targets_of
 from acceptance_pipeline.physics.world.contact_surfaces import ContactSurface, read_surface
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
-from acceptance_pipeline.physics.world.prim_shapes import read_shape
-from acceptance_pipeline.physics.world.shapes import ColliderShape
+from acceptance_pipeline.physics.world.prim_shapes import approximation_of, read_shape
+from acceptance_pipeline.physics.world.shapes import ColliderShape, hull_of
 from acceptance_pipeline.scene.geometry import geometry_beneath
 from acceptance_pipeline.scene.transforms import varies
 
 _SIZE_ATTRIBUTES = ("size", "radius", "height", "radiusTop", "radiusBottom", "points")
+_MERGE = "PhysxMeshMergeCollisionAPI"
+# These follow the meshes' surfaces, which are the same whether they are merged or apart.
+_FOLLOWING = ("none", "convexDecomposition", "meshSimplification", "sdf")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,7 @@ def read_colliders(source: ParsedStage, notes: WorldNotes) -> list[Collider]:
     descriptors = source.described(UsdPhysics.ShapeDesc)
     colliders = []
     for marked in filter(_collides, source.prims):
+        own = []
         for prim in _shapes_of(source, marked, notes):
             path = str(prim.GetPath())
             materials = bound_materials(descriptors.get(path)) if prim == marked else _bound(prim)
@@ -61,8 +66,37 @@ def read_colliders(source: ParsedStage, notes: WorldNotes) -> list[Collider]:
             )
             surface = read_surface(source, PrimValues(marked, notes, path), material)
             body = source.owner(prim)
-            colliders.append(Collider(path, body, shape, static, dynamic, name, surface))
+            own.append(Collider(path, body, shape, static, dynamic, name, surface))
+        is_merged = len(own) > 1 and _MERGE in schemas_of(marked)
+        colliders += _merged(marked, own, notes) if is_merged else own
     return colliders
+
+
+def _merged(marked: Usd.Prim, parts: list[Collider], notes: WorldNotes) -> list[Collider]:
+    """PhysX makes one mesh of a collection, and then approximates that."""
+    path, shapes = str(marked.GetPath()), [part.shape for part in parts if part.shape]
+    approximation = approximation_of(marked)
+    is_plain = _collects_just(marked, parts) and len({part.material for part in parts}) == 1
+    if is_plain and approximation in _FOLLOWING:
+        return parts
+    if is_plain and approximation == "convexHull" and len(shapes) == len(parts):
+        notes.assume(f"{path} merges {len(parts)} meshes, and collides as the hull of them all.")
+        whole = hull_of(np.vstack([shape.points_m() for shape in shapes]))
+        return [replace(parts[0], path=path, shape=whole)]
+    notes.untranslated(path, "merges several meshes", _MERGE)
+    return parts
+
+
+def _collects_just(marked: Usd.Prim, parts: list[Collider]) -> bool:
+    """Whether its collection is the meshes beneath it. OpenUSD does not know that it has one."""
+    stem = "collection:collisionmeshes:"
+    includes = [Sdf.Path(path) for path in targets_of(marked, f"{stem}includes")]
+    authored = [name for name in marked.GetAuthoredPropertyNames() if name.startswith(stem)]
+    return (
+        authored == [f"{stem}includes"]
+        and all(path.HasPrefix(marked.GetPath()) for path in includes)
+        and all(any(map(Sdf.Path(part.path).HasPrefix, includes)) for part in parts)
+    )
 
 
 def _collides(prim: Usd.Prim) -> bool:
@@ -85,8 +119,6 @@ def _shapes_of(source: ParsedStage, marked: Usd.Prim, notes: WorldNotes) -> list
         if _nearest_marked(prim) == marked and source.owner(prim) == source.owner(marked)
     ]
     path = str(marked.GetPath())
-    if len(shapes) > 1 and "PhysxMeshMergeCollisionAPI" in schemas_of(marked):
-        notes.untranslated(path, "merges several meshes", "PhysxMeshMergeCollisionAPI")
     if shapes:
         notes.assume(f"{path} is no shape, so the shapes beneath it collide, as they do in PhysX.")
     return shapes if beneath else [marked]

@@ -61,6 +61,12 @@ def read_shape(
         return None
 
 
+def approximation_of(marked: Usd.Prim) -> str:
+    if not marked.HasAPI(UsdPhysics.MeshCollisionAPI):
+        return "none"
+    return str(UsdPhysics.MeshCollisionAPI(marked).GetApproximationAttr().Get())
+
+
 def _length(prim: Usd.Prim, name: str, time: Usd.TimeCode, zero_allowed: bool = False) -> float:
     length = prim.GetAttribute(name).Get(time)
     if length is None or not math.isfinite(length) or (length == 0 and not zero_allowed):
@@ -146,10 +152,7 @@ def _mesh(prim: Usd.Prim, placement: Placement, time: Usd.TimeCode) -> TriangleM
 def _mesh_shape(
     prim: Usd.Prim, marked: Usd.Prim, mesh: TriangleMesh, placement: Placement, notes: WorldNotes
 ) -> ColliderShape:
-    path = str(prim.GetPath())
-    approximation = "none"
-    if marked.HasAPI(UsdPhysics.MeshCollisionAPI):
-        approximation = UsdPhysics.MeshCollisionAPI(marked).GetApproximationAttr().Get()
+    path, approximation = str(prim.GetPath()), approximation_of(marked)
     sheet = mesh if dimensions(mesh) == 2 else None
     if sheet:
         notes.assume(f"{path} is flat, and is made {quantity(SHEET_THICKNESS_M, 'm')} thick.")
