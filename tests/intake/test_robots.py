@@ -66,6 +66,12 @@ READABLE = {
         "package.xml": "<package/>",
         "urdf/a.urdf.xacro": "<robot/>",
     },
+    "a meshdir that the paths already have": {
+        "a.urdf": of_mesh("meshes/cube.obj").replace(
+            "<link", '<mujoco><compiler meshdir="meshes"/></mujoco><link'
+        ),
+        "meshes/cube.obj": cube_obj(),
+    },
     "blank lines first": {"a.urdf": '\n\n<?xml version="1.0"?>' + urdf(box_link("a", 1, [1] * 3))},
     "utf-16": {"a.urdf": urdf(box_link("Glied_ä", 1, [1] * 3)).encode("utf-16")},
     "inertia on a bare child": {
@@ -148,6 +154,7 @@ REFUSED = {
         "UNKNOWN",
         "No plugin is loaded",
     ),
+    "ply": ({"a.urdf": of_mesh("cube.ply"), "cube.ply": "ply"}, "UNKNOWN", "Send it as OBJ or STL"),
     "absent include": ({"a.xml": '<mujoco><include file="b.xml"/></mujoco>'}, "UNKNOWN", "b.xml"),
     "absent mesh": ({"a.xml": with_mesh("cube.stl")}, "UNKNOWN", "cube.stl"),
     "itself": ({"a.xml": '<mujoco><include file="a.xml"/></mujoco>'}, "ERROR", "a second time"),
@@ -195,6 +202,15 @@ def test_collada_blocks_the_physics_only_where_it_collides(weigh, run_check):
         weigh({**files, "a.urdf": of_mesh("cube.dae")}).checks[0],
     ):
         assert (record.status, "cube.dae is COLLADA" in record.reason) == ("UNKNOWN", True)
+
+
+@pytest.mark.parametrize("heights", ['nrow="2" ncol="2"', 'file="hills.png"'])
+def test_terrain_blocks_only_what_could_touch_it(weigh, run_check, heights):
+    asset = f'<asset><hfield name="hills" size="1 1 1 1" {heights}/></asset>'
+    files = {"a.xml": mjcf(f'<geom type="hfield" hfield="hills"/>{BALL}', asset), "hills.png": "x"}
+    assert weigh(files).accepted
+    record = run_check(files, "physics.model/colliders", max_overlap_m=0.005)
+    assert (record.status, "height field hills" in record.reason) == ("UNKNOWN", True)
 
 
 def test_a_fault_is_told_in_the_producers_names(run_check):

@@ -35,10 +35,10 @@ class Converter:
 
 # The first with a root in the delivery is used, so a format comes before those of its meshes.
 CONVERTERS: tuple[Converter, ...] = (
-    Converter("URDF", "1", (".urdf",), f"{_HERE}.robots.urdf:convert"),
+    Converter("URDF", "2", (".urdf",), f"{_HERE}.robots.urdf:convert"),
     Converter(
         "MJCF",
-        "1",
+        "2",
         (".xml", ".mjcf"),
         f"{_HERE}.robots.mjcf:convert",
         f"{_HERE}.robots.markup:mjcf_roots",

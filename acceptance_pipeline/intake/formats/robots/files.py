@@ -98,6 +98,10 @@ class UrdfFiles:
         workspace = self._workspace
         folder = self._compiler.get("meshdir", self._compiler.get("assetdir", ""))
         path = _in_folder(written.strip(), folder, self._compiler)
+        # Only MuJoCo reads that folder, and once took it for the whole of a URDF mesh's path.
+        is_delivered = _joined(workspace.root, path) in workspace.files
+        if not is_delivered and _joined(workspace.root, written.strip()) in workspace.files:
+            path = written.strip()
         named = _PACKAGE_PATH.fullmatch(path)
         if named is None:
             return workspace.find(path.removeprefix("file://"))

@@ -7,7 +7,7 @@ from acceptance_pipeline.contract.conversion import Facet
 from acceptance_pipeline.intake.admission import Dependency
 from acceptance_pipeline.intake.formats.workspace import Workspace
 
-_DECODED = (".stl", ".obj", ".ply", ".msh")
+_DECODED = (".stl", ".obj", ".msh")
 _OBJECT_START = re.compile(rb"^[og](?:[ \t].*)?\r?$", re.MULTILINE)
 _MATERIAL_LINE = re.compile(rb"^(?:mtllib|usemtl)\b.*$", re.MULTILINE)
 _NORMALS_AND_UVS = re.compile(rb"/[-\d/]*|\nv[nt] .*")

@@ -26,7 +26,6 @@ _REFUSED = {
     "plugin": "No plugin is loaded. Send the model with MuJoCo's built-in elements only.",
     "flex": _NOT_RIGID,
     "flexcomp": _NOT_RIGID,
-    "hfield": "A height field is not read. Send the robot without its terrain.",
 }
 _NOT_NEEDED = {
     "sensor": "Sensors are not converted.",
@@ -52,6 +51,7 @@ def read_mjcf(workspace: Workspace) -> Description:
     for place, body in enumerate(spec.bodies):
         body.name = body.name or f"{UNNAMED_BODY}{place}"
     stated_inertias = frozenset(body.name for body in stated)
+    _leave_out_height_fields(spec, workspace)
     partly_drawn = _leave_out_unread_meshes(spec, stated_inertias, workspace)
     name = top.attributes.get("model") or PurePosixPath(workspace.root).stem
     return Description(name, reader.compile(spec), False, elements, stated_inertias, partly_drawn)
@@ -112,13 +112,26 @@ def _leave_out_the_rest(top: Element, workspace: Workspace) -> None:
         if element.tag in _REFUSED:
             reason = f"{element.file} has a {element.where}. {_REFUSED[element.tag]}"
             raise MissingEvidenceError("model_unsupported", reason)
-        element.drop("texture", "layer", "skin", *["plugin"] * (element.tag == "sensor"))
+        element.drop("texture", "layer", "skin", "hfield", *["plugin"] * (element.tag == "sensor"))
         unwanted = {
             "compiler": ("meshdir", "texturedir", "assetdir", "strippath"),
             "size": ("memory", "njmax", "nconmax", "nstack", "nuserdata", "nkey"),
         }
         for key in unwanted.get(element.tag, ("texture",)):
             element.attributes.pop(key, None)
+
+
+def _leave_out_height_fields(spec: Any, workspace: Workspace) -> None:
+    """They are terrain, so the robot's masses and motors can be judged without them."""
+    for geom in [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_HFIELD]:
+        problem = (
+            f"The height field {geom.hfieldname} of {workspace.root} is not read. Send the robot "
+            "without its terrain."
+        )
+        if geom.parent.name != "world":
+            raise MissingEvidenceError("model_unsupported", problem)
+        workspace.lose(problem, Facet.PHYSICS, Facet.SHAPE, Facet.LOOKS)
+        spec.delete(geom)
 
 
 def _leave_out_unread_meshes(
