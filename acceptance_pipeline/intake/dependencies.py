@@ -4,6 +4,7 @@ Opening a stage follows absolute paths, `..` and unselected variants out of the 
 a single layer follows nothing, so each path is admitted before OpenUSD is given the chance.
 """
 
+import posixpath
 import re
 from collections import defaultdict, deque
 from dataclasses import dataclass
@@ -54,11 +55,27 @@ class DependencyWalk:
         self._stand_ins: dict[str, dict[str, str]] = {}
 
     def unreferred(self, layers: list[str]) -> list[str]:
-        """Those that none of the others refers to, or else all."""
+        """Those that none of the others refers to, or else all.
+
+        Converters leave unused libraries among an asset's parts, and those are no roots.
+        """
         if len(layers) == 1:
             return layers
-        referred = {target for path in layers for target in self._targets_of(path)}
-        return [path for path in layers if path not in referred] or layers
+        parts = {path: self._targets_of(path) for path in layers}
+        referred = set[str]().union(*parts.values())
+        roots = [path for path in layers if path not in referred]
+        folders_of_parts = {
+            folder
+            for root in roots
+            for folder in map(posixpath.dirname, parts[root].intersection(layers))
+            if folder and posixpath.dirname(folder) == posixpath.dirname(root)
+        }
+        spare = [
+            path
+            for path in roots
+            if posixpath.dirname(path) in folders_of_parts and parts[path].isdisjoint(layers)
+        ]
+        return [path for path in roots if path not in spare] or layers
 
     def dependencies_of(self, root_layer: str) -> list[Dependency]:
         root = Location(root_layer)

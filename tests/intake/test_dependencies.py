@@ -198,3 +198,17 @@ def test_an_owners_scene_names_its_files_and_its_faults_are_the_contracts(delive
     assert open_owner_scene(folder, files, "v1.usda", Limits())[1].inventory.geometry == 1
     with pytest.raises(ContractError, match="not beside the contract"):
         open_owner_scene(folder, ["v1.usda"], "v1.usda", Limits())
+
+
+@pytest.mark.parametrize(
+    ("other", "text", "is_ambiguous"),
+    [
+        ("Payload/Library.usda", GOOD, False),
+        ("Payload/Shot.usda", referring("./Contents.usda"), True),
+        ("Other/Library.usda", GOOD, True),
+    ],
+)
+def test_an_unused_library_among_the_parts_is_no_root(judge, other, text, is_ambiguous):
+    files = {"crate.usda": referring("./Payload/Contents.usda"), "Payload/Contents.usda": GOOD}
+    evidence = judge({**files, other: text}, CLOCK_CONTRACT)
+    assert ("could be any of" in first_reason(evidence)) == is_ambiguous
