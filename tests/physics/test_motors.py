@@ -1,9 +1,10 @@
 """`physics.model/drives`."""
 
+import mujoco
 import pytest
 
 from acceptance_pipeline.fixtures import machines
-from acceptance_pipeline.fixtures.rigid_parts import body, stage
+from acceptance_pipeline.fixtures.rigid_parts import body, prim, stage
 from tests.physics.scenes import CUBE, JOINT, edited, hinged, observed
 from tests.robots import arm, mjcf
 
@@ -28,6 +29,8 @@ def hand(actuator, *sections):
     [
         (hinged(drive={"stiffness": 1, "maxForce": 5}), None, 0),
         (hinged(drive={"stiffness": 1}), "effort_unlimited", 1),
+        (hinged(drive={"stiffness": 1, "maxForce": 1e20}), "effort_unlimited", 1),
+        (hinged(drive={"stiffness": 1, "maxForce": 1e8}), None, 0),
         (hinged(), "joint_undriven", 1),
         (hinged(kind="Spherical", axis="X"), "joint_undriven", 1),
         ({"arm.urdf": arm()}, None, 0),
@@ -43,6 +46,43 @@ def test_each_joint_needs_a_motor_of_finite_strength(run_check, scene, code, cou
     record = run_check(scene, DRIVES)
     assert (record.status, record.evidence.code) == ("FAIL" if code else "PASS", code)
     assert observed(record) == len(record.evidence.faults) == count
+
+
+@pytest.mark.parametrize(
+    ("tendon", "status"),
+    [
+        ('range="-0.05 0.05"', "PASS"),
+        ('stiffness="2"', "PASS"),
+        ('range="-2 2"', "FAIL"),
+        ('stiffness="2" springlength="-2 2"', "FAIL"),
+        ('damping="2"', "FAIL"),
+    ],
+)
+def test_a_passive_tendon_couples_unless_it_has_play(run_check, tendon, status):
+    motor = '<motor joint="left" forcerange="-1 1"/>'
+    files = hand(motor, edited(TENDON, 'name="both"', tendon))
+    assert run_check(files, DRIVES).status == status
+
+
+@pytest.mark.parametrize("kind", ["motor", "position"])
+def test_only_a_position_inherits_its_joints_range(world_of, kind):
+    """A default class leaves `inheritrange` on a motor too, and the converter writes it out."""
+    own_range = 'ctrlrange="-70 70"' if kind == "motor" else ""
+    plain = mujoco.MjModel.from_xml_string(
+        mjcf(
+            '<body><joint name="a" range="-30 30"/><geom size="1"/></body>',
+            '<default><position inheritrange="1"/></default>',
+            f'<actuator><{kind} joint="a" {own_range}/></actuator>',
+        )
+    )
+    lines = [f"rel mjc:target = <{JOINT}>", "double mjc:inheritRange = 1"]
+    if kind == "motor":
+        lines += ["double mjc:ctrlRange:min = -70", "double mjc:ctrlRange:max = 70"]
+    else:
+        lines += ['token mjc:biasType = "affine"', "double[] mjc:biasPrm = [0, -1, 0]"]
+    scene = hinged(limits=(-30, 30), others=[prim("MjcActuator", "Motor", *lines)])
+    [actuator] = world_of(scene).actuators
+    assert actuator.control_range == pytest.approx(plain.actuator_ctrlrange[0])
 
 
 def test_a_loop_couples_its_joints_to_its_motor(run_check):

@@ -123,6 +123,10 @@ def coupled_to(world: World, mechanism: Mechanism, path: str) -> set[str]:
         {actuator.path, *(joint for joint, gear in actuator.gears.items() if gear)}
         for actuator in world.actuators
     ]
+    ties += [
+        {joint for joint in tendon.gears if tendon.ties(world.joints[joint])}
+        for tendon in world.tendons
+    ]
     coupled = {path}
     while wider := set[str]().union(*(tie for tie in ties if tie & coupled)) - coupled:
         coupled |= wider

@@ -7,7 +7,7 @@ from dataclasses import replace
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.contract.outcome import Measure, Outcome
-from acceptance_pipeline.contract.quantities import counted
+from acceptance_pipeline.contract.quantities import counted, quantity
 from acceptance_pipeline.physics.engine.mechanism import Mechanism, coupled_to, mechanism_of
 from acceptance_pipeline.physics.inspection.flaws import (
     Flaw,
@@ -24,6 +24,8 @@ from acceptance_pipeline.physics.world.notes import UNTRANSLATED
 from acceptance_pipeline.physics.world.world import World, world_of
 
 _OF_COUPLINGS = ("tendon", "mimic", "equality", "gear", "rack")
+# In N or N·m. No motor comes near this, and MuJoCo itself takes a larger number for an error.
+_UNREAL_EFFORT = 1e10
 
 
 def drives(context: CheckContext, parameters: Drives) -> Outcome:
@@ -62,16 +64,20 @@ def drives(context: CheckContext, parameters: Drives) -> Outcome:
 
 
 def _flaw(world: World, mechanism: Mechanism, joint: Joint, are_all_judged: bool) -> Flaw | None:
-    limit = effort_limit(world, joint)
+    limit = _real_limit(world, joint)
     if limit == math.inf:
         motors = actuators_of(world, joint)
         fix = f"Author the maxForce of the drive of {joint.path}: its motor's peak effort."
         if motors and not joint.drive:
             fix = f"Give {motors[0].path} a force range: its motor's peak effort."
         finding = f"{joint.path} is driven with no limit on its effort."
+        if (stated := effort_limit(world, joint) or 0) < math.inf:
+            shown = quantity(stated, joint.effort_unit, 3)
+            finding = f"{joint.path} has an effort limit of {shown}, which limits nothing."
+            fix = f"Set the effort limit of {joint.path} to its motor's peak."
         return flaw("effort_unlimited", joint.path, finding, fix, world_m=_place(joint))
     coupled = coupled_to(world, mechanism, joint.path)
-    limits = [effort_limit(world, each) for each in world.joints.values() if each.path in coupled]
+    limits = [_real_limit(world, each) for each in world.joints.values() if each.path in coupled]
     # A joint with no limit is one fault, however many follow it, unless it is not being judged.
     if any(limits) and (are_all_judged or math.inf not in limits):
         return None
@@ -97,6 +103,12 @@ def _flaw(world: World, mechanism: Mechanism, joint: Joint, are_all_judged: bool
         f"Give {joint.path} a drive or an actuator with an effort limit, or make it a fixed joint.",
         world_m=_place(joint),
     )
+
+
+def _real_limit(world: World, joint: Joint) -> float | None:
+    """Authors write a vast number for "no limit"."""
+    limit = effort_limit(world, joint)
+    return math.inf if limit and limit >= _UNREAL_EFFORT else limit
 
 
 def _place(joint: Joint) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """MuJoCo's actuators and fixed tendons."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.scene.geometry import Array
 
 _NOTHING = (0.0, 0.0, 0.0)
+# Of a joint's range. With more play than this, a tendon's limits only keep it from extremes.
+_MOST_PLAY = 0.25
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,15 @@ class Tendon:
     limit_softness: Softness
     friction_softness: Softness
 
+    def ties(self, joint: Joint) -> bool:
+        """Whether the joint must follow the tendon's others: by a spring, or by tight limits."""
+        gear = abs(self.gears.get(joint.path, 0))
+        if self.stiffness and self.rest_lengths[1] <= self.rest_lengths[0]:
+            return gear > 0
+        play = self.limits[1] - self.limits[0] if self.limits else math.inf
+        travel = min(joint.limits[1] - joint.limits[0], math.tau)
+        return play < _MOST_PLAY * gear * travel
+
 
 def read_actuators(
     source: ParsedStage, joints: Mapping[str, Joint], notes: WorldNotes
@@ -109,7 +121,10 @@ def _actuator(source: ParsedStage, values: PrimValues, joints: Mapping[str, Join
     controls = values.span("", "mjc:ctrlRange", "mjc:ctrlLimited")
     states = values.span("", "mjc:actRange", "mjc:actLimited")
     kind = value_of(prim, "mjc:dynType", "none")
-    if target and (inherited := _inherited_range(values, target, joints)):
+    bias = values.numbers("", "mjc:biasPrm", _NOTHING) if has_bias else _NOTHING
+    # MuJoCo lets only a control that is a position inherit a range, whatever a default class says.
+    sets_position = has_bias and not has_slopes and gains[0] == -bias[1]
+    if target and sets_position and (inherited := _inherited_range(values, target, joints)):
         controls, states = (controls, inherited) if kind == "integrator" else (inherited, states)
     activation = None
     if kind in ("integrator", "filter", "filterexact"):
@@ -119,7 +134,7 @@ def _actuator(source: ParsedStage, values: PrimValues, joints: Mapping[str, Join
         values.owner,
         {joint: gear * share for joint, share in shares.items()},
         gain=gains[0],
-        bias=values.numbers("", "mjc:biasPrm", _NOTHING) if has_bias else _NOTHING,
+        bias=bias,
         control_range=controls,
         force_range=values.span("", "mjc:forceRange", "mjc:forceLimited"),
         gain_slopes=gains[1:] if has_slopes else (0.0, 0.0),
