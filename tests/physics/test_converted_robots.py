@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
 from tests.physics.scenes import entry
-from tests.robots import arm, box_link, cube_stl, mjcf, urdf_joint
+from tests.robots import arm, box_link, cube_stl, inertial, link, mjcf, shape, urdf_joint
 
 DURATION_S = 0.6
 OPTIONS = '<option timestep="0.001" integrator="implicitfast" cone="elliptic" tolerance="1e-10"/>'
@@ -149,6 +149,39 @@ def test_a_urdf(in_the_product):
     model.eq_solref, model.eq_solimp = (0.002, 1), (0.999, 0.9999, 0.001, 0.5, 2)
     ours = in_the_product({"a.urdf": text}, "finger", environment={"fix_base": True})
     assert np.abs(ours - in_plain_mujoco(model, "finger")).max() < 2e-4
+
+
+def with_a_wrist(*parts):
+    """Two hinges in one place, with a link of these parts between them."""
+    limit = '<limit lower="-1" upper="1" effort="1" velocity="30"/>'
+    text = arm(
+        link("between", *parts),
+        box_link("hand", 0.1, (0.02, 0.02, 0.02), "0.05 0 0"),
+        urdf_joint("roll", "revolute", "forearm", "between", '<origin xyz="0.3 0 0"/>', limit),
+        urdf_joint("pitch", "revolute", "between", "hand", '<axis xyz="0 1 0"/>', limit),
+    )
+    return {"a.urdf": text}
+
+
+BEAD = shape("collision", '<sphere radius="0.005"/>')
+
+
+@pytest.mark.parametrize("parts", [[inertial(0, [0] * 3), BEAD], [inertial(1e-6, [0] * 3)]])
+def test_a_dummy_link_moves_as_a_very_light_one_does(in_the_product, parts):
+    paths = [
+        in_the_product(with_a_wrist(*each), "hand", environment={"fix_base": True})
+        for each in (parts, [inertial(1e-6, [1e-10] * 3)])
+    ]
+    assert np.abs(paths[0] - paths[1]).max() < 0.002
+
+
+@pytest.mark.parametrize(
+    ("stated", "text"),
+    [(inertial(0, [1e-7] * 3), "but a mass of 0"), (inertial(0.1, [0] * 3), "but no inertia")],
+)
+def test_a_zero_in_an_inertial_is_named_as_one(run_check, stated, text):
+    record = run_check(with_a_wrist(stated, BEAD), "physics.model/inertia")
+    assert (record.status, text in record.reason) == ("FAIL", True), record.reason
 
 
 UNCONVERTED = {

@@ -17,7 +17,8 @@ _MOST_IN_A_REASON = 12
 
 def note_unusable_bodies(world: World, mechanism: Mechanism, notes: WorldNotes) -> None:
     """A link may be massless, so long as it is fixed to one that is not, or leads to one."""
-    heavy = {mechanism.rigid.find(path) for path, body in world.bodies.items() if body.mass.kg}
+    weighty = (path for path, body in world.bodies.items() if not body.mass.is_massless)
+    heavy = {mechanism.rigid.find(path) for path in weighty}
     between: set[Node] = set()
     for link in reversed(list(mechanism.links.values())):
         if mechanism.rigid.find(link.body) in heavy | between and link.parent:
@@ -27,6 +28,10 @@ def note_unusable_bodies(world: World, mechanism: Mechanism, notes: WorldNotes) 
         if not is_anchored and group not in heavy:
             if group in between and mechanism.links[path].joint:
                 notes.assume(f"{path} has no mass, and is given a trace of one.")
+            elif body.mass.kg:
+                notes.refuse(
+                    "mass_invalid", path, "can move, but has no mass. Give it its real one."
+                )
             else:
                 notes.refuse("mass_invalid", path, "has no mass, and no collider to give it one.")
         if body.is_played or not is_anchored:

@@ -21,6 +21,8 @@ from acceptance_pipeline.scene.pose import Pose
 _KINEMATIC_INERTIA_RATIO = 1e5
 _CONE_ARM_M = 0.1
 _TRACE_KG, _TRACE_KG_M2 = 1e-4, 1e-7
+# MuJoCo refuses a moving body with a tenth of this.
+_POINT_KG_M2 = 1e-14
 _NO_LIMIT = 1e9
 _JOINT_TYPES = {
     "revolute": mujoco.mjtJoint.mjJNT_HINGE,
@@ -46,7 +48,7 @@ class Linkage:
         self._heavy = {
             rig.mechanism.rigid.find(path)
             for path, body in rig.world.bodies.items()
-            if body.mass.kg
+            if not body.mass.is_massless
         }
         for link in rig.mechanism.links.values():
             body = rig.world.bodies[link.body]
@@ -89,7 +91,7 @@ class Linkage:
         share = 1 / (1 + self._copies[body.path])
         rotation = body.pose.rotation
         moments, axes = np.linalg.eigh(rotation.T @ body.mass.inertia_kg_m2 @ rotation * share)
-        moments = np.maximum(moments, 0)
+        moments = np.maximum(moments, _POINT_KG_M2 if body.mass.is_a_point else 0)
         # Rounding can leave the moments of a thin plate just short of a solid's.
         moments[2] = min(moments[2], (moments[0] + moments[1]) * (1 - 1e-12))
         element.mass = body.mass.kg * share

@@ -136,14 +136,26 @@ def _ratio_flaws(group: WeldedGroup, found: AxisRatio, measure: Measure) -> Iter
     moment = float(found.axis @ group.mass.inertia_kg_m2 @ found.axis)
     times, most = compared(measure.observed, measure.limit, "")
     share = f"{times} times" if found.ratio > 1 else f"1/{times} of"
+    finding = (
+        f"About {_axis_name(group, found)}, the inertia of {group.name} is {share} that of a "
+        f"uniform solid of its colliders; the limit is a factor of {most}."
+    )
+    fix = (
+        f"Author the real inertia of {group.path}: about that axis it is "
+        f"{quantity(moment, 'kg·m²', 3)}, where a uniform solid has "
+        f"{quantity(moment / found.ratio, 'kg·m²', 3)}."
+    )
+    # The ratio is then only that of what stands for the zero.
+    if group.mass.is_massless:
+        finding = f"{group.name} has an inertia, but a mass of 0."
+        fix = f"Author the real mass of {group.path}, or make its inertia 0 too."
+    elif group.mass.is_a_point:
+        finding = f"{group.name} has a mass and a collider, but no inertia."
     yield measured_flaw(
         "inertia_implausible",
         measure,
-        f"About {_axis_name(group, found)}, the inertia of {group.name} is {share} that of a "
-        f"uniform solid of its colliders; the limit is a factor of {most}.",
-        f"Author the real inertia of {group.path}: about that axis it is "
-        f"{quantity(moment, 'kg·m²', 3)}, where a uniform solid has "
-        f"{quantity(moment / found.ratio, 'kg·m²', 3)}.",
+        finding,
+        fix,
         world_m=tuple(group.mass.centre_m.tolist()),
         authored=where_authored(group.world, group.path, *INERTIA_ATTRIBUTES),
     )

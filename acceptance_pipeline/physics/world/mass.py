@@ -24,6 +24,9 @@ from acceptance_pipeline.scene.pose import authored_rotation
 
 DEFAULT_DENSITY_KG_M3 = 1000.0
 _BARE_RADIUS_M = 0.1
+# To UsdPhysics a zero means "work it out", so converters write a stated zero as less than these.
+_NO_MASS_KG = 1e-11
+_POINT_RADIUS_M = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,14 @@ class MassProperties:
     @property
     def is_authored(self) -> bool:
         return bool(self.basis) and all(assumption.attribute for assumption in self.basis)
+
+    @property
+    def is_massless(self) -> bool:
+        return self.kg < _NO_MASS_KG
+
+    @property
+    def is_a_point(self) -> bool:
+        return bool(np.trace(self.inertia_kg_m2) < self.kg * _POINT_RADIUS_M**2)
 
     def inertia_about(self, point_m: Array) -> Array:
         arm = self.centre_m - point_m
