@@ -204,3 +204,10 @@ def test_what_is_not_converted_stops_a_simulation_and_nothing_else(simulated, ru
     record = simulated(files, "displacement", body="/arm/tip", max_m=9, duration_s=0.1)
     assert (record.status, name in record.reason) == ("UNKNOWN", True), record.reason
     assert run_check(files, "physics.model/inertia").status == "PASS"
+
+
+def test_a_joint_starts_at_zero_though_a_whole_turn_would_be_within_its_limits(run_check):
+    text = arm().replace('lower="-2" upper="2"', 'lower="3.5" upper="7"')
+    assert mujoco.MjModel.from_xml_string(text).joint("elbow").qpos0 == 0
+    record = run_check({"a.urdf": text}, "physics.model/sanity")
+    assert (record.status, "starts at 0°" in record.reason) == ("FAIL", True), record.reason

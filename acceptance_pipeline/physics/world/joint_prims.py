@@ -165,9 +165,11 @@ def _equipped(
     values = PrimValues(prim, notes, joint.path)
     converted = read_mujoco_joint(source, values, units)
     start = float(joint.start) + (converted.reference if converted else 0.0)
-    if joint.kind == "revolute":
-        # A pose gives the angle only to a whole turn.
-        start = min((start, start + math.tau, start - math.tau), key=joint.beyond)
+    # A pose gives the angle only to a whole turn, but a converted model says where it is built.
+    is_as_built = converted and abs(joint.start) < ROUNDING
+    if joint.kind == "revolute" and not is_as_built:
+        turns = (start, start + math.tau, start - math.tau)
+        start = min(turns, key=lambda angle: round(joint.beyond(angle), 4))
     notes.value(joint.path, "joint_anchor", joint.frames[1].position_m, "m", authored=True)
     notes.value(joint.path, "joint_axis", joint.axis, "", authored_paths(prim, "physics:axis"))
     notes.value(joint.path, "joint_start", start, units.position_name, authored=True)
