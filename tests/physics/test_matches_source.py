@@ -6,7 +6,7 @@ import pytest
 
 from acceptance_pipeline.fixtures.rigid_parts import body, box, joint, placed, prim, stage
 from tests.physics.scenes import edited, observed, with_prim
-from tests.robots import arm, box_link, cube_obj, link, mjcf, shape, urdf, urdf_joint
+from tests.robots import arm, box_link, cube_obj, inertial, link, mjcf, shape, urdf, urdf_joint
 
 MATCHES = "physics.model/matches_source"
 
@@ -206,3 +206,14 @@ def test_a_ball_joint_may_not_gain_a_cone(run_check, cone_deg, status):
     ball = joint("Spherical", "Ball", (None, "/World/Bob"), *cone)
     scene = stage(body("Bob", box("Shape", (0.2, 0.2, 0.2))), ball)
     assert run_check(scene, MATCHES, {"a.xml": mjcf(bob)}, source="a.xml").status == status
+
+
+def test_the_same_impossible_inertia_on_both_sides_is_no_difference(run_check):
+    solid = shape("collision", '<box size="0.1 0.2 0.4"/>')
+    source = urdf(link("Bob", inertial(1, (1, 1, 3), turn="1.2 0 0"), solid))
+    sine, cosine = math.sin(1.2), math.cos(1.2)
+    tensor = [1, 1 + 2 * sine**2, 1 + 2 * cosine**2, 0, 0, -2 * sine * cosine]
+    stated = f"double[] newton:inertia = {tensor}"
+    scene = stage(body("Bob", box("Shape", (0.1, 0.2, 0.4)), stated, mass=1))
+    record = run_check(scene, MATCHES, {"a.urdf": source}, source="a.urdf")
+    assert (record.status, "no solid can have" in record.reason) == ("UNKNOWN", True)

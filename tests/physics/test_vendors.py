@@ -2,6 +2,7 @@
 
 import math
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -34,6 +35,7 @@ from tests.physics.scenes import (
     prism,
     sliding,
 )
+from tests.robots import mjcf
 
 FALL = {"body": LINK, "max_m": 10, "duration_s": 0.5}
 
@@ -234,3 +236,18 @@ def test_a_word_in_place_of_a_number_is_named(simulated, name):
     record = simulated(stage(body("Link", cube)), "displacement", **FALL)
     assert record.status == "UNKNOWN"
     assert name in record.reason
+
+
+def test_a_total_mass_scales_every_body_as_in_mujoco(world_of, simulated):
+    geoms = '<geom type="box" size=".05 .05 .05"/>', '<geom type="box" size=".1 .1 .2" mass="3"/>'
+    bodies = "".join(f"<body><freejoint/>{geom}</body>" for geom in geoms)
+    plain = mujoco.MjModel.from_xml_string(mjcf(bodies, '<compiler settotalmass="14"/>'))
+    scene = stage(
+        prim("PhysicsScene", "Physics", "double mjc:compiler:setTotalMass = 14"),
+        body("Link", box("Shape", (0.1, 0.1, 0.1))),
+        body("Other", box("Shape", (0.2, 0.2, 0.4)), mass=3, at=(1, 0, 0)),
+    )
+    masses = [each.mass for each in world_of(scene).bodies.values()]
+    assert [mass.kg for mass in masses] == pytest.approx(plain.body_mass[1:])
+    assert masses[1].inertia_kg_m2.diagonal() == pytest.approx(plain.body_inertia[2])
+    assert simulated(scene, "displacement", body=LINK, max_m=1, duration_s=0.1).status == "PASS"

@@ -60,7 +60,8 @@ TRANSLATED_BY_TYPE = {
     "mjc:frictionloss mjc:armature mjc:springlength mjc:range:* mjc:limited mjc:margin mjc:sol*",
     "MjcKeyframe": "*",
     "PhysicsScene": "newton:gravityEnabled mjc:flag:gravity mjc:compiler:angle mjc:compiler:bound* "
-    "mjc:compiler:inertiaGroupRange:* mjc:option:density mjc:option:viscosity mjc:option:wind",
+    "mjc:compiler:inertiaGroupRange:* mjc:option:density mjc:option:viscosity mjc:option:wind "
+    "mjc:compiler:setTotalMass",
 }
 TRANSLATED_ON_OTHERS = (
     "newton:inertia newton:massModel newton:shellThickness mjc:inertia mjc:shellinertia "
@@ -107,7 +108,6 @@ ALLOWED_VALUES: dict[str, tuple[Any, ...]] = {
     "mjc:gainType": ("fixed", "affine"),
     "mjc:dynType": ("none", "integrator", "filter", "filterexact"),
     "mjc:coef[234]": (0,),
-    "mjc:compiler:setTotalMass": (-1, 0),
     "mjc:flag:override": (False,),
     "newton:*:position": (0,),
     "newton:*:velocity": (0,),

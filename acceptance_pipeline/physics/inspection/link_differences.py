@@ -127,6 +127,8 @@ def _mass(
             world_m=tuple(own.centre_m.tolist()),
             direction=tuple((step_m / gap_m).tolist()),
         )
+    if _has_no_inertia(wanted) or _has_no_inertia(found):
+        return
     turned = motion.rotation @ own.inertia_kg_m2 @ motion.rotation.T
     if abs(off := _inertia_difference(turned, sources.inertia_kg_m2)) > share:
         finding = (
@@ -134,6 +136,12 @@ def _mass(
         )
         names = ("newton:inertia", "physics:diagonalInertia")
         yield differs("inertia", finding, *names, observed=off, limit=parameters.tolerance, unit="")
+
+
+def _has_no_inertia(group: WeldedGroup) -> bool:
+    """An impossible one is a flaw of its own, and what is used in its place is not the file's."""
+    invalid = (each.prim for each in group.world.obstacles if each.code == "inertia_invalid")
+    return any(path in group.paths for path in invalid)
 
 
 def states_no_centre(wanted: WeldedGroup, found: WeldedGroup) -> bool:

@@ -12,7 +12,7 @@ from pxr import Usd, UsdPhysics
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.physics.world.attributes import PrimValues
 from acceptance_pipeline.physics.world.colliders import Collider
-from acceptance_pipeline.physics.world.mass import MassProperties, read_mass
+from acceptance_pipeline.physics.world.mass import MassProperties, read_mass, total_mass_scale
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.scene.geometry import Array
@@ -61,9 +61,11 @@ def read_bodies(
         if prim.HasAPI(UsdPhysics.RigidBodyAPI) and not (descriptor and descriptor.isValid):
             problem = "is a rigid body that OpenUSD's parser rejects. Make it an Xform or a shape."
             notes.refuse("body_invalid", str(prim.GetPath()), problem)
+    paths = sorted(source.body_paths)
+    scale = total_mass_scale(source, {path: carried[path] for path in paths})
     return {
-        path: _body(source, source.prim(path), descriptors[path], carried[path], notes)
-        for path in sorted(source.body_paths)
+        path: _body(source, source.prim(path), descriptors[path], carried[path], scale, notes)
+        for path in paths
     }
 
 
@@ -72,6 +74,7 @@ def _body(
     prim: Usd.Prim,
     parsed: Any,
     colliders: Sequence[Collider],
+    mass_scale: float,
     notes: WorldNotes,
 ) -> Body:
     path, placement = str(prim.GetPath()), source.placement(prim)
@@ -105,7 +108,7 @@ def _body(
     notes.value(path, "angular_velocity", spin_rad_s, "rad/s", spin)
     kinematic = authored_paths(prim, "physics:kinematicEnabled")
     notes.value(path, "kinematic", parsed.kinematicBody, "", kinematic)
-    mass = read_mass(source, prim, colliders, notes)
+    mass = read_mass(source, prim, colliders, notes, mass_scale)
     return Body(
         path,
         placement,

@@ -6,7 +6,7 @@ discards small inertias and replaces a negative mass.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +24,7 @@ from acceptance_pipeline.scene.pose import authored_rotation
 
 DEFAULT_DENSITY_KG_M3 = 1000.0
 _BARE_RADIUS_M = 0.1
+_TOTAL_MASS = "mjc:compiler:setTotalMass"
 # To UsdPhysics a zero means "work it out", so converters write a stated zero as less than these.
 _NO_MASS_KG = 1e-11
 _POINT_RADIUS_M = 1e-5
@@ -61,8 +62,13 @@ class MassProperties:
 
 
 def read_mass(
-    source: ParsedStage, body: Usd.Prim, colliders: Sequence[Collider], notes: WorldNotes
+    source: ParsedStage,
+    body: Usd.Prim,
+    colliders: Sequence[Collider],
+    notes: WorldNotes,
+    scale: float = 1.0,
 ) -> MassProperties:
+    """`scale` is that of `total_mass_scale`."""
     path = str(body.GetPath())
     stated = _stated(source, body, "mass", notes)
     weighed = [part for part in colliders if _has_weight(source, source.prim(part.path))]
@@ -78,6 +84,11 @@ def read_mass(
                 notes.assume(f"{path} has no shape, and gets the inertia of a 100 mm sphere.")
         mass = MassProperties(kg, mass.centre_m, inertia, (assumption,), mass.has_authored_inertia)
     mass = _within_bounds(source, _with_stated_distribution(source, body, mass, notes))
+    if scale != 1:
+        text = f"Every mass is multiplied by {number(scale, 3)}, to give the scene's total."
+        basis = Assumption(text, f"{source.physics_scenes[0].GetPath()}.{_TOTAL_MASS}")
+        inertia = mass.inertia_kg_m2 * scale
+        mass = replace(mass, kg=mass.kg * scale, inertia_kg_m2=inertia, basis=(basis,))
 
     notes.assumptions += mass.basis
     attributes = [basis.attribute for basis in mass.basis if basis.attribute]
@@ -91,6 +102,18 @@ def read_mass(
     )
     notes.value(path, "inertia", inertia, "kg·m²", stated_inertia)
     return mass
+
+
+def total_mass_scale(source: ParsedStage, carried: Mapping[str, Sequence[Collider]]) -> float:
+    """A MuJoCo model may scale all its bodies to a total, after every other rule."""
+    total_kg = source.option(_TOTAL_MASS, 0.0)
+    if not 0 < total_kg < math.inf:
+        return 1.0
+    unscaled_kg = sum(
+        read_mass(source, source.prim(path), colliders, WorldNotes()).kg
+        for path, colliders in carried.items()
+    )
+    return total_kg / unscaled_kg if unscaled_kg else 1.0
 
 
 def _has_weight(source: ParsedStage, collider: Usd.Prim) -> bool:
