@@ -39,7 +39,7 @@ from acceptance_pipeline.scene.stage import Scene
 from benchmarks.ratio import Ratio, cpu_s, own_cpu_s
 
 PROPS = 100
-ARMS = 8
+ARMS = 24
 ROW_BYTES = 8 * 8
 
 
@@ -137,9 +137,12 @@ def _props(scratch):
     ours_s = cpu_s(lambda: _judge(scratch, "sim-ready-prop", others))
     inside_s = _in_the_worker("spent_s", first[0])
     bare_s = cpu_s(lambda: bare(others))
-    detail = f"{inside_s:.1f} s of {ours_s:.1f} s; a bare script takes {bare_s / ours_s:.2f} of it"
+    detail = (
+        f"of {ours_s:.1f} s, {inside_s['judging'] / ours_s:.2f} in judging and "
+        f"{inside_s['drawing'] / ours_s:.2f} in drawing; a bare script takes {bare_s / ours_s:.2f}"
+    )
     name = f"libraries' share of {PROPS} props"
-    return Ratio(name, inside_s / ours_s, 0.5, detail, at_least=True)
+    return Ratio(name, sum(inside_s.values()) / ours_s, 0.5, detail, at_least=True)
 
 
 def _robot(scratch):
@@ -154,9 +157,14 @@ def _robot(scratch):
             _step_each_run(scratch / "evidence" / folder.name, holds.parameters["duration_s"])
 
     _judge(scratch, "sim-ready-robot", [first])
+    _in_the_worker("spent_s", first[0])
     ours_s = cpu_s(lambda: _judge(scratch, "sim-ready-robot", others))
+    inside_s = sum(_in_the_worker("spent_s", first[0]).values())
     bare_s = cpu_s(bare)
-    detail = f"{ours_s / ARMS:.2f} s against {bare_s / ARMS:.2f} s an arm"
+    detail = (
+        f"{ours_s / ARMS:.2f} s against {bare_s / ARMS:.3f} s an arm; "
+        f"the libraries' main calls alone take {inside_s / bare_s:.1f} times the script"
+    )
     return Ratio("sim-ready-robot over a bare script, six joints", ours_s / bare_s, 3, detail)
 
 

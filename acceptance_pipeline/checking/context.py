@@ -77,9 +77,7 @@ class CheckContext:
     @property
     def drawn(self) -> "DrawnScene":
         """The scene's surfaces: what a renderer shows at any time."""
-        from acceptance_pipeline.scene.drawn import DrawnScene
-
-        return self.shared(DrawnScene, lambda: DrawnScene(self.scene))
+        return self.scene.drawn
 
     def delivered_file(self, name: str) -> Path:
         """A file of the delivery, by its relative path."""

@@ -3,9 +3,12 @@
 They are drawn in a call of their own, so whatever goes wrong there costs no result.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
+
+import numpy as np
 
 from acceptance_pipeline.contract.errors import AcceptanceError
 from acceptance_pipeline.contract.result import CheckRecord, Result
@@ -112,19 +115,22 @@ def _run_poses(evidence: Evidence, records: Sequence[CheckRecord]) -> Iterator[R
     names = dict.fromkeys(run.run for runs in rounds for run in runs if run)
     if not names:
         return
-    poses = evidence.table("simulation_poses").partition_by("run", as_dict=True)
-    props = evidence.table("simulation_props").rows()
-    for name in islice((name for name in names if (name,) in poses), _MOST_RUNS):
-        rows = (
-            poses[name,]
-            .unique(["body", "time_s"], maintain_order=True)
-            .sort("time_s", maintain_order=True)
-        )
-        bodies = rows.partition_by("body")
+    # Each call into Polars costs more than all of this work does in numpy.
+    table, props = evidence.table("simulation_poses"), evidence.table("simulation_props").rows()
+    times_s = table["time_s"].to_numpy()
+    poses = np.column_stack([table[column].to_numpy() for column in POSE_COLUMNS])
+    rows: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, (run, body) in enumerate(zip(table["run"], table["body"], strict=True)):
+        rows[run][body].append(row)
+    for name in islice((name for name in names if name in rows), _MOST_RUNS):
+        in_order = {
+            body: np.take(own, np.unique(times_s[own], return_index=True)[1])
+            for body, own in rows[name].items()
+        }
         yield RunPoses(
             name,
-            times_s=bodies[0]["time_s"].to_numpy(),
-            poses={body["body"][0]: body.select(POSE_COLUMNS).to_numpy() for body in bodies},
+            times_s=times_s[next(iter(in_order.values()))],
+            poses={body: poses[own] for body, own in in_order.items()},
             boxes_m={body: tuple(size_m) for run, body, *size_m in props if run == name},
             floor_m=floor_height_m(evidence.folder, name),
         )

@@ -14,6 +14,8 @@ from acceptance_pipeline.report.gallery import Gallery
 
 _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 _MOST_BYTES = 6 * 2**20
+# Encoding a smaller view again would take long for the few kilobytes that it saves.
+_SMALL_VIEW_BYTES = 18_000
 _THUMBNAIL_PX = (320, 240)
 
 
@@ -56,8 +58,7 @@ def views_by_check(folder: Path, gallery: Gallery) -> dict[str | None, list[Embe
     """The view of the whole asset is under None."""
     found: dict[str | None, list[EmbeddedPicture]] = {}
     for view in gallery.views:
-        with Image.open(folder / view.path) as image:
-            source = _as_webp(image)
+        source = _embedded_view((folder / view.path).read_bytes())
         found.setdefault(view.check, []).append(EmbeddedPicture(view.path, view.caption, source))
     return found
 
@@ -66,6 +67,13 @@ def thumbnail(picture: Path | BinaryIO) -> str:
     """A data URL. A picture of another shape is cropped from its top left."""
     with Image.open(picture) as image:
         return _as_webp(ImageOps.fit(image.convert("RGB"), _THUMBNAIL_PX, centering=(0, 0)))
+
+
+def _embedded_view(png: bytes) -> str:
+    if len(png) <= _SMALL_VIEW_BYTES:
+        return _data_url(_MEDIA_TYPES[".png"], png)
+    with Image.open(io.BytesIO(png)) as image:
+        return _as_webp(image)
 
 
 def _as_webp(image: Image.Image) -> str:

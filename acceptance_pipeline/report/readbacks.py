@@ -1,9 +1,10 @@
 """What the report takes from each simulation run's `readback.json`."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from acceptance_pipeline.contract.quantities import number, quantity
 from acceptance_pipeline.contract.result import CheckRecord
@@ -67,4 +68,4 @@ def _spoken(each: dict[str, Any]) -> str:
 
 def _read(folder: Path, run: str) -> Any:
     path = folder / "simulation" / run / "readback.json"
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    return from_json(path.read_bytes()) if path.exists() else {}

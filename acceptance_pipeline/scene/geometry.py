@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Float = TypeVar("Float", np.float32, np.float64)
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,16 @@ class Box:
 
     low: Array
     high: Array
+
+    @classmethod
+    def around(cls, points: Array) -> "Box":
+        # Down columns of three, numpy is ten times slower than along rows.
+        by_axis = np.ascontiguousarray(points.T)
+        return cls(by_axis.min(axis=1), by_axis.max(axis=1))
+
+    @property
+    def longest_side(self) -> float:
+        return float((self.high - self.low).max())
 
     def union(self, other: "Box") -> "Box":
         return Box(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
@@ -33,10 +45,21 @@ def unit(vectors: Array) -> Array:
     return units
 
 
+def cross(first: NDArray[Float], second: NDArray[Float]) -> NDArray[Float]:
+    """As `np.cross`, which on short arrays is mostly set-up."""
+    x, y, z = first[..., 0], first[..., 1], first[..., 2]
+    a, b, c = second[..., 0], second[..., 1], second[..., 2]
+    along_x = y * c - z * b
+    products = np.empty((*along_x.shape, 3), along_x.dtype)
+    products[..., 0], products[..., 1], products[..., 2] = along_x, z * a - x * c, x * b - y * a
+    return products
+
+
 def extent(points: Array) -> float:
     """The longest side of the box around those points that are finite."""
-    finite = points[np.isfinite(points).all(axis=1)]
-    return float(np.ptp(finite, axis=0).max()) if len(finite) else 0.0
+    is_finite = np.isfinite(points)
+    finite = points if is_finite.all() else points[is_finite.all(axis=1)]
+    return Box.around(finite).longest_side if len(finite) else 0.0
 
 
 def geometry_beneath(prim: Usd.Prim) -> list[Usd.Prim]:

@@ -7,7 +7,7 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.polygons import Polygons
 from acceptance_pipeline.scene.solids import SIZE_ATTRIBUTES, SOLID_KINDS, tessellate
-from acceptance_pipeline.scene.triangles import TriangleMesh
+from acceptance_pipeline.scene.triangles import TriangleMesh, renumbered
 
 TOPOLOGY_ATTRIBUTES = (
     "faceVertexCounts",
@@ -63,8 +63,7 @@ def _from_faces(mesh: UsdGeom.Mesh, time: Usd.TimeCode) -> TriangleMesh:
     polygons = Polygons.of(mesh, time, len(points))
     require_finite(points[polygons.indices], mesh.GetPrim())
     corners, doubt = polygons.split(points)
-    used, renumbered = np.unique(polygons.indices[corners], return_inverse=True)
-    triangles = renumbered.reshape(-1, 3)
+    used, triangles = renumbered(polygons.indices[corners], len(points))
     if is_left_handed(mesh.GetPrim()):
         triangles = triangles[:, ::-1]
     return TriangleMesh(points[used], triangles, max(doubt, polygons.warp(points)))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pxr import Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
-from acceptance_pipeline.scene.geometry import Array, Indices, unit
+from acceptance_pipeline.scene.geometry import Array, Indices, cross, unit
 
 MOST_CONCAVE_CORNERS = 1024
 
@@ -72,12 +72,12 @@ class Polygons:
         spokes = (
             points[self.indices] - points[self.indices[self.first_corners]][self.face_of_corner]
         )
-        areas = np.add.reduceat(np.cross(spokes, spokes[self.corners_along(1)]), self.first_corners)
+        areas = np.add.reduceat(cross(spokes, spokes[self.corners_along(1)]), self.first_corners)
         return unit(areas)
 
     def _by_count(self) -> Iterator[Indices]:
         """The drawn faces of each size, as rows of corners."""
-        for count in np.unique(self.counts[self.drawn]):
+        for count in np.flatnonzero(np.bincount(self.counts[self.drawn])):
             yield self.first_corners[self.drawn & (self.counts == count), None] + np.arange(count)
 
 
@@ -94,7 +94,7 @@ def drawn_faces(counts: Indices, holes: Indices) -> NDArray[np.bool_]:
 def _fans(places: Array) -> tuple[Array, Array, Array]:
     """Each face's spokes from its first corner, its fan's doubled areas, and its unit normal."""
     spokes = places - places[:, :1]
-    areas = np.cross(spokes[:, 1:-1], spokes[:, 2:])
+    areas = cross(spokes[:, 1:-1], spokes[:, 2:])
     return spokes, areas, unit(areas.sum(axis=1))
 
 
@@ -122,8 +122,9 @@ def _uncover_folds(places: Array, corners: Indices) -> tuple[Indices, float]:
 
 
 def _fan_triangles(faces: Indices) -> Indices:
-    corners = np.broadcast_arrays(faces[:, :1], faces[:, 1:-1], faces[:, 2:])
-    return np.stack(corners, axis=-1).reshape(-1, 3)
+    fans = np.empty((len(faces), faces.shape[1] - 2, 3), faces.dtype)
+    fans[..., 0], fans[..., 1], fans[..., 2] = faces[:, :1], faces[:, 1:-1], faces[:, 2:]
+    return fans.reshape(-1, 3)
 
 
 def _clip_ears(corners: Array, normal: Array) -> Indices | None:
@@ -146,7 +147,7 @@ def _clip_ears(corners: Array, normal: Array) -> Indices | None:
 
 
 def _is_ear(triangle: Array, corners: Array, normal: Array) -> bool:
-    inward = np.cross(normal, np.roll(triangle, -1, axis=0) - triangle)
+    inward = cross(normal, np.roll(triangle, -1, axis=0) - triangle)
     offsets = corners[:, None] - triangle
     inside = (np.einsum("cei,ei->ce", offsets, inward) >= 0).all(axis=1)
     is_own = (offsets == 0).all(axis=2).any(axis=1)

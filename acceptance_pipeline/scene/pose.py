@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from pxr import Gf
 
-from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.transforms import rotate
+from acceptance_pipeline.scene.geometry import Array, cross
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +24,7 @@ class Pose:
 
     def quaternion(self) -> Array:
         turn = Gf.Matrix4d().SetRotate(Gf.Matrix3d(self.rotation.T.tolist())).ExtractRotationQuat()
-        return np.array([turn.real, *turn.imaginary])
+        return _components(turn)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,18 +63,25 @@ class Placement:
 
 
 def rotation_of(quaternion: Array) -> Array:
-    return rotate(quaternion / np.linalg.norm(quaternion), np.eye(3)).T
+    rotation = Gf.Matrix3d(Gf.Quatd(*quaternion.tolist()).GetNormalized(0))
+    return np.array(rotation).T
 
 
 def authored_rotation(turn: Gf.Quatf) -> Array | None:
     """None for the zero quaternion, by which UsdPhysics means "not given", and for a NaN."""
-    quaternion = np.array([turn.real, *turn.imaginary])
+    quaternion = _components(turn)
     return rotation_of(quaternion) if 0 < np.linalg.norm(quaternion) < np.inf else None
+
+
+def _components(turn: Gf.Quatf | Gf.Quatd) -> Array:
+    # Unpacking a Gf vector would end in a C++ exception, which is slow.
+    axis = turn.imaginary
+    return np.array([turn.real, axis[0], axis[1], axis[2]])
 
 
 def angle_rad(first: Array, second: Array) -> float:
     """Between two directions, accurate near zero."""
-    return float(np.arctan2(np.linalg.norm(np.cross(first, second)), first @ second))
+    return float(np.arctan2(np.linalg.norm(cross(first, second)), first @ second))
 
 
 def rotation_onto(axis: int) -> Array:

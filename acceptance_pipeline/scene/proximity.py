@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from acceptance_pipeline.scene.geometry import Array, Indices, unit
+from acceptance_pipeline.scene.geometry import Array, Indices, cross, unit
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
 Mask = NDArray[np.bool_]
@@ -59,7 +59,7 @@ class Proximity:
         windings = np.zeros(len(points), dtype=np.int64)
         for rows, found in self._descend(len(points), is_on_the_way):
             a, b, c = (self.corners[found] - points[rows, None]).transpose(1, 0, 2)
-            ab, bc, ca = _cross(a, b), _cross(b, c), _cross(c, a)
+            ab, bc, ca = cross(a, b), cross(b, c), cross(c, a)
             facing = np.sign(_dot(a, bc))
             passes = np.sign([ab @ _RAY, bc @ _RAY, ca @ _RAY]) == facing
             np.add.at(windings, rows, (facing * passes.all(axis=0)).astype(np.int64))
@@ -140,8 +140,8 @@ def closest_on_triangles(points: Array, corners: Array) -> Array:
     along = (_dot(offsets, edges) / _squares(edges).clip(1e-300)).clip(0, 1)
     misses = offsets - along[..., None] * edges
     miss = misses[np.arange(len(points)), _squares(misses).argmin(axis=1)]
-    normals = _cross(edges[:, 0], edges[:, 1])
-    is_over = _most(-_dot(_cross(edges, offsets), normals[:, None])) < 0
+    normals = cross(edges[:, 0], edges[:, 1])
+    is_over = _most(-_dot(cross(edges, offsets), normals[:, None])) < 0
     heights = _dot(offsets[:, 0], normals) / _squares(normals).clip(1e-300)
     closest: Array = points - np.where(is_over[:, None], heights[:, None] * normals, miss)
     return closest
@@ -150,13 +150,13 @@ def closest_on_triangles(points: Array, corners: Array) -> Array:
 def _pierces(one: Array, other: Array, margin: float) -> Mask:
     """Row by row, whether an edge of one triangle passes through the other."""
     edges = other[:, [1, 2, 0]] - other
-    normals = unit(_cross(edges[:, 0], edges[:, 1]))[:, None]
+    normals = unit(cross(edges[:, 0], edges[:, 1]))[:, None]
     heights = _dot(one - other[:, :1], normals)
     ahead = heights[:, [1, 2, 0]]
     spans = (np.maximum(heights, ahead) > margin) & (np.minimum(heights, ahead) < -margin)
     shares = (heights / np.where(heights == ahead, 1, heights - ahead)).clip(0, 1)
     places = one + shares[..., None] * (one[:, [1, 2, 0]] - one)
-    inwards = unit(_cross(normals, edges))
+    inwards = unit(cross(normals, edges))
     outside = _most(-_dot(places[:, :, None] - other[:, None], inwards[:, None]))
     pierces: Mask = np.any(spans & (outside <= 1e-12) & normals.any(axis=2), axis=1)
     return pierces
@@ -191,12 +191,6 @@ def _dot(first: Array, second: Array) -> Array:
 
 def _squares(vectors: Array) -> Array:
     return _dot(vectors, vectors)
-
-
-def _cross(first: Array, second: Array) -> Array:
-    """On short arrays `np.cross` is mostly set-up."""
-    ahead, behind = [1, 2, 0], [2, 0, 1]
-    return first[..., ahead] * second[..., behind] - first[..., behind] * second[..., ahead]
 
 
 def _most(vectors: Array) -> Array:

@@ -48,14 +48,35 @@ class _Copies:
 
 def reach(surfaces: Sequence[Surface], code: float, direction: Array) -> Reach | None:
     """None if nothing is drawn then. Only limit surfaces that may be the furthest are refined."""
-    shown = ((surface, surface.shown_copies(code)) for surface in surfaces)
-    groups = [_copies(each, numbers, code, direction) for each, numbers in shown if len(numbers)]
-    if not groups:
+    by_surface = _shown(surfaces, code, direction[None])
+    if not by_surface:
         return None
-    groups.sort(key=lambda group: -group.most_m.max())
+    groups = [group for (group,) in by_surface]
+    reached_m = _refine(groups, code, direction)
+    furthest = max(groups, key=lambda group: group.most_m.max())
+    return replace(_located(furthest, code, direction), least_m=reached_m)
+
+
+def reaches_m(surfaces: Sequence[Surface], code: float, directions: Array) -> Array | None:
+    """The `least_m` of `reach` for each direction, at little more than the cost of one."""
+    by_surface = _shown(surfaces, code, directions)
+    if not by_surface:
+        return None
+    by_direction = zip(zip(*by_surface, strict=True), directions, strict=True)
+    return np.array([_refine(groups, code, direction) for groups, direction in by_direction])
+
+
+def _shown(surfaces: Sequence[Surface], code: float, directions: Array) -> list[list[_Copies]]:
+    shown = ((surface, surface.shown_copies(code)) for surface in surfaces)
+    return [_copies(each, numbers, code, directions) for each, numbers in shown if len(numbers)]
+
+
+def _refine(groups: Sequence[_Copies], code: float, direction: Array) -> float:
+    """Narrows the bounds of the copies that may be the furthest. Gives what is surely reached."""
     reached_m = max(group.least_m.max() for group in groups)
     refined: dict[tuple[LocalShape, bytes], tuple[float, float]] = {}
-    for group in (group for group in groups if group.surface.shape.is_subdivided):
+    subdivided = (group for group in groups if group.surface.shape.is_subdivided)
+    for group in sorted(subdivided, key=lambda group: -group.most_m.max()):
         shape = group.surface.shape
         for copy in np.argsort(-group.most_m):
             key = shape, group.directions[copy].round(9).tobytes()
@@ -69,17 +90,19 @@ def reach(surfaces: Sequence[Surface], code: float, direction: Array) -> Reach |
             origin_m = group.matrices_m[copy, 3, :3] @ direction
             group.least_m[copy], group.most_m[copy] = origin_m + np.array(refined[key])
             reached_m = max(reached_m, group.least_m[copy])
-    furthest = max(groups, key=lambda group: group.most_m.max())
-    return replace(_located(furthest, code, direction), least_m=float(reached_m))
+    return float(reached_m)
 
 
-def _copies(surface: Surface, numbers: Indices, code: float, direction: Array) -> _Copies:
+def _copies(surface: Surface, numbers: Indices, code: float, directions: Array) -> list[_Copies]:
+    """One for each direction."""
     matrices_m = surface.matrices_m(code)[numbers]
-    directions = matrices_m[:, :3, :3] @ direction
-    least, most = _heights(surface.shape, code, directions)
-    require_finite(most, surface.prim)
-    origins_m = matrices_m[:, 3, :3] @ direction
-    return _Copies(surface, numbers, matrices_m, directions, least + origins_m, most + origins_m)
+    along = (matrices_m[:, :, :3] @ directions.T).transpose(2, 0, 1)
+    own_directions, origins_m = along[..., :3], along[..., 3]
+    heights = _heights(surface.shape, code, own_directions.reshape(-1, 3))
+    require_finite(heights[1], surface.prim)
+    least_m, most_m = (each.reshape(origins_m.shape) + origins_m for each in heights)
+    rows = zip(own_directions, least_m, most_m, strict=True)
+    return [_Copies(surface, numbers, matrices_m, *row) for row in rows]
 
 
 def _heights(shape: LocalShape, code: float, directions: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from pxr import Usd, UsdGeom, Vt
 
 from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
-from acceptance_pipeline.scene.geometry import Array, Indices, extent
+from acceptance_pipeline.scene.geometry import Array, Box, Indices, extent
 from acceptance_pipeline.scene.meshes import (
     TOPOLOGY_ATTRIBUTES,
     require_finite,
@@ -158,8 +158,8 @@ class LocalShape:
     def bounds(self, code: float, tolerance: float | None = None) -> Array:
         """The lowest and highest corner of the box around `points`."""
         if self.deforms or tolerance not in self._boxes:
-            points = self.points(code, tolerance)
-            self._boxes[tolerance] = np.array([points.min(axis=0), points.max(axis=0)])
+            box = Box.around(self.points(code, tolerance))
+            self._boxes[tolerance] = np.array([box.low, box.high])
         return self._boxes[tolerance]
 
     def leading_joints(self, code: float, tolerance: float | None = None) -> Indices:
@@ -261,8 +261,11 @@ class LocalShape:
         faces = self.topology(code)
         if tolerance not in self._tessellations:
             poses = [self.cage(each) for each in self.sample_codes(code)]
-            points = max((pose for pose in poses if len(pose) == len(poses[0])), key=extent)
-            near = _usual_tolerance(points) if tolerance is None else tolerance
+            alike = [pose for pose in poses if len(pose) == len(poses[0])]
+            points = max(alike, key=extent) if len(alike) > 1 else alike[0]
+            near = np.inf
+            if self.is_subdivided:
+                near = _usual_tolerance(points) if tolerance is None else tolerance
             mesh = UsdGeom.Mesh(self.prim)
             self._tessellations[tolerance] = Tessellation.of(mesh, *faces, points, near)
         tessellation = self._tessellations[tolerance]

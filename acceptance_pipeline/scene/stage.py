@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pxr import Sdf, Usd, UsdGeom
 
@@ -14,6 +15,9 @@ from acceptance_pipeline.contract.quantities import number
 from acceptance_pipeline.contract.spelling import suggestion
 from acceptance_pipeline.scene.authored_time import authored_range, authored_rate
 from acceptance_pipeline.scene.clock import Clock
+
+if TYPE_CHECKING:
+    from acceptance_pipeline.scene.drawn import DrawnScene
 
 
 class Scene:
@@ -29,9 +33,17 @@ class Scene:
         self._supposed_clock: Clock | None = None
         self._supposed_meters: float | None = None
 
+    @cached_property
+    def drawn(self) -> "DrawnScene":
+        """Its surfaces. All stages and the pictures share them, so each is triangulated once."""
+        from acceptance_pipeline.scene.drawn import DrawnScene
+
+        # Given this very scene, they would keep its layers open until the next collection.
+        return DrawnScene(self._copy())
+
     def supposing(self, clock: Clock | None = None, meters: float | None = None) -> "Scene":
         """The same stage, as if it stated another clock or other units."""
-        scene = copy.copy(self)
+        scene = self._copy()
         scene._supposed_clock, scene._supposed_meters = clock, meters
         return scene
 
@@ -39,7 +51,7 @@ class Scene:
         """A second stage, on which to try a repair. Its edits stay in its own session layer."""
         session = Sdf.Layer.CreateAnonymous()
         session.TransferContent(self.stage.GetSessionLayer())
-        scene = copy.copy(self)
+        scene = self._copy()
         scene.stage = Usd.Stage.Open(self.stage.GetRootLayer(), session)
         # This target maps time, where the scene's rate is not the session layer's 24.
         scene.stage.SetEditTarget(scene.stage.GetEditTargetForLocalLayer(session))
@@ -136,6 +148,11 @@ class Scene:
     def prims(self) -> Iterator[Usd.Prim]:
         """Every active, defined prim, instance proxies included."""
         yield from self.stage.Traverse(Usd.TraverseInstanceProxies())
+
+    def _copy(self) -> "Scene":
+        scene = copy.copy(self)
+        vars(scene).pop("drawn", None)
+        return scene
 
     @cached_property
     def _is_still(self) -> bool:

@@ -72,12 +72,7 @@ class Surface:
         return self.comes_and_goes or self.moves or self.deforms
 
     def key_codes(self) -> Array:
-        attributes = list(self.visibility)
-        for each in self.instancing:
-            attributes += each.instancer.animated
-        keys = [np.array(attribute_key_codes(attribute)) for attribute in attributes]
-        keys += [own_key_codes(link) for link in self.links()]
-        return np.unique(np.concatenate([self.shape.key_codes(), *keys]))
+        return self._key_codes.copy()
 
     def copy_name(self, copy: int) -> str:
         """The prim's path, and for a point instance the instancer and its index."""
@@ -185,6 +180,15 @@ class Surface:
             yield from (link for link in transform_chain(prim) if link.GetPath().HasPrefix(root))
             prim = each.instancer.prim
         yield from transform_chain(prim)
+
+    @cached_property
+    def _key_codes(self) -> Array:
+        attributes = list(self.visibility)
+        for each in self.instancing:
+            attributes += each.instancer.animated
+        keys = [np.array(attribute_key_codes(attribute)) for attribute in attributes]
+        keys += [own_key_codes(link) for link in self.links()]
+        return np.unique(np.concatenate([self.shape.key_codes(), *keys]))
 
     @cached_property
     def _transforms(self) -> UsdGeom.XformCache:

@@ -9,7 +9,7 @@ from pxr import UsdGeom
 from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.meshes import is_left_handed, require_finite
 from acceptance_pipeline.scene.polygons import MOST_CONCAVE_CORNERS, Polygons
-from acceptance_pipeline.scene.triangles import TriangleMesh
+from acceptance_pipeline.scene.triangles import TriangleMesh, renumbered
 
 if TYPE_CHECKING:
     from acceptance_pipeline.scene.subdivision import Cage
@@ -36,7 +36,7 @@ class Tessellation:
         cls, mesh: UsdGeom.Mesh, authored: Polygons, cage: "Cage | None", points: Array, near: float
     ) -> "Tessellation":
         """With enough steps to come `near` to the limit surface of these points, if few suffice."""
-        require_finite(points[authored.indices], mesh.GetPrim())
+        require_finite(points.take(authored.indices, axis=0), mesh.GetPrim())
         point_count, cages = len(points), [cage] if cage else []
         while cage and len(cage.polygons.indices) <= _MOST_CORNERS:
             if len(cages) > 1 and (np.isinf(near) or _error(cage, points) <= near):
@@ -47,10 +47,7 @@ class Tessellation:
         corners, doubt = polygons.split(points)
         if is_left_handed(mesh.GetPrim()):
             corners = corners[:, ::-1]
-        triangles = polygons.indices[corners]
-        is_used = np.bincount(triangles.ravel(), minlength=len(points)) > 0
-        used = slice(len(points)) if is_used.all() else np.flatnonzero(is_used)
-        triangles = (np.cumsum(is_used) - 1)[triangles]
+        used, triangles = renumbered(polygons.indices[corners], len(points))
         return cls(mesh, authored, point_count, tuple(cages), corners, triangles, used, doubt)
 
     @property

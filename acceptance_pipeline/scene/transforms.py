@@ -12,7 +12,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom
 
 from acceptance_pipeline.contract.errors import DefectError, MissingEvidenceError
 from acceptance_pipeline.scene.authored_time import attribute_key_codes
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, cross
 from acceptance_pipeline.scene.stage import Scene
 
 # The keys of a wrap are at most two frames apart.
@@ -86,7 +86,8 @@ def varies(attribute: Usd.Attribute) -> bool:
 def own_key_codes(xformable: UsdGeom.Xformable) -> Array:
     """The keys of one prim's own transform, in rising order."""
     ops = xformable.GetOrderedXformOps()
-    return np.unique([code for op in ops for code in attribute_key_codes(op.GetAttr())])
+    codes = [code for op in ops for code in attribute_key_codes(op.GetAttr())]
+    return np.unique(codes) if codes else np.empty(0)
 
 
 def key_codes(prim: Usd.Prim) -> Array:
@@ -138,7 +139,7 @@ def rotations(matrices: Array) -> Array:
     with np.errstate(all="ignore"):
         rows = linear / np.sqrt(np.einsum("nij,nij->ni", linear, linear))[..., None]
     x, y, z = rows[:, 0], rows[:, 1], rows[:, 2]
-    volume = np.einsum("ni,ni->n", np.cross(x, y), z)
+    volume = np.einsum("ni,ni->n", cross(x, y), z)
     usable = np.abs(volume) > 1e-9
     skew = sum(np.abs(np.einsum("ni,ni->n", a, b)) for a, b in ((x, y), (y, z), (z, x)))
     sheared = usable & (skew > 1e-9)
@@ -186,13 +187,7 @@ def rotate(quaternions: Array, vector: Array) -> Array:
 
     Quaternions are (w, x, y, z).
     """
-    w, x, y, z = np.moveaxis(quaternions, -1, 0)
-    a, b, c = np.moveaxis(np.asarray(vector), -1, 0)
-    # v + w t + q × t with t = 2 q × v, written out: on short arrays `np.cross` is mostly set-up.
-    tx, ty, tz = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
-    turned = (
-        a + w * tx + y * tz - z * ty,
-        b + w * ty + z * tx - x * tz,
-        c + w * tz + x * ty - y * tx,
-    )
-    return np.stack(turned, axis=-1)
+    vector, axes = np.asarray(vector), quaternions[..., 1:]
+    twice = 2 * cross(axes, vector)
+    turned: Array = vector + quaternions[..., :1] * twice + cross(axes, twice)
+    return turned

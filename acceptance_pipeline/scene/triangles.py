@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from acceptance_pipeline.scene.geometry import Array, Indices, unit
+from acceptance_pipeline.scene.geometry import Array, Box, Indices, cross, unit
 
 _SEAM_SHARE = 1e-9
 
@@ -42,7 +42,7 @@ class TriangleMesh:
     def areas(self) -> Array:
         """Each triangle's normal, as long as its area."""
         a, b, c = self.points[self.triangles.T]
-        return np.cross(b - a, c - a) / 2
+        return cross(b - a, c - a) / 2
 
     def moments(self) -> tuple[float, Array, Array]:
         """Volume, centroid, and inertia about it at unit density, summed over tetrahedra."""
@@ -68,7 +68,7 @@ class TriangleMesh:
         numbers = np.empty(len(points))
         for row, point in enumerate(points):
             a, b, c = unit(self.points - point)[self.triangles.T]
-            volumes = np.sum(a * np.cross(b, c), axis=1)
+            volumes = np.sum(a * cross(b, c), axis=1)
             numbers[row] = np.arctan2(volumes, 1 + np.sum(a * b + b * c + c * a, axis=1)).sum()
         return numbers / (2 * np.pi)
 
@@ -94,6 +94,11 @@ class TriangleMesh:
         used, triangles = np.unique(self.triangles[kept], return_inverse=True)
         return TriangleMesh(self.points[used], triangles.reshape(-1, 3), self.error)
 
+    def trimmed(self) -> "TriangleMesh":
+        """Without the points that no triangle uses."""
+        used, triangles = renumbered(self.triangles, len(self.points))
+        return TriangleMesh(self.points[used], triangles, self.error)
+
     def shell_numbers(self) -> Indices:
         """For each triangle, the connected piece that it belongs to, counted from 0."""
         return shell_numbers(self._first_alike[self.triangles])
@@ -118,6 +123,14 @@ class TriangleMesh:
     @cached_property
     def _edge_uses(self) -> tuple[Indices, Indices]:
         return edge_uses(self._first_alike[self.triangles])
+
+
+def renumbered(triangles: Indices, point_count: int) -> tuple[Indices | slice, Indices]:
+    """The points that the triangles use, and the same triangles over those points alone."""
+    is_used = np.bincount(triangles.ravel(), minlength=point_count) > 0
+    if is_used.all():
+        return slice(point_count), triangles
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[triangles]
 
 
 def edge_uses(triangles: Indices) -> tuple[Indices, Indices]:
@@ -185,13 +198,13 @@ def weld(points: Array) -> tuple[Array, Indices]:
 
 def weld_seams(points: Array) -> tuple[Array, Indices]:
     """As `weld`, for points that differ by rounding alone, as sin 0 and sin 2π do."""
-    cells, index = weld(seam_cells(points, np.ptp(points, axis=0).max()))
+    cells, index = weld(seam_cells(points, Box.around(points).longest_side))
     kept = np.empty_like(cells)
     kept[index] = points
     return kept, index
 
 
-def seam_cells(points: Array, size: Array) -> Array:
+def seam_cells(points: Array, size: Array | float) -> Array:
     """Whole numbers that are the same for points that coincide, in a mesh of that size."""
     # The offset keeps round coordinates away from the edges of the cells.
     cells: Array = np.floor(points / np.where(size > 0, _SEAM_SHARE * size, 1) + 0.382)

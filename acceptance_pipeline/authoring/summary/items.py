@@ -12,7 +12,6 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 from acceptance_pipeline.scene.authorship import shown_up_axis
 from acceptance_pipeline.scene.bones import bones_of
 from acceptance_pipeline.scene.clock import Clock
-from acceptance_pipeline.scene.drawn import DrawnScene
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.surface import Surface
@@ -27,7 +26,7 @@ def items_of(scene: Scene, clock: Clock | None) -> tuple[Item | None, list[Item]
     What cannot be measured is left out.
     """
     try:
-        surfaces = DrawnScene(scene).beneath("/")
+        surfaces = scene.drawn.beneath("/")
         scene.meters_per_unit()
     except MissingEvidenceError:
         return None, []

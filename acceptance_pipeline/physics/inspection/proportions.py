@@ -26,7 +26,7 @@ from acceptance_pipeline.physics.world.world import World
 from acceptance_pipeline.scene.authorship import authored_on_stage
 from acceptance_pipeline.scene.geometry import Box
 from acceptance_pipeline.scene.pose import Pose
-from acceptance_pipeline.scene.reach import reach
+from acceptance_pipeline.scene.reach import reaches_m
 from acceptance_pipeline.scene.surface import Surface
 
 # Sizes and masses are authored in single precision.
@@ -68,10 +68,9 @@ def _drawn_bounds(world: World, surfaces: Sequence[Surface], frame: Pose) -> Box
     """Along the axes of `frame`."""
     code = start_code(world, surfaces)
     directions = np.vstack([-frame.rotation.T, frame.rotation.T])
-    reaches = [reach(surfaces, code, direction) for direction in directions]
-    if None in reaches:
+    lengths_m = reaches_m(surfaces, code, directions)
+    if lengths_m is None:
         return None
-    lengths_m = np.array([found.least_m for found in reaches if found])
     lengths_m -= directions @ frame.position_m
     return Box(-lengths_m[:3], lengths_m[3:])
 
@@ -89,7 +88,7 @@ def _size(
         raise MissingEvidenceError("geometry_absent", "The scene has no geometry to measure.")
     default = world.source.stage.GetDefaultPrim()
     subject = str(default.GetPath()) if default else "/"
-    longest_m = float((whole.high - whole.low).max())
+    longest_m = whole.longest_side
     fix = f"Model {subject} at its real size, and check metersPerUnit."
     found = _outside("size", f"longest side of {subject}", subject, longest_m, allowed_m, "m", fix)
     if found is None:
@@ -121,7 +120,7 @@ def _gap(group: WeldedGroup, surfaces: Sequence[Surface], limit_m: float) -> Ite
         outside_m = np.concatenate([seen.low - solid.low, solid.high - seen.high])
         side = int(np.abs(outside_m).argmax())
         gap_m = float(outside_m[side])
-        if abs(gap_m) <= limit_m + _ROUNDING * (seen.high - seen.low).max():
+        if abs(gap_m) <= limit_m + _ROUNDING * seen.longest_side:
             return
         gap, most = compared(abs(gap_m), limit_m, "m")
         outwards = np.eye(3)[side % 3] * (1 if side > 2 else -1)
@@ -166,7 +165,7 @@ def _loose_geometry(world: World, surfaces: Sequence[Surface], limit_m: float) -
             continue
         if solid:
             outside_m = np.max([solid.low - seen.low, seen.high - solid.high])
-            if outside_m <= limit_m + _ROUNDING * (seen.high - seen.low).max():
+            if outside_m <= limit_m + _ROUNDING * seen.longest_side:
                 continue
         on_planes = (_drawn_bounds(world, [surface], plane) for plane in planes)
         if any(box and abs(box.high[2]) <= limit_m for box in on_planes):

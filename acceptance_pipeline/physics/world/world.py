@@ -27,7 +27,6 @@ from acceptance_pipeline.physics.world.mimics import Mimic, read_mimics
 from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes, undecidable
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.undescribed import note_undescribed
-from acceptance_pipeline.scene.drawn import DrawnScene
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.stage import Scene
 from acceptance_pipeline.scene.surface import Surface
@@ -75,7 +74,7 @@ class World:
     def drawn(self) -> Mapping[str | None, list[Surface]]:
         """The surfaces that a render ever shows, by the body beneath which they lie."""
         carried = defaultdict(list)
-        for surface in DrawnScene(self.source.scene).beneath():
+        for surface in self.source.scene.drawn.beneath():
             top = surface.instancing[0].instancer.prim if surface.instancing else surface.prim
             carried[self.source.owner(top)].append(surface)
         return dict(carried)

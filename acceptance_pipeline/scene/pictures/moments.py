@@ -7,17 +7,16 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Sdf, UsdGeom
 
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Box, Indices
 from acceptance_pipeline.scene.pictures.paint import Paint
 from acceptance_pipeline.scene.pictures.parts import PaintedPart
 from acceptance_pipeline.scene.pictures.shots import RunPoses
 from acceptance_pipeline.scene.pictures.studio import UNDRAWABLE, Studio
 from acceptance_pipeline.scene.pose import Placement
-from acceptance_pipeline.scene.solids import tessellate
+from acceptance_pipeline.scene.solids import box_mesh
 from acceptance_pipeline.scene.transforms import rotate
-from acceptance_pipeline.scene.triangles import TriangleMesh
 
 FLOOR = "the contract's floor"
 FLOOR_PAINT = Paint(np.array([0.95, 0.96, 0.99]))
@@ -38,9 +37,8 @@ class PlacedPart:
 
     @cached_property
     def box_m(self) -> Array:
-        # Along rows of three, numpy is ten times slower.
-        by_axis = np.ascontiguousarray(self.points_m.T)
-        return np.stack([by_axis.min(axis=1), by_axis.max(axis=1)])
+        box = Box.around(self.points_m)
+        return np.array([box.low, box.high])
 
 
 class RunMotion:
@@ -63,7 +61,7 @@ class RunMotion:
     def props(self, asset: Sequence[PlacedPart]) -> list[PaintedPart]:
         """What the run added. Its floor is endless, and is drawn a little wider than the action."""
         parts = [
-            PaintedPart(body, _box_mesh(np.array(size_m)), _PROP_PAINT)
+            PaintedPart(body, box_mesh(np.array(size_m) / 2), _PROP_PAINT)
             for body, size_m in self.run.boxes_m.items()
         ]
         if self.run.floor_m is not None and asset:
@@ -74,7 +72,7 @@ class RunMotion:
             place = np.eye(4)
             place[3, :3] = (points_m.min(axis=0) + points_m.max(axis=0)) / 2
             place[3, self._studio.up] = self.run.floor_m - size_m[self._studio.up] / 2
-            parts.append(PaintedPart(FLOOR, _box_mesh(size_m).placed(place), FLOOR_PAINT))
+            parts.append(PaintedPart(FLOOR, box_mesh(size_m / 2).placed(place), FLOOR_PAINT))
         return parts
 
     def _moves(self, body: str, poses: Array) -> Array:
@@ -121,12 +119,6 @@ def is_backdrop(placed: Sequence[PlacedPart], up: int) -> NDArray[np.bool_]:
     is_floor = np.array([each.part.path == FLOOR for each in placed])
     found: NDArray[np.bool_] = is_floor | (is_flat & ((is_wide & is_low) | is_vast))
     return found
-
-
-def _box_mesh(size_m: Array) -> TriangleMesh:
-    stage = Usd.Stage.CreateInMemory()
-    cube = tessellate(stage.DefinePrim("/Cube", "Cube"), Usd.TimeCode.Default(), np.inf)
-    return cube.placed(np.diag([*size_m / 2, 1]))
 
 
 def _placed(part: PaintedPart, code: float, move: Array) -> Iterator[PlacedPart]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Box, Indices
 from acceptance_pipeline.scene.pictures.paint import Paint
 from acceptance_pipeline.scene.surface import Surface
-from acceptance_pipeline.scene.triangles import TriangleMesh
+from acceptance_pipeline.scene.triangles import TriangleMesh, renumbered
 
 # A copy is left out rather than thinned to fewer triangles than this.
 _FEWEST_TRIANGLES = 24
@@ -60,9 +60,8 @@ class PaintedPart:
 
     def with_triangles(self, triangles: Indices, paint: Paint) -> "PaintedPart":
         """Other triangles over the same points, less the points that they leave unused."""
-        is_used = np.bincount(triangles.ravel(), minlength=len(self.mesh.points)) > 0
-        used = np.flatnonzero(is_used)
-        mesh = TriangleMesh(self.mesh.points[used], (np.cumsum(is_used) - 1)[triangles])
+        used, triangles = renumbered(triangles, len(self.mesh.points))
+        mesh = TriangleMesh(self.mesh.points[used], triangles)
         source = used if isinstance(self.source, slice) else self.source[used]
         return replace(self, mesh=mesh, paint=paint, source=source)
 
@@ -80,12 +79,14 @@ def within_budget(parts: Sequence[PaintedPart], most_triangles: int) -> list[Pai
 
 def evenly(count: int, most: int) -> Indices:
     """At most so many of the rows, with the first and the last."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+    if count <= most:
+        return np.arange(count)
+    return np.linspace(0, count - 1, most).round().astype(np.int64)
 
 
 def cell_numbers(points: Array, cell: float) -> tuple[Indices, Indices]:
     """The first point in each cell of a grid, and each point's cell. A side has at most 2²⁰."""
-    x, y, z = np.floor((points - points.min(axis=0)) / cell + 0.5).astype(np.int64).T
+    x, y, z = np.floor((points - Box.around(points).low) / cell + 0.5).astype(np.int64).T
     _, firsts, cells = np.unique((x << 42) | (y << 21) | z, return_index=True, return_inverse=True)
     return firsts, cells
 
@@ -105,7 +106,7 @@ def _clustered(part: PaintedPart, most: int) -> PaintedPart:
     points, triangles = part.mesh.points, part.mesh.triangles
     sample = TriangleMesh(points, triangles[evenly(len(triangles), _AREA_SAMPLES)])
     area = np.linalg.norm(sample.areas(), axis=1).mean() * len(triangles)
-    size = float(np.ptp(points, axis=0).max()) or 1.0
+    size = Box.around(points).longest_side or 1.0
     # A surface crosses about three cells for each two squares of its area.
     cell = float(np.clip(np.sqrt(3 * area / most), size / _FINEST_GRID, size / 2))
     while True:

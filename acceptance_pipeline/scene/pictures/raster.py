@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter
 
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Box, Indices
 from acceptance_pipeline.scene.pictures.camera import Camera
 from acceptance_pipeline.scene.pictures.moments import FLOOR_PAINT, PlacedPart, is_backdrop
 from acceptance_pipeline.scene.pictures.rays import Floats, Hits, RayScene
@@ -60,7 +60,7 @@ class Tableau:
     @cached_property
     def size_m(self) -> float:
         """The longest side of the asset's box."""
-        return float(np.ptp(np.ascontiguousarray(self.asset_m.T), axis=1).max())
+        return Box.around(self.asset_m).longest_side
 
     def picture(self, camera: Camera) -> Image.Image:
         image, parts = self._shaded(camera)
@@ -89,8 +89,9 @@ class Tableau:
             camera, columns.astype("f4") + half, rows.astype("f4") + half
         )
         parts = np.full((height, width), -1, dtype=np.int32)
-        parts.ravel()[covered[hits.rays]] = hits.parts
-        pixels = self._pixels(camera, hits, covered[hits.rays], width * height)
+        places = covered.take(hits.rays)
+        parts.ravel()[places] = hits.parts
+        pixels = self._pixels(camera, hits, places, width * height)
         self._smooth_edges(camera, pixels, parts)
         return Image.frombytes("RGB", camera.size_px, pixels.tobytes(), "raw", "RGBX"), parts
 
@@ -130,6 +131,25 @@ class Tableau:
         self, camera: Camera, hits: Hits, places: Indices, count: int
     ) -> NDArray[np.uint32]:
         """Four bytes for each of `count` pixels, of which the hits fill `places`."""
+        # The camera and the lights are parallel, so one hit stands for all on an even triangle.
+        rows = np.arange(len(places))
+        last_hit = np.empty(len(self._is_even), dtype=np.int64)
+        last_hit[hits.triangles] = rows
+        like = np.where(self._is_even.take(hits.triangles), last_hit.take(hits.triangles), rows)
+        telling = np.flatnonzero(like == rows)
+        lit = np.empty(len(places), dtype=np.uint32)
+        lit[telling] = self._lit(camera, hits.only(telling))
+        pixels = np.full(count, np.array([*BACKGROUND, 0], dtype=np.uint8).view(np.uint32))
+        pixels[places] = lit.take(like)
+        return pixels
+
+    @cached_property
+    def _is_even(self) -> NDArray[np.bool_]:
+        """For each triangle, whether it has one colour and one normal all over."""
+        varies: NDArray[np.bool_] = self._varies.take(self.rays.part_of)
+        return self.rays.is_flat & ~varies
+
+    def _lit(self, camera: Camera, hits: Hits) -> NDArray[np.uint32]:
         directions = np.stack(
             [camera.axes[2], camera.axes[1], *np.stack([_KEY_LIGHT, _HIGHLIGHT]) @ camera.axes]
         )
@@ -139,11 +159,9 @@ class Tableau:
         for _ in range(5):
             shine *= shine
         colours = self._base_colours(hits).T * light + (0.012 * light + 0.06 * shine)
-        lit = np.zeros((len(places), 4), dtype=np.uint8)
+        lit = np.zeros((len(hits.rays), 4), dtype=np.uint8)
         lit[:, :3] = _ENCODED.take((colours * 4095).astype(np.int32), mode="clip").T
-        pixels = np.full(count, np.array([*BACKGROUND, 0], dtype=np.uint8).view(np.uint32))
-        pixels[places] = lit.view(np.uint32)[:, 0]
-        return pixels
+        return lit.view(np.uint32)[:, 0]
 
     def _base_colours(self, hits: Hits) -> Floats:
         colours = self._colours.take(hits.parts, axis=0)

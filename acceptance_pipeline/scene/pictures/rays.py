@@ -1,6 +1,6 @@
 """Casts rays at placed parts, with Embree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acceptance_pipeline.contract.errors import ToolError
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Indices, cross
 from acceptance_pipeline.scene.pictures.camera import Camera
 from acceptance_pipeline.scene.pictures.moments import PlacedPart
 
@@ -21,18 +21,27 @@ _CREASE_COSINE = 0.7
 
 @dataclass(frozen=True)
 class Hits:
-    """`rays` are those that hit. The rest has a row for each of them."""
+    """`rays` are those that hit. `found` is Embree's, with a row for every ray that was cast."""
 
     rays: Indices
     triangles: Indices
     parts: Indices
-    u: Floats
-    v: Floats
-    face_normals: Floats
-    distances: Floats
+    found: Mapping[str, Floats]
+
+    @property
+    def face_normals(self) -> Floats:
+        return self.found["Ng"].take(self.rays, axis=0)
+
+    @property
+    def distances(self) -> Floats:
+        return self.found["tfar"].take(self.rays)
+
+    def only(self, rows: Indices) -> "Hits":
+        return Hits(self.rays[rows], self.triangles[rows], self.parts[rows], self.found)
 
     def weights(self, rows: Indices) -> Floats:
-        u, v = self.u[rows], self.v[rows]
+        rays = self.rays[rows]
+        u, v = self.found["u"].take(rays), self.found["v"].take(rays)
         return np.stack([1 - u - v, u, v], axis=1)
 
 
@@ -46,7 +55,7 @@ class RayScene:
         self.size_m = float(np.linalg.norm(np.ptp(corners, axis=0))) or 1.0
         counts = [len(each.triangles) for each in placed]
         self.first_triangles = np.cumsum([0, *counts])
-        self._part_of = np.repeat(np.arange(len(placed), dtype=np.int32), counts)
+        self.part_of = np.repeat(np.arange(len(placed), dtype=np.int32), counts)
         first_points = np.cumsum([0, *(len(each.points_m) for each in placed[:-1])])
         self._points = self._scaled(np.concatenate([each.points_m for each in placed]))
         self._triangles = np.concatenate(
@@ -68,6 +77,11 @@ class RayScene:
     def from_points(self, points_m: Array, direction: Array) -> Hits:
         return self._cast(self._scaled(points_m), direction)
 
+    @cached_property
+    def is_flat(self) -> NDArray[np.bool_]:
+        """For each triangle, whether it has one normal all over."""
+        return ~self._smooth[1] if self._smooth else np.ones(len(self._triangles), dtype=bool)
+
     def normals(self, hits: Hits) -> Floats:
         """Unit normals, smooth across gentle edges. They may face either way."""
         normals = _unit(hits.face_normals)
@@ -84,12 +98,12 @@ class RayScene:
         """Each point's normal, and for each triangle whether it touches no sharp edge."""
         if len(self._triangles) > _MOST_SMOOTHED:
             return None
-        a, b, c = self._points[self._triangles.T]
-        faces = np.cross(b - a, c - a)
+        a, b, c = self._points.take(self._triangles.T, axis=0)
+        faces = cross(b - a, c - a)
         corners, count = self._triangles.ravel(), len(self._points)
         sums = [np.bincount(corners, np.repeat(along, 3), count) for along in faces.T]
         normals = _unit(np.stack(sums, axis=1, dtype=np.float32))
-        bends = np.einsum("nkd,nd->nk", normals[self._triangles], _unit(faces))
+        bends = np.einsum("nkd,nd->nk", normals.take(self._triangles, axis=0), _unit(faces))
         is_sharp = np.bincount(corners, bends.ravel() < _CREASE_COSINE, count) > 0
         return normals, is_sharp[self._triangles.T].sum(axis=0) == 0
 
@@ -99,9 +113,8 @@ class RayScene:
     def _cast(self, origins: Floats, direction: Array) -> Hits:
         found = self._embree.run(origins, direction[None].astype(np.float32), output=1)
         rays = np.flatnonzero(found["geomID"] >= 0)
-        triangles = found["primID"][rays]
-        u, v, normals, distances = (found[key].take(rays, 0) for key in ("u", "v", "Ng", "tfar"))
-        return Hits(rays, triangles, self._part_of[triangles], u, v, normals, distances)
+        triangles = found["primID"].take(rays).astype(np.int64)
+        return Hits(rays, triangles, self.part_of.take(triangles), found)
 
 
 def _embree_scene(points: Floats, triangles: NDArray[np.int32]) -> Any:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, Box
 from acceptance_pipeline.scene.pictures.parts import PaintedPart
 from acceptance_pipeline.scene.pictures.takes import Take
 from acceptance_pipeline.scene.pictures.textures import Texture
@@ -34,7 +34,7 @@ class _Packer:
         self._offsets: dict[bytes, int] = {}
 
     def array(self, values: Array, steps: ArrayLike, per_moment: bool = False) -> Json:
-        values = np.nan_to_num(values, posinf=0, neginf=0)
+        values = _finite(values)
         width = values.shape[-1]
         finest = max(np.abs(values).max(initial=0) / _MOST_STEPS, 1e-30)
         column_steps = np.maximum(np.broadcast_to(steps, width), finest)
@@ -58,7 +58,7 @@ class _Packer:
     def matrices(self, matrices: Array, step: float, per_moment: bool = False) -> Json:
         """Rows of twelve: three axes, then the origin."""
         rows = matrices[..., :3].reshape(*matrices.shape[:-2], 12)
-        scales = np.abs(np.nan_to_num(rows[..., :9])).max(axis=-1, initial=0)
+        scales = np.abs(_finite(rows[..., :9])).max(axis=-1, initial=0)
         smallest = scales[scales > 0].min(initial=np.inf) if scales.any() else 1.0
         turn_step = max(smallest, scales.max(initial=0) / 1000) / (2 * _STEPS_ACROSS)
         return self.array(rows, [turn_step] * 9 + [step] * 3, per_moment)
@@ -80,6 +80,10 @@ def replay_file(
     return gzip.compress(len(text).to_bytes(4, "little") + text + packer.content, 4, mtime=0)
 
 
+def _finite(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0)
+
+
 def _split(part: PaintedPart) -> tuple[Any, Any, Array | None]:
     """A point for each value that its corners have. Gives their sources, triangles and values."""
     triangles, corners = part.mesh.triangles, part.paint.corners
@@ -94,7 +98,7 @@ def _split(part: PaintedPart) -> tuple[Any, Any, Array | None]:
 
 
 def _step(part: PaintedPart) -> float:
-    return float(np.ptp(part.mesh.points, axis=0).max()) / _STEPS_ACROSS
+    return Box.around(part.mesh.points).longest_side / _STEPS_ACROSS
 
 
 def _part(packer: _Packer, part: PaintedPart, split: tuple[Any, Any, Array | None]) -> Json:
@@ -119,7 +123,7 @@ def _take(
     packer: _Packer, take: Take, parts: Sequence[PaintedPart], splits: Sequence[Any], step_m: float
 ) -> Json:
     bases = np.concatenate(list(take.bases.values()))
-    scales = np.abs(np.nan_to_num(take.carriers[..., :3, :3]))
+    scales = np.abs(_finite(take.carriers[..., :3, :3]))
     return {
         "run": take.run,
         "times": take.times_s.round(9).tolist(),

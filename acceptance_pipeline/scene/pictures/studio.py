@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.quantities import listed
 from acceptance_pipeline.scene.authorship import shown_up_axis
 from acceptance_pipeline.scene.bones import find_bone
 from acceptance_pipeline.scene.clock import Clock
-from acceptance_pipeline.scene.drawn import DrawnScene
+from acceptance_pipeline.scene.geometry import Box
 from acceptance_pipeline.scene.pictures.paint import Paint, Painter
 from acceptance_pipeline.scene.pictures.parts import PaintedPart, evenly, within_budget
 from acceptance_pipeline.scene.stage import Scene
@@ -46,7 +46,7 @@ class Studio:
         self.meters_per_unit, self.has_units = 1.0, False
         with suppress(AcceptanceError):
             self.meters_per_unit, self.has_units = scene.meters_per_unit(), True
-        self._drawn = DrawnScene(scene)
+        self._drawn = scene.drawn
         self._painter = Painter()
         self._greys: dict[str, int] = {}
         self._notes: dict[str, None] = {}
@@ -140,7 +140,9 @@ class Studio:
             spread = np.argsort(np.arange(len(sample)) * _GOLDEN_RATIO % 1)
             ranked = sorted((sample[n] for n in spread), key=size, reverse=True)
             surfaces = list(dict.fromkeys([*first[: most // 2], *ranked]))[:most]
-        return [replace(each, meters_per_unit=lambda: self.meters_per_unit) for each in surfaces]
+        if self.has_units:
+            return surfaces
+        return [replace(each, meters_per_unit=lambda: 1.0) for each in surfaces]
 
     def _clock(self) -> Clock:
         """A scene that states no range is shown over its keys, at OpenUSD's own rate."""
@@ -193,7 +195,7 @@ class Studio:
             is_crowded or shape.deforms or shape.triangle_count(code) > _MOST_TRIANGLES_REFINED
         ):
             return np.inf
-        size = float(np.ptp(shape.authored_points(code), axis=0).max())
+        size = Box.around(shape.authored_points(code)).longest_side
         # The bound on a subdivided surface's error is far above the error itself.
         if shape.is_subdivided or is_crowded:
             return size / 60 or np.inf

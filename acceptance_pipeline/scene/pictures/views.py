@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, cross
 from acceptance_pipeline.scene.pictures.annotations import (
     draw_axes,
     draw_scale,
@@ -155,7 +155,7 @@ def _probes(placed: Sequence[PlacedPart]) -> tuple[Array, Array]:
         rows = evenly(len(each.triangles), _PROBES)
         a, b, c = each.points_m[each.triangles[rows].T]
         middles.append((a + b + c) / 3)
-        areas.append(np.cross(b - a, c - a) * len(each.triangles) / len(rows))
+        areas.append(cross(b - a, c - a) * len(each.triangles) / len(rows))
     return np.concatenate(middles), np.concatenate(areas)
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 from pxr import Usd, UsdPhysics
 
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, Box
 from acceptance_pipeline.scene.pictures.moments import PlacedPart
 from acceptance_pipeline.scene.pictures.paint import Paint
 from acceptance_pipeline.scene.pictures.parts import PaintedPart, cell_numbers, within_budget
@@ -43,9 +43,8 @@ def wireframes(
     radius_m = 0.0
     for prim, origin_m, turn in zip(prims, origins_m[0], rotations(matrices[0]), strict=True):
         paths = sorted(studio.paths_beneath(str(prim.GetPath())) & set(by_path))[:_MOST_SHAPES]
-        riding = [
-            each for path in paths for each in by_path[path] if _mover_of(each) == _mover(prim)
-        ]
+        mover = _mover(prim)
+        riding = [each for path in paths for each in by_path[path] if _mover_of(each) == mover]
         if riding and np.isfinite(turn).all():
             own_m = (_segments_m(riding) - origin_m) @ turn.T
             radius_m = max(radius_m, np.linalg.norm(own_m, axis=2).max(initial=0))
@@ -70,7 +69,7 @@ def outline(mesh: TriangleMesh) -> Array:
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
     normals = np.repeat(normals, 3, axis=0)
     # Exporters repeat a vertex for each face that it is in, so edges are matched by place.
-    vertex = cell_numbers(mesh.points, (np.ptp(mesh.points, axis=0).max() or 1) / 1e6)[1]
+    vertex = cell_numbers(mesh.points, (Box.around(mesh.points).longest_side or 1) / 1e6)[1]
     ends = np.sort([vertex[mesh.triangles.ravel()], vertex[following.ravel()]], axis=0)
     names = ends[0] * len(vertex) + ends[1]
     _, one, edge, uses = np.unique(
@@ -115,13 +114,14 @@ def _section(edges: Array, axis: int) -> Array:
 def _simplified(segments: Array) -> Array:
     """Ends merge on ever coarser grids until the rest fit."""
     ends = segments.reshape(-1, 3)
-    if not len(ends) or not (size := np.ptp(ends, axis=0).max()):
+    if not len(ends) or not (size := Box.around(ends).longest_side):
         return np.empty((0, 2, 3))
     for cells in _GRIDS:
         firsts, cell = cell_numbers(ends, size / cells)
         pairs = np.sort(firsts[cell].reshape(-1, 2), axis=1)
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         kept = np.unique(pairs[:, 0] * len(ends) + pairs[:, 1])
+        ends = ends.take(np.stack(np.divmod(kept, len(ends)), axis=1).ravel(), axis=0)
         if len(kept) <= _MOST_SEGMENTS:
             break
-    return np.take(ends, np.stack(np.divmod(kept[:_MOST_SEGMENTS], len(ends)), axis=1), axis=0)
+    return ends.reshape(-1, 2, 3)[:_MOST_SEGMENTS]
