@@ -7,14 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from acceptance_pipeline.contract.result import CheckRecord, Result
+from acceptance_pipeline.contract.result import Result
 from acceptance_pipeline.contract.tables import TABLES
 from acceptance_pipeline.evaluation.engine import Evaluation
 from acceptance_pipeline.evaluation.illustrations import add_illustrations
 from acceptance_pipeline.evaluation.revision import EARLIER_FAILURES, Failure, Failures
 from acceptance_pipeline.report.readable_files import write_reports
 from acceptance_pipeline.store.evidence import CONTRACT_FILES, REQUEST, RESULT, Evidence
-from acceptance_pipeline.store.frames import empty_parquet, schema_of
+from acceptance_pipeline.store.frames import checks_frame, empty_parquet, write_table
 from acceptance_pipeline.store.manifest import seal
 
 
@@ -38,8 +38,7 @@ def write_evidence(
         shutil.copytree(evaluation.contract_files.files, draft / CONTRACT_FILES)
     (draft / "tables").mkdir()
     _gather_stage_files(evaluation, draft)
-    rows = [_row(record) for record in result.checks]
-    pl.DataFrame(rows, schema=schema_of("checks")).write_parquet(draft / "tables/checks.parquet")
+    write_table(checks_frame(result), draft / "tables" / "checks.parquet")
     for table in TABLES.values():
         path = draft / "tables" / f"{table.name}.parquet"
         if table.stage and not path.exists():
@@ -61,23 +60,3 @@ def _gather_stage_files(evaluation: Evaluation, draft: Path) -> None:
             pl.concat(pl.read_parquet(path, glob=False) for path in paths).write_parquet(target)
         else:
             shutil.copyfile(paths[0], target)
-
-
-def _row(record: CheckRecord) -> dict[str, object]:
-    evidence, measure = record.evidence, record.evidence.measure
-    return {
-        "check": record.id,
-        "pack": evidence.pack,
-        "kind": evidence.check,
-        "required": record.required,
-        "status": record.status.value,
-        "observed": measure.observed if measure else None,
-        "limit": measure.limit if measure else None,
-        "unit": measure.unit if measure else None,
-        "at_s": measure.at_s if measure else None,
-        "subject": measure.subject if measure else None,
-        "subjects": evidence.subjects,
-        "code": evidence.code,
-        "action": evidence.action.value if evidence.action else None,
-        "reason": record.reason,
-    }

@@ -12,7 +12,7 @@ from acceptance_pipeline.contract.outcome import Status
 from acceptance_pipeline.contract.result import CheckRecord, Stored
 from acceptance_pipeline.evaluation.long_tables import write_rows
 from acceptance_pipeline.intake.admission import Admission
-from acceptance_pipeline.store.manifest import MANIFEST, damage_in, seal
+from acceptance_pipeline.store.manifest import damage_in, read_manifest, seal
 from acceptance_pipeline.store.store import Store
 
 _SUMMARY = "stage.json"
@@ -47,10 +47,9 @@ class StageOutput:
         """Tables and attachments, by their paths in the evidence. A derived scene is neither."""
         if self.folder is None:
             return {}
-        paths = (path for path in self.folder.rglob("*") if path.is_file())
-        files = {path.relative_to(self.folder).as_posix(): path for path in paths}
-        kept_back = (_SUMMARY, MANIFEST, DERIVED)
-        return {name: path for name, path in files.items() if name.split("/")[0] not in kept_back}
+        names = read_manifest(self.folder).files
+        kept_back = (_SUMMARY, DERIVED)
+        return {name: self.folder / name for name in names if name.split("/")[0] not in kept_back}
 
 
 def cached_output(store: Store, digest: str) -> StageOutput | None:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from acceptance_pipeline.contract.outcome import Measure
@@ -69,11 +70,17 @@ _TIME = Axis("time", "s")
 
 def drawable(rows: pl.DataFrame) -> pl.DataFrame:
     """The rows that are whole, with numbers small enough to do arithmetic on, in time order."""
-    usable = pl.all_horizontal(pl.col(pl.Float64).abs() < _LARGEST)
-    whole = rows.lazy().filter(usable).drop_nulls()
+    # In numpy, since starting a query of Polars takes longer than all of this.
+    is_whole = np.ones(rows.height, dtype=bool)
+    for column in rows:
+        if column.dtype == pl.Float64:
+            is_whole &= np.abs(column.to_numpy()) < _LARGEST
+        elif column.has_nulls():
+            is_whole &= column.is_not_null().to_numpy()
+    kept = np.flatnonzero(is_whole)
     if "time_s" in rows.columns:
-        whole = whole.sort("time_s", maintain_order=True)
-    return whole.collect()
+        kept = kept[np.argsort(rows["time_s"].to_numpy()[kept], kind="stable")]
+    return rows[kept]
 
 
 def thinned_rows(count: int, most: int) -> list[int]:

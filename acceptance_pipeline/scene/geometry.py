@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,6 @@ from acceptance_pipeline.contract.errors import MissingEvidenceError
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
-Float = TypeVar("Float", np.float32, np.float64)
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def unit(vectors: Array) -> Array:
     return units
 
 
-def cross(first: NDArray[Float], second: NDArray[Float]) -> NDArray[Float]:
+def cross(first: Array, second: Array) -> Array:
     """As `np.cross`, which on short arrays is mostly set-up."""
     x, y, z = first[..., 0], first[..., 1], first[..., 2]
     a, b, c = second[..., 0], second[..., 1], second[..., 2]

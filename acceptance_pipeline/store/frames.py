@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from acceptance_pipeline.contract.result import CheckRecord, Result
 from acceptance_pipeline.contract.tables import TABLES, is_column
 
 _TYPES = {"string": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean}
@@ -31,6 +32,10 @@ def frame_of(table: str, parts: Iterable[Mapping[str, Any]] = ()) -> pl.DataFram
             for name, kind in schema.items()
         ]
     )
+
+
+def checks_frame(result: Result) -> pl.DataFrame:
+    return pl.DataFrame(list(map(_check_row, result.checks)), schema=schema_of("checks"))
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
@@ -58,8 +63,28 @@ def _column(name: str, kind: pl.DataType, values: list[Any], heights: list[int])
         return pl.Series(name, cells, dtype=kind, strict=False)
     if not any(map(is_column, values)):
         singles = pl.Series(name, values, dtype=kind, strict=False)
-        return singles.gather(np.repeat(np.arange(len(values), dtype=np.uint32), heights))
+        return singles[np.repeat(np.arange(len(values), dtype=np.uint32), heights)]
     return pl.concat(
         pl.Series(name, value if is_column(value) else [value] * height, kind, strict=False)
         for value, height in zip(values, heights, strict=True)
     )
+
+
+def _check_row(record: CheckRecord) -> dict[str, object]:
+    evidence, measure = record.evidence, record.evidence.measure
+    return {
+        "check": record.id,
+        "pack": evidence.pack,
+        "kind": evidence.check,
+        "required": record.required,
+        "status": record.status.value,
+        "observed": measure.observed if measure else None,
+        "limit": measure.limit if measure else None,
+        "unit": measure.unit if measure else None,
+        "at_s": measure.at_s if measure else None,
+        "subject": measure.subject if measure else None,
+        "subjects": evidence.subjects,
+        "code": evidence.code,
+        "action": evidence.action.value if evidence.action else None,
+        "reason": record.reason,
+    }

@@ -47,10 +47,14 @@ def seal(folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 
+def read_manifest(folder: Path) -> Manifest:
+    return Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+
+
 def damage_in(folder: Path) -> list[str]:
     """How a sealed folder differs from its manifest. Empty if it is whole."""
     try:
-        manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+        manifest = read_manifest(folder)
     except (FileNotFoundError, NotADirectoryError, ValidationError):
         return [f"{MANIFEST} is missing or unreadable"]
     found = hash_folder(folder)

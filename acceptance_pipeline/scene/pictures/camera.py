@@ -1,6 +1,7 @@
 """An orthographic camera, so that one scale holds across a picture."""
 
 from dataclasses import dataclass
+from math import cos, radians, sin
 
 import numpy as np
 
@@ -11,11 +12,11 @@ _MARGIN = 1.16
 
 def camera_axes(turn_deg: float, tilt_deg: float, up: int) -> Array:
     """Rows: the picture's right and up, and the way to the camera. No turn is the front."""
-    turn, tilt = np.radians([turn_deg, tilt_deg])
-    right = np.array([np.cos(turn), np.sin(turn), 0])
-    back = np.array([np.sin(turn) * np.cos(tilt), -np.cos(turn) * np.cos(tilt), np.sin(tilt)])
-    upward = np.array([-np.sin(turn) * np.sin(tilt), np.cos(turn) * np.sin(tilt), np.cos(tilt)])
-    z_up = np.stack([right, upward, back])
+    turn, tilt = radians(turn_deg), radians(tilt_deg)
+    right = cos(turn), sin(turn), 0
+    back = sin(turn) * cos(tilt), -cos(turn) * cos(tilt), sin(tilt)
+    upward = -sin(turn) * sin(tilt), cos(turn) * sin(tilt), cos(tilt)
+    z_up = np.array([right, upward, back])
     return z_up if up == 2 else z_up[:, [0, 2, 1]] * (1, 1, -1)
 
 

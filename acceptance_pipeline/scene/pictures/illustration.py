@@ -66,6 +66,12 @@ class _Illustrator:
         placed = placed_at(self._colliders, self._start)
         return Tableau(placed, self.studio.up) if placed else None
 
+    @cached_property
+    def angles(self) -> tuple[float, float]:
+        """From which the portrait is taken, and the replay opens."""
+        assert self.whole is not None
+        return views.portrait_angles(self.whole)
+
     def view(self, shot: Shot) -> bytes | None:
         """None for a fault that has nothing to show beyond the pictures so far."""
         studio, fault = self.studio, shot.fault
@@ -119,7 +125,7 @@ class _Illustrator:
         header = {
             "up": studio.up,
             "hasUnits": studio.has_units,
-            "angles": views.portrait_angles(whole),
+            "angles": self.angles,
             "floors": [FLOOR, *floors],
             "surfaces": {each: sorted(studio.paths_beneath(each))[:_SURFACES] for each in subjects},
         }
@@ -145,7 +151,7 @@ def illustrate(scene: Scene, commission: Commission) -> Illustration:
                 drawer = _of_variant(scene, shot) if shot.variant else illustrator
                 found |= {place: png} if (png := drawer.view(shot)) else {}
         return Illustration(
-            portrait=views.png_of(views.portrait(whole, studio.has_units)),
+            portrait=views.png_of(views.portrait(whole, illustrator.angles, studio.has_units)),
             views=found,
             replay=illustrator.replay(whole, commission.subjects, commission.telling_s),
             wireframes=tuple(wireframes(studio, whole.placed, commission.watched)),

@@ -24,7 +24,8 @@ _HIGHLIGHT = np.array([-0.23, 0.34, 0.91])
 _EDGE_LEVELS = 14
 _SUBPIXELS = np.array([(0.15, 0.35), (0.65, 0.15), (0.85, 0.65), (0.35, 0.85)], dtype=np.float32)
 _MOST_RECTANGLES = 200
-_SHADOW_PX = 48
+_SHADOW, _SHADOW_PX = (70, 78, 95), 48
+_SQUARE = np.array([(0, 0), (1, 0), (0, 1), (1, 1)])
 # Highlights are held back, so that a white part stands out from the background.
 _LEVELS = np.linspace(0, 1, 4096)
 _ENCODED = (255 * (_LEVELS * (1 - 0.22 * _LEVELS)) ** (1 / GAMMA)).round().astype(np.uint8)
@@ -65,8 +66,7 @@ class Tableau:
     def picture(self, camera: Camera) -> Image.Image:
         image, parts = self._shaded(camera)
         if 0.1 < camera.axes[2, self.up] < 0.95:
-            is_ground = np.append(self.is_backdrop, True).take(parts)
-            image.paste((70, 78, 95), mask=self._shadow(camera, is_ground))
+            self._add_shadow(image, camera, parts)
         if self._is_tinted.any() and not self._is_tinted.all():
             # What is marked shows faintly through whatever hides it.
             ghost, marked = self._tinted_alone._shaded(camera)
@@ -100,9 +100,7 @@ class Tableau:
         width, height = camera.size_px
         is_covered = np.full((height, width), len(self.placed) > _MOST_RECTANGLES)
         for each in self.placed if len(self.placed) <= _MOST_RECTANGLES else ():
-            across, down = camera.pixels(each.points_m)
-            ends = [across.min(), across.max() + 1, down.min(), down.max() + 1]
-            left, right, top, bottom = np.clip(ends, 0, max(width, height)).astype(int)
+            left, top, right, bottom = _rectangle(camera.pixels(each.points_m), camera)
             is_covered[top:bottom, left:right] = True
         return np.flatnonzero(is_covered)
 
@@ -178,16 +176,25 @@ class Tableau:
             colours = colours * self._kept[hits.parts, None] + self._added.take(hits.parts, axis=0)
         return colours
 
-    def _shadow(self, camera: Camera, is_ground: NDArray[np.bool_]) -> Image.Image:
-        """A soft shadow straight beneath the asset, as a mask over the floor and the background."""
-        image, corner_m, steps_m = self._footprint
-        corner_px, *ends_px = camera.pixels(corner_m + np.vstack([np.zeros(3), steps_m])).T
-        to_footprint = np.linalg.inv(np.transpose(ends_px - corner_px))
-        affine = np.column_stack([to_footprint, -to_footprint @ corner_px]).ravel().tolist()
-        shadow = image.transform(
-            camera.size_px, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR
+    def _add_shadow(self, image: Image.Image, camera: Camera, parts: NDArray[np.int32]) -> None:
+        """A soft shadow straight beneath the asset, on the floor and the background."""
+        footprint, corner_m, steps_m = self._footprint
+        corners_px = camera.pixels(corner_m + _SQUARE @ steps_m * _SHADOW_PX)
+        left, top, right, bottom = _rectangle(corners_px, camera)
+        if left == right or top == bottom:
+            return
+        corner_px = corners_px[:, :1]
+        to_footprint = np.linalg.inv((corners_px[:, 1:3] - corner_px) / _SHADOW_PX)
+        affine = np.hstack([to_footprint, to_footprint @ ([[left], [top]] - corner_px)])
+        shadow = footprint.transform(
+            (right - left, bottom - top),
+            Image.Transform.AFFINE,
+            affine.ravel().tolist(),
+            Image.Resampling.BILINEAR,
         )
-        return ImageChops.darker(shadow, Image.fromarray(is_ground * np.uint8(255)))
+        is_ground = np.append(self.is_backdrop, True).take(parts[top:bottom, left:right])
+        mask = ImageChops.darker(shadow, Image.fromarray(is_ground * np.uint8(255)))
+        image.paste(_SHADOW, (left, top, right, bottom), mask)
 
     @cached_property
     def _footprint(self) -> tuple[Image.Image, Array, Array]:
@@ -208,6 +215,12 @@ class Tableau:
         image = Image.fromarray(darkness.reshape(_SHADOW_PX, _SHADOW_PX))
         blur_px = size_m / 35 / steps_m.max(axis=1)
         return image.filter(ImageFilter.GaussianBlur(blur_px.tolist())), corner_m, steps_m
+
+
+def _rectangle(points_px: Array, camera: Camera) -> list[int]:
+    """The left, top, right and bottom of the pixels around the points, within the picture."""
+    ends = np.clip([points_px.min(axis=1), points_px.max(axis=1) + 1], 0, camera.size_px)
+    return [int(end) for end in ends.flat]
 
 
 def _without_doubles(placed: Sequence[PlacedPart], tints: Mapping[str, Array]) -> list[PlacedPart]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acceptance_pipeline.contract.errors import ToolError
-from acceptance_pipeline.scene.geometry import Array, Indices, cross
+from acceptance_pipeline.scene.geometry import Array, Indices
 from acceptance_pipeline.scene.pictures.camera import Camera
 from acceptance_pipeline.scene.pictures.moments import PlacedPart
 
@@ -99,7 +99,7 @@ class RayScene:
         if len(self._triangles) > _MOST_SMOOTHED:
             return None
         a, b, c = self._points.take(self._triangles.T, axis=0)
-        faces = cross(b - a, c - a)
+        faces = np.cross(b - a, c - a)
         corners, count = self._triangles.ravel(), len(self._points)
         sums = [np.bincount(corners, np.repeat(along, 3), count) for along in faces.T]
         normals = _unit(np.stack(sums, axis=1, dtype=np.float32))

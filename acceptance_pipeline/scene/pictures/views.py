@@ -42,8 +42,8 @@ def portrait_angles(tableau: Tableau) -> tuple[float, float]:
     return angles[int(np.argmax(seen))]
 
 
-def portrait(tableau: Tableau, has_units: bool) -> Image.Image:
-    axes = camera_axes(*portrait_angles(tableau), tableau.up)
+def portrait(tableau: Tableau, angles: tuple[float, float], has_units: bool) -> Image.Image:
+    axes = camera_axes(*angles, tableau.up)
     camera = Camera.framing(tableau.asset_m, axes, _PORTRAIT_PX)
     image = tableau.picture(camera)
     draw_scale(image, camera, has_units)
