@@ -69,9 +69,9 @@ def write_output(
     folder: Path, summary: StageSummary, rows: Iterable[Rows], attachments: Mapping[str, bytes]
 ) -> StageSummary:
     """Fill and seal a folder. Returns the summary as a later reader will find it."""
-    (folder / "tables").mkdir()
     row_counts = {}
     for table, parts in _by_table(rows).items():
+        (folder / "tables").mkdir(exist_ok=True)
         row_counts[table] = write_rows(table, parts, folder / "tables" / f"{table}.parquet")
     for path, content in attachments.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

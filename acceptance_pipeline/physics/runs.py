@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
@@ -31,6 +31,7 @@ from acceptance_pipeline.physics.settings import RunSettings, steps_in
 from acceptance_pipeline.physics.world.colliders import Collider
 
 _MOST_REFINED_STEPS = 200_000
+_THREADS = ThreadPoolExecutor(os.cpu_count())
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,8 +183,9 @@ def _run_side_by_side(
     context: CheckContext, plans: Sequence[RunPlan], deadline: float
 ) -> list[tuple[CompiledModel, Trace]]:
     models = [build_model(plan, context.limits.max_friction_pairs) for plan in plans]
-    with ThreadPoolExecutor(min(len(models), os.cpu_count() or 1)) as threads:
-        traces = list(threads.map(lambda model: run_model(model, deadline), models))
+    started = [_THREADS.submit(run_model, model, deadline) for model in models]
+    wait(started)
+    traces = [each.result() for each in started]
     if any(trace.is_speeding for trace in traces):
         governed = [replace(plan, is_governed=True) for plan in plans]
         return _run_side_by_side(context, governed, deadline)

@@ -15,7 +15,7 @@ from acceptance_pipeline.report.gallery import Gallery
 _MEDIA_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg"}
 _MOST_BYTES = 6 * 2**20
 # Encoding a smaller view again would take long for the few kilobytes that it saves.
-_SMALL_VIEW_BYTES = 18_000
+_SMALL_VIEW_BYTES = 14_000
 _THUMBNAIL_PX = (320, 240)
 
 
