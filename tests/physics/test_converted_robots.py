@@ -211,3 +211,20 @@ def test_a_joint_starts_at_zero_though_a_whole_turn_would_be_within_its_limits(r
     assert mujoco.MjModel.from_xml_string(text).joint("elbow").qpos0 == 0
     record = run_check({"a.urdf": text}, "physics.model/sanity")
     assert (record.status, "starts at 0°" in record.reason) == ("FAIL", True), record.reason
+
+
+@pytest.mark.parametrize(
+    ("own", "duration_s", "ignored", "status"),
+    [
+        ('friction="0.1 0.1"', 0.03, [], "PASS"),
+        ('friction="0.1 0.1"', 0.2, [], "UNKNOWN"),
+        ('friction="0.1 0.1"', 0.2, ["mjc:unconverted:pair"], "PASS"),
+        ('margin="0.5"', 0.03, [], "UNKNOWN"),
+    ],
+)
+def test_a_contact_pair_blocks_only_once_it_could_act(simulated, own, duration_s, ignored, status):
+    pair = f'<contact><pair geom1="ball" geom2="floor" {own}/></contact>'
+    files = {"a.xml": mjcf(dropped('name="ball" size=".1"', 'name="floor"'), pair)}
+    task = {"body": "/arm/tip", "max_m": 9, "duration_s": duration_s, "ignore_schemas": ignored}
+    record = simulated(files, "displacement", **task)
+    assert record.status == status, record.reason

@@ -70,7 +70,8 @@ TRANSLATED_ON_OTHERS = (
     "mjc:torsionalfriction mjc:rollingfriction physxCollision:restOffset "
     "physxCollision:*orsionalPatchRadius physxMaterial:frictionCombineMode "
     "physxMaterial:restitutionCombineMode mjc:body:gravcomp physxRigidBody:disableGravity "
-    "physxRigidBody:*Damping physxRigidBody:maxLinearVelocity physxRigidBody:maxAngularVelocity"
+    "physxRigidBody:*Damping physxRigidBody:maxLinearVelocity physxRigidBody:maxAngularVelocity "
+    "mjc:unconverted:pair"
 )
 TRANSLATED_ANYWHERE = (
     "mjc:group newton:jointsAddMobility newton:selfCollisionEnabled "
