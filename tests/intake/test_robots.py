@@ -72,6 +72,7 @@ READABLE = {
         ),
         "meshes/cube.obj": cube_obj(),
     },
+    "no package at all": {"a.urdf": of_mesh("package://cube.obj"), "cube.obj": cube_obj()},
     "blank lines first": {"a.urdf": '\n\n<?xml version="1.0"?>' + urdf(box_link("a", 1, [1] * 3))},
     "utf-16": {"a.urdf": urdf(box_link("Glied_ä", 1, [1] * 3)).encode("utf-16")},
     "inertia on a bare child": {
@@ -123,6 +124,7 @@ LEAVING = {
     "absolute mesh": {"a.urdf": of_mesh("{outside}/secret.obj")},
     "file url": {"a.urdf": of_mesh("file://{outside}/secret.obj")},
     "package above": {"a.urdf": of_mesh("package://parts/../../secret.obj"), "parts/x": "x"},
+    "no package, above": {"a.urdf": of_mesh("package://..\\secret.obj")},
     "visual": {"a.urdf": of_mesh("../secret.obj", "visual")},
     "include": {"a.xml": '<mujoco><include file="../secret.xml"/></mujoco>'},
     "nested include": {

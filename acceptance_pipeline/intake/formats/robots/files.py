@@ -104,7 +104,8 @@ class UrdfFiles:
             path = written.strip()
         named = _PACKAGE_PATH.fullmatch(path)
         if named is None:
-            return workspace.find(path.removeprefix("file://"))
+            # Bullet's models write "package://" before a bare file name, for one beside them.
+            return workspace.find(re.sub(r"^(?:file://|package://(?=[^/]+$))", "", path))
         target = posixpath.normpath(posixpath.join(self._folder_of(named), named["rest"]))
         if target.partition("/")[0] == "..":
             reason = f"{workspace.root} refers to {written}, which is outside the delivery."
