@@ -251,3 +251,34 @@ def test_a_total_mass_scales_every_body_as_in_mujoco(world_of, simulated):
     assert [mass.kg for mass in masses] == pytest.approx(plain.body_mass[1:])
     assert masses[1].inertia_kg_m2.diagonal() == pytest.approx(plain.body_inertia[2])
     assert simulated(scene, "displacement", body=LINK, max_m=1, duration_s=0.1).status == "PASS"
+
+
+def cloned(*members):
+    """As Isaac Lab parts its copies: a group lists itself, and the scene inverts all lists."""
+    groups = [
+        prim(
+            "PhysicsCollisionGroup",
+            f"Group{index}",
+            f"rel collection:colliders:includes = [{paths}]",
+            f"rel physics:filteredGroups = </World/Group{index}>",
+        )
+        for index, paths in enumerate(members)
+    ]
+    physics = prim("PhysicsScene", "Physics", "bool physxScene:invertCollisionGroupFilter = 1")
+    table = box("Table", (1, 1, 0.2), at=(0, 0, -0.1))
+    return stage(physics, table, body("Link", CUBE, at=(0, 0, 0.04)), *groups)
+
+
+@pytest.mark.parametrize(
+    ("scene", "stays", "is_clear"),
+    [
+        (cloned("</World/Table>, </World/Link>"), "PASS", "FAIL"),
+        (cloned("</World/Table>", "</World/Link>"), "FAIL", "PASS"),
+        (cloned("</World/Link>"), "UNKNOWN", "FAIL"),
+    ],
+    ids=["one group", "two groups", "one in no group"],
+)
+def test_physx_can_invert_every_group(simulated, run_check, scene, stays, is_clear):
+    record = simulated(scene, "displacement", body=LINK, max_m=0.05, duration_s=0.2)
+    assert record.status == stays, record.reason
+    assert run_check(scene, "physics.model/colliders", max_overlap_m=0.005).status == is_clear

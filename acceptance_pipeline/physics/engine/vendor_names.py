@@ -61,7 +61,7 @@ TRANSLATED_BY_TYPE = {
     "MjcKeyframe": "*",
     "PhysicsScene": "newton:gravityEnabled mjc:flag:gravity mjc:compiler:angle mjc:compiler:bound* "
     "mjc:compiler:inertiaGroupRange:* mjc:option:density mjc:option:viscosity mjc:option:wind "
-    "mjc:compiler:setTotalMass",
+    "mjc:compiler:setTotalMass physxScene:invertCollisionGroupFilter",
 }
 TRANSLATED_ON_OTHERS = (
     "newton:inertia newton:massModel newton:shellThickness mjc:inertia mjc:shellinertia "
@@ -114,7 +114,6 @@ ALLOWED_VALUES: dict[str, tuple[Any, ...]] = {
     "newton:*:velocity": (0,),
     "newton:hydroelasticEnabled": (False,),
     "newton:contactAdhesion": (0, float("-inf")),
-    "physxScene:invertCollisionGroupFilter": (False,),
     "physxRigidBody:locked*Axis": (0,),
     "physxRigidBody:solveContact": (True,),
     "physxRigidBody:maxContactImpulse": (float("inf"),),

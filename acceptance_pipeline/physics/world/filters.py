@@ -8,19 +8,24 @@ from pxr import Sdf, Usd, UsdPhysics
 from acceptance_pipeline.physics.world.colliders import Collider
 from acceptance_pipeline.physics.world.groups import Groups, Node
 from acceptance_pipeline.physics.world.joints import Joint
+from acceptance_pipeline.physics.world.notes import WorldNotes
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 
 Filter = tuple[frozenset[str], frozenset[str]]
 """No collider of the one set touches any of the other."""
 
 _SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollisionEnabled")
+_ALL_INVERTED = "physxScene:invertCollisionGroupFilter"
 
 
 def read_filters(
-    source: ParsedStage, colliders: Sequence[Collider], joints: Mapping[str, Joint]
+    source: ParsedStage,
+    colliders: Sequence[Collider],
+    joints: Mapping[str, Joint],
+    notes: WorldNotes,
 ) -> list[Filter]:
     members = _Members(source, colliders)
-    filters = list(_group_filters(source, members.everything))
+    filters = list(_group_filters(source, members.everything, notes))
     for prim in source.prims:
         if prim.HasAPI(UsdPhysics.FilteredPairsAPI):
             targets = UsdPhysics.FilteredPairsAPI(prim).GetFilteredPairsRel().GetTargets()
@@ -92,7 +97,9 @@ class _Members:
         return frozenset(found for found in colliders if f"{found}/".startswith(f"{path}/"))
 
 
-def _group_filters(source: ParsedStage, colliders: frozenset[str]) -> Iterator[Filter]:
+def _group_filters(
+    source: ParsedStage, colliders: frozenset[str], notes: WorldNotes
+) -> Iterator[Filter]:
     """Groups with one `mergeGroup` are one. OpenUSD's own table loses their inversion."""
     merged: dict[str, list[UsdPhysics.CollisionGroup]] = defaultdict(list)
     for prim in source.prims:
@@ -108,8 +115,18 @@ def _group_filters(source: ParsedStage, colliders: frozenset[str]) -> Iterator[F
             if any(query.IsPathIncluded(Sdf.Path(path)) for query in queries)
         )
         members.update({group.GetPath(): found for group in groups})
+    grouped = frozenset[str]().union(*members.values())
+    are_all_inverted = bool(merged and source.option(_ALL_INVERTED))
     for groups in merged.values():
         targets = (path for group in groups for path in group.GetFilteredGroupsRel().GetTargets())
         named = frozenset[str]().union(*(members.get(path, ()) for path in targets))
         is_inverted = any(group.GetInvertFilteredGroupsAttr().Get() for group in groups)
-        yield members[groups[0].GetPath()], colliders - named if is_inverted else named
+        own = members[groups[0].GetPath()]
+        if not are_all_inverted:
+            yield own, colliders - named if is_inverted else named
+            continue
+        yield own, grouped - named
+        # PhysX's schema says nothing of a collider in no group, or of a group inverted twice.
+        if is_inverted or grouped != colliders:
+            scene = str(source.physics_scenes[0].GetPath())
+            notes.untranslated(scene, f"has {_ALL_INVERTED}", _ALL_INVERTED, "PhysxSceneAPI")

@@ -114,6 +114,7 @@ def read_world(scene: Scene) -> World:
     actuators = read_actuators(source, joints, notes)
     mimics = read_mimics(source, joints, notes)
     tendons = tuple(read_tendons(source, joints, notes))
+    filters = tuple(read_filters(source, colliders, joints, notes))
     medium = _medium(source, notes)
     note_undescribed(source, notes)
     return World(
@@ -123,7 +124,7 @@ def read_world(scene: Scene) -> World:
         joints,
         tuple(actuators),
         tuple(mimics),
-        tuple(read_filters(source, colliders, joints)),
+        filters,
         tuple(notes.values),
         tuple(dict.fromkeys(notes.assumptions)),
         tuple(dict.fromkeys(notes.obstacles)),
