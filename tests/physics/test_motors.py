@@ -4,7 +4,7 @@ import mujoco
 import pytest
 
 from acceptance_pipeline.fixtures import machines
-from acceptance_pipeline.fixtures.rigid_parts import body, prim, stage
+from acceptance_pipeline.fixtures.rigid_parts import body, joint, prim, stage
 from tests.physics.scenes import CUBE, JOINT, edited, hinged, observed
 from tests.robots import arm, mjcf
 
@@ -118,3 +118,19 @@ def test_a_coupling_must_lead_to_a_motor_of_finite_strength(run_check):
     slack = edited(TENDON, '"right" coef="1"', '"right" coef="0"')
     record = run_check(hand('<position tendon="both" forcerange="-1 1"/>', slack), DRIVES)
     assert [fault.subject for fault in record.evidence.faults] == ["/arm/joints/right"]
+
+
+@pytest.mark.parametrize(
+    ("leaders", "followers", "status"),
+    [
+        ({"stiffness": 1, "maxForce": 5}, {"damping": 0.01}, "PASS"),
+        ({"stiffness": 1, "maxForce": 5}, {"stiffness": 1}, "FAIL"),
+        ({"damping": 0.01}, {"damping": 0.01}, "FAIL"),
+    ],
+)
+def test_a_follower_may_have_a_damper_with_no_limit(run_check, leaders, followers, status):
+    mimic = f"rel newton:mimicJoint = <{JOINT}>"
+    options = {"axis": "Y", "drive": followers, "schemas": ["NewtonMimicAPI"]}
+    follower = joint("Revolute", "Follower", (None, "/World/Other"), mimic, **options)
+    scene = hinged(drive=leaders, others=[body("Other", CUBE), follower])
+    assert run_check(scene, DRIVES).status == status

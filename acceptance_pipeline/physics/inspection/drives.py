@@ -19,7 +19,7 @@ from acceptance_pipeline.physics.inspection.flaws import (
 )
 from acceptance_pipeline.physics.inspection.parameters import Drives
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.motors import actuators_of, effort_limit
+from acceptance_pipeline.physics.world.motors import actuators_of, effort_limit, has_own_motor
 from acceptance_pipeline.physics.world.notes import UNTRANSLATED
 from acceptance_pipeline.physics.world.world import World, world_of
 
@@ -65,7 +65,10 @@ def drives(context: CheckContext, parameters: Drives) -> Outcome:
 
 def _flaw(world: World, mechanism: Mechanism, joint: Joint, are_all_judged: bool) -> Flaw | None:
     limit = _real_limit(world, joint)
-    if limit == math.inf:
+    coupled = coupled_to(world, mechanism, joint.path)
+    driven = (each for each in world.joints.values() if each.path in coupled)
+    limits = [_real_limit(world, each) for each in driven if not _is_only_damped(world, each)]
+    if limit == math.inf and not (_is_only_damped(world, joint) and any(limits)):
         motors = actuators_of(world, joint)
         fix = f"Author the maxForce of the drive of {joint.path}: its motor's peak effort."
         if motors and not joint.drive:
@@ -76,8 +79,6 @@ def _flaw(world: World, mechanism: Mechanism, joint: Joint, are_all_judged: bool
             finding = f"{joint.path} has an effort limit of {shown}, which limits nothing."
             fix = f"Set the effort limit of {joint.path} to its motor's peak."
         return flaw("effort_unlimited", joint.path, finding, fix, world_m=_place(joint))
-    coupled = coupled_to(world, mechanism, joint.path)
-    limits = [_real_limit(world, each) for each in world.joints.values() if each.path in coupled]
     # A joint with no limit is one fault, however many follow it, unless it is not being judged.
     if any(limits) and (are_all_judged or math.inf not in limits):
         return None
@@ -109,6 +110,12 @@ def _real_limit(world: World, joint: Joint) -> float | None:
     """Authors write a vast number for "no limit"."""
     limit = effort_limit(world, joint)
     return math.inf if limit and limit >= _UNREAL_EFFORT else limit
+
+
+def _is_only_damped(world: World, joint: Joint) -> bool:
+    """Isaac Sim writes a passive joint's damping as a drive with no stiffness and no limit."""
+    has_motor = has_own_motor(world, joint) or actuators_of(world, joint)
+    return not has_motor and _real_limit(world, joint) == math.inf
 
 
 def _place(joint: Joint) -> tuple[float, ...]:
