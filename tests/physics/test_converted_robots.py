@@ -6,7 +6,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
-from tests.physics.scenes import entry
+from acceptance_pipeline.fixtures.rigid_parts import prim
+from tests.physics.scenes import LINK, entry, hinged
 from tests.robots import arm, box_link, cube_stl, inertial, link, mjcf, shape, urdf_joint
 
 DURATION_S = 0.6
@@ -77,6 +78,15 @@ MODELS = {
         dropped('size=".1" solref=".05 .5" solimp=".8 .9 .01" margin=".005" priority="1"')
     ],
     "rolling friction": [dropped('size=".1" condim="6" friction="1 .01 .01"')],
+    "a pair's own law": [
+        dropped('name="ball" size=".1" friction="2" solmix="3"', 'name="floor" margin=".001"'),
+        '<contact><pair geom1="ball" geom2="floor" condim="6" friction=".05 .05 .01 .002 .002" '
+        'solref=".05 .5" margin=".004"/></contact>',
+    ],
+    "a pair alone": [
+        dropped('name="ball" size=".1" contype="0" conaffinity="0"', 'name="floor"'),
+        '<contact><pair geom1="ball" geom2="floor" condim="1"/></contact>',
+    ],
     "masks": [dropped('size=".1" contype="2" conaffinity="2"')],
     "mesh": [
         dropped('type="mesh" mesh="cube"', at="0 0 0.06", euler="0 15 0"),
@@ -193,7 +203,7 @@ UNCONVERTED = {
     "mjc:unconverted:surfacevel": [dropped('size=".1"', 'surfacevel="1 0 0 0 0 0"')],
     "mjc:unconverted:pair": [
         dropped('name="ball" size=".1"', 'name="floor"'),
-        '<contact><pair geom1="ball" geom2="floor" friction="0.1 0.1"/></contact>',
+        '<contact><pair geom1="ball" geom2="floor" solreffriction="0.1 1"/></contact>',
     ],
 }
 
@@ -213,18 +223,8 @@ def test_a_joint_starts_at_zero_though_a_whole_turn_would_be_within_its_limits(r
     assert (record.status, "starts at 0°" in record.reason) == ("FAIL", True), record.reason
 
 
-@pytest.mark.parametrize(
-    ("own", "duration_s", "ignored", "status"),
-    [
-        ('friction="0.1 0.1"', 0.03, [], "PASS"),
-        ('friction="0.1 0.1"', 0.2, [], "UNKNOWN"),
-        ('friction="0.1 0.1"', 0.2, ["mjc:unconverted:pair"], "PASS"),
-        ('margin="0.5"', 0.03, [], "UNKNOWN"),
-    ],
-)
-def test_a_contact_pair_blocks_only_once_it_could_act(simulated, own, duration_s, ignored, status):
-    pair = f'<contact><pair geom1="ball" geom2="floor" {own}/></contact>'
-    files = {"a.xml": mjcf(dropped('name="ball" size=".1"', 'name="floor"'), pair)}
-    task = {"body": "/arm/tip", "max_m": 9, "duration_s": duration_s, "ignore_schemas": ignored}
-    record = simulated(files, "displacement", **task)
-    assert record.status == status, record.reason
+@pytest.mark.parametrize(("ignored", "status"), [([], "UNKNOWN"), (["MjcPair"], "PASS")])
+def test_a_pair_is_taken_only_from_an_mjcf(simulated, ignored, status):
+    scene = hinged(others=[prim("MjcPair", "Pair", f"rel mjc:target = <{LINK}/Shape>")])
+    task = {"body": LINK, "max_m": 9, "duration_s": 0.1, "ignore_schemas": ignored}
+    assert simulated(scene, "displacement", **task).status == status

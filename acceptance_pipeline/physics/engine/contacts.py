@@ -12,6 +12,7 @@ from acceptance_pipeline.contract.errors import ToolError
 from acceptance_pipeline.physics.engine.contact_laws import (
     ContactSide,
     bouncing,
+    contact_softness,
     law_between,
     mujocos_mix,
 )
@@ -77,8 +78,32 @@ def add_colliders(spec: Any, linkage: Linkage, plan: RunPlan, max_pairs: int) ->
         for name, shape in zip(geom_names(rig, path), rig.solids[path], strict=True):
             holders[path].add_geom(name=name, **geom_shape(spec, name, shape, to_body), **options)
             geoms[side].append(_Geom(name, collider.body, holders[path].name))
+    stated = _add_stated_pairs(spec, plan)
     if partner is None:
-        _add_pairs(spec, plan, geoms, excluded, max_pairs)
+        _add_pairs(spec, plan, geoms, excluded, stated, max_pairs)
+
+
+def _add_stated_pairs(spec: Any, plan: RunPlan) -> set[frozenset[str]]:
+    """Returns their geoms. They come from an MJCF, whose colliders are one geom each."""
+    rig, stated = plan.rig, set()
+    for pair in rig.world.pairs:
+        if not all(path in rig.colliders for path in pair.colliders):
+            continue
+        first, second = pair.colliders
+        if rig.mechanism.rigid.together(rig.colliders[first].body, rig.colliders[second].body):
+            continue
+        softness = contact_softness(plan, pair.softness)
+        spec.add_pair(
+            geomname1=first,
+            geomname2=second,
+            condim=pair.dimensions,
+            friction=pair.frictions,
+            margin=pair.margin_m,
+            solref=softness.solref,
+            solimp=softness.solimp,
+        )
+        stated.add(frozenset(pair.colliders))
+    return stated
 
 
 def _add_holders(linkage: Linkage, rig: PhysicsRig) -> dict[str, Any]:
@@ -126,6 +151,7 @@ def _add_pairs(
     plan: RunPlan,
     geoms: Mapping[ContactSide, Sequence[_Geom]],
     excluded: set[tuple[str, str]],
+    stated: set[frozenset[str]],
     most: int,
 ) -> None:
     """Where MuJoCo's own mix of two geoms, which takes the larger friction, is not their law."""
@@ -138,6 +164,8 @@ def _add_pairs(
         softness = bouncing(law.restitution, plan.timestep_s) if law.restitution else law.softness
         pairs = combinations(geoms[one], 2) if one == other else product(geoms[one], geoms[other])
         for first, second in _that_can_touch(plan.rig, pairs, excluded):
+            if frozenset((first.name, second.name)) in stated:
+                continue
             if (count := count + 1) > most:
                 reason = (
                     f"Over {most:,} pairs of colliders differ in friction (max_friction_pairs)."

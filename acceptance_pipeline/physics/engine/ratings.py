@@ -1,17 +1,12 @@
 """Velocity limits, and ratings that matter only in a run that reaches them."""
 
 import math
-from collections.abc import Iterator, Mapping
-from itertools import product
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
-from acceptance_pipeline.intake.formats.robots.description import OWN_PAIR
 from acceptance_pipeline.physics.engine.breaches import Breach
-from acceptance_pipeline.physics.engine.contacts import geom_names
 from acceptance_pipeline.physics.engine.linkage import overwhelming_inertia
 from acceptance_pipeline.physics.engine.passives import add_sum_of_joints
 from acceptance_pipeline.physics.engine.plan import RunPlan
@@ -31,7 +26,6 @@ _ALWAYS_PAST = 1e6
 _CLOCKWORK_HEFT = 1e4
 _MOST_GIVE = {"deg": math.radians(0.5), "m": 0.001}
 _SLACK = 1.001
-_COUNT_ONLY = (1 << mujoco.mjtConDataField.mjCONDATA_FOUND.value, 0, 1)
 
 
 def _speed_limited(plan: RunPlan) -> list[Joint]:
@@ -64,10 +58,7 @@ def add_governors(spec: Any, plan: RunPlan) -> None:
 
 
 class _Rating(NamedTuple):
-    """A sensor and its bound, with the bound's name and the schema by which to ignore it.
-
-    `sensing` holds the sensor's other settings.
-    """
+    """A sensor and its bound, with the bound's name and the schema by which to ignore it."""
 
     sensor_type: Any
     object_type: Any
@@ -75,7 +66,6 @@ class _Rating(NamedTuple):
     most: float
     what: str
     schema: str
-    sensing: Mapping[str, Any] = MappingProxyType({})
 
 
 def _rated(plan: RunPlan) -> list[_Rating]:
@@ -97,27 +87,12 @@ def _rated(plan: RunPlan) -> list[_Rating]:
             sensor = (kinds.mjSENS_JOINTLIMITFRC, objects.mjOBJ_JOINT, joint.path)
             most = joint.ratings.limit_stiffness * _MOST_GIVE[joint.unit]
             rated.append(_Rating(*sensor, most, "springy limit", "PhysxLimitAPI or NewtonJointAPI"))
-    return [entry for entry in (*rated, *_own_pairs(plan)) if math.isfinite(entry.most)]
-
-
-def _own_pairs(plan: RunPlan) -> Iterator[_Rating]:
-    """The count of their contacts must stay 0."""
-    rig, geom = plan.rig, mujoco.mjtObj.mjOBJ_GEOM
-    pairs = [(path, other) for path, found in rig.colliders.items() for other in found.own_pairs]
-    for path, other in pairs:
-        if other not in rig.colliders or plan.ignores(OWN_PAIR):
-            continue
-        for first, second in product(geom_names(rig, path), geom_names(rig, other)):
-            sensing = {"objname": first, "reftype": geom, "refname": second, "intprm": _COUNT_ONLY}
-            what = f"contact pair with {other}"
-            yield _Rating(mujoco.mjtSensor.mjSENS_CONTACT, geom, path, 0, what, OWN_PAIR, sensing)
+    return [entry for entry in rated if math.isfinite(entry.most)]
 
 
 def add_rating_sensors(spec: Any, plan: RunPlan) -> None:
-    for index, (kind, of, path, *_, sensing) in enumerate(_rated(plan)):
-        spec.add_sensor(
-            name=f"rating {index}", type=kind, objtype=of, **{"objname": path, **sensing}
-        )
+    for index, (kind, of, path, *_) in enumerate(_rated(plan)):
+        spec.add_sensor(name=f"rating {index}", type=kind, objtype=of, objname=path)
 
 
 class RatingWatch:
@@ -136,7 +111,7 @@ class RatingWatch:
         """`states` has a row for each of `sensed`, and one more."""
         if self._columns:
             self.is_speeding |= bool((np.abs(states[:, self._columns]) > self._speeds).any())
-        for index, (_, _, path, most, what, schema, _) in enumerate(self._rated):
+        for index, (_, _, path, most, what, schema) in enumerate(self._rated):
             sensor = self._compiled.sensor(f"rating {index}")
             sizes = np.linalg.norm(sensed[:, sensor.adr[0] : sensor.adr[0] + sensor.dim[0]], axis=1)
             if not self.found and sizes.max() > most * _SLACK:

@@ -10,6 +10,7 @@ import numpy as np
 from acceptance_pipeline.checking.context import CheckContext
 from acceptance_pipeline.contract.outcome import Assumption
 from acceptance_pipeline.contract.quantities import listed, number, quantity
+from acceptance_pipeline.intake.formats.robots.description import PAIR_TYPE
 from acceptance_pipeline.physics.engine.apparatus import Apparatus
 from acceptance_pipeline.physics.engine.blockers import (
     note_unusable_bodies,
@@ -161,6 +162,11 @@ def build_rig(
     if (owners.servo or owners.ground or apparatus.bodies) and scene.medium != Medium():
         scene = replace(scene, medium=Medium())
         notes.assume("The scene's medium and wind are left out, since they would bear weight.")
+    if scene.pairs and context.admission.conversion is None:
+        # No engine reads one from OpenUSD, so it would give a friction that only we see.
+        for pair in scene.pairs:
+            notes.untranslated(pair.path, f"is a {PAIR_TYPE}", PAIR_TYPE)
+        scene = replace(scene, pairs=())
     joints, pinned = _mounted(scene, owners, notes)
     world = apparatus.added_to(scene)
     mechanism = mechanism_of(world, [*joints, *apparatus.joints])

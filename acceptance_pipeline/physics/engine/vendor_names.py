@@ -7,7 +7,14 @@ from typing import Any
 
 VENDORS = ("Physics", "Physx", "Mjc", "Newton", "OmniPhysics")
 NAMESPACES = ("physx", "mjc:", "newton:", "omniphysics:")
-KNOWN_TYPES = ("PhysicsScene", "PhysicsCollisionGroup", "MjcActuator", "MjcTendon", "MjcKeyframe")
+KNOWN_TYPES = (
+    "PhysicsScene",
+    "PhysicsCollisionGroup",
+    "MjcActuator",
+    "MjcTendon",
+    "MjcKeyframe",
+    "MjcPair",
+)
 LABELS = ("Semantic*", "Isaac*", "OmniRtx*", "Houdini*", "Maya*", "Blender*", "AnimationSkel*")
 
 # These mean nothing beyond their attributes, which are translated.
@@ -59,6 +66,7 @@ TRANSLATED_BY_TYPE = {
     "MjcTendon": "mjc:path* mjc:sideSites* mjc:rgba mjc:width mjc:type mjc:stiffness mjc:damping "
     "mjc:frictionloss mjc:armature mjc:springlength mjc:range:* mjc:limited mjc:margin mjc:sol*",
     "MjcKeyframe": "*",
+    "MjcPair": "mjc:target mjc:condim mjc:friction mjc:margin mjc:solref mjc:solimp",
     "PhysicsScene": "newton:gravityEnabled mjc:flag:gravity mjc:compiler:angle mjc:compiler:bound* "
     "mjc:compiler:inertiaGroupRange:* mjc:option:density mjc:option:viscosity mjc:option:wind "
     "mjc:compiler:setTotalMass physxScene:invertCollisionGroupFilter",
@@ -70,8 +78,7 @@ TRANSLATED_ON_OTHERS = (
     "mjc:torsionalfriction mjc:rollingfriction physxCollision:restOffset "
     "physxCollision:*orsionalPatchRadius physxMaterial:frictionCombineMode "
     "physxMaterial:restitutionCombineMode mjc:body:gravcomp physxRigidBody:disableGravity "
-    "physxRigidBody:*Damping physxRigidBody:maxLinearVelocity physxRigidBody:maxAngularVelocity "
-    "mjc:unconverted:pair"
+    "physxRigidBody:*Damping physxRigidBody:maxLinearVelocity physxRigidBody:maxAngularVelocity"
 )
 TRANSLATED_ANYWHERE = (
     "mjc:group newton:jointsAddMobility newton:selfCollisionEnabled "

@@ -8,7 +8,6 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from acceptance_pipeline.contract.quantities import number
-from acceptance_pipeline.intake.formats.robots.description import OWN_PAIR
 from acceptance_pipeline.physics.world.attributes import PrimValues, schemas_of, targets_of
 from acceptance_pipeline.physics.world.contact_surfaces import ContactSurface, read_surface
 from acceptance_pipeline.physics.world.notes import WorldNotes, authored_paths
@@ -26,10 +25,7 @@ _FOLLOWING = ("none", "convexDecomposition", "meshSimplification", "sdf")
 
 @dataclass(frozen=True, eq=False)
 class Collider:
-    """`body` is None for a static one. A friction is None where it is not authored.
-
-    `own_pairs` are the colliders that its MJCF has it touch by a law that was not converted.
-    """
+    """`body` is None for a static one. A friction is None where it is not authored."""
 
     path: str
     body: str | None
@@ -38,7 +34,6 @@ class Collider:
     dynamic_friction: float | None = None
     material: str | None = None
     surface: ContactSurface = field(default_factory=ContactSurface)
-    own_pairs: tuple[str, ...] = ()
 
     @property
     def has_friction(self) -> bool:
@@ -71,8 +66,7 @@ def read_colliders(source: ParsedStage, notes: WorldNotes) -> list[Collider]:
             )
             surface = read_surface(source, PrimValues(marked, notes, path), material)
             body = source.owner(prim)
-            pairs = tuple(targets_of(marked, OWN_PAIR))
-            own.append(Collider(path, body, shape, static, dynamic, name, surface, pairs))
+            own.append(Collider(path, body, shape, static, dynamic, name, surface))
         is_merged = len(own) > 1 and _MERGE in schemas_of(marked)
         colliders += _merged(marked, own, notes) if is_merged else own
     return colliders

@@ -25,6 +25,7 @@ from acceptance_pipeline.physics.world.joint_prims import read_joints
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.mimics import Mimic, read_mimics
 from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes, undecidable
+from acceptance_pipeline.physics.world.pairs import ContactPair, read_pairs
 from acceptance_pipeline.physics.world.parsed_stage import ParsedStage
 from acceptance_pipeline.physics.world.undescribed import note_undescribed
 from acceptance_pipeline.scene.geometry import Array
@@ -57,6 +58,7 @@ class World:
     obstacles: tuple[Obstacle, ...]
     tendons: tuple[Tendon, ...] = ()
     medium: Medium = field(default_factory=Medium)
+    pairs: tuple[ContactPair, ...] = ()
 
     @property
     def up(self) -> Array:
@@ -116,6 +118,7 @@ def read_world(scene: Scene) -> World:
     tendons = tuple(read_tendons(source, joints, notes))
     filters = tuple(read_filters(source, colliders, joints, notes))
     medium = _medium(source, notes)
+    pairs = tuple(read_pairs(source, notes))
     note_undescribed(source, notes)
     return World(
         source,
@@ -130,6 +133,7 @@ def read_world(scene: Scene) -> World:
         tuple(dict.fromkeys(notes.obstacles)),
         tendons,
         medium,
+        pairs,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdPhysics, UsdShade
 
-from acceptance_pipeline.intake.formats.robots.description import OWN_PAIR, StatedSurface
+from acceptance_pipeline.intake.formats.robots.description import PAIR_TYPE, StatedSurface
 from acceptance_pipeline.intake.formats.robots.prims import RobotPrims, author, softness, unless
 
 _UNCONVERTED = ("geom_adhesion", "geom_surfacevel", "geom_fluid")
@@ -32,7 +32,8 @@ def write_contacts(prims: RobotPrims, colliders: Mapping[int, Usd.Prim]) -> None
             _write_softness(prims, index, prim)
     _write_excludes(prims, colliders)
     _write_masks(prims, colliders)
-    _write_pairs(prims, colliders)
+    for pair in range(prims.model.npair):
+        _write_pair(prims, pair, colliders)
 
 
 def _surface(prims: RobotPrims, geom: int) -> StatedSurface:
@@ -114,44 +115,30 @@ def _write_masks(prims: RobotPrims, colliders: Mapping[int, Usd.Prim]) -> None:
         groups[one].CreateFilteredGroupsRel().AddTarget(groups[other].GetPath())
 
 
-def _write_pairs(prims: RobotPrims, colliders: Mapping[int, Usd.Prim]) -> None:
-    """A pair's own friction or softness matters only in a run in which its two geoms touch."""
+def _write_pair(prims: RobotPrims, pair: int, colliders: Mapping[int, Usd.Prim]) -> None:
     model = prims.model
-    for pair in range(model.npair):
-        if not _begins_as_its_geoms(model, pair):
-            what = "A contact pair that acts where its geoms would not touch"
-            prims.leave_unconverted(prims.scene, "pair", what)
-        elif not _acts_as_its_geoms(model, pair):
-            first, second = colliders[model.pair_geom1[pair]], colliders[model.pair_geom2[pair]]
-            first.CreateRelationship(OWN_PAIR, custom=False).AddTarget(second.GetPath())
-            prims.workspace.lose(
-                "A contact pair's own friction or softness is not converted. It is listed as "
-                f"{OWN_PAIR}."
-            )
-
-
-def _begins_as_its_geoms(model: Any, pair: int) -> bool:
-    """Whether the two geoms would meet as soon without it, once their masks let them."""
     geoms = [model.pair_geom1[pair], model.pair_geom2[pair]]
+    has_more = model.pair_adhesion[pair] or model.pair_solreffriction[pair].any()
+    if has_more or _are_parted(model, geoms):
+        what = "A contact pair with adhesion or solreffriction, or of bodies that never collide,"
+        prims.leave_unconverted(prims.scene, "pair", what)
+        return
+    name = prims.name_of("PAIR", pair)
+    prim = prims.define(prims.group("contact_pairs"), PAIR_TYPE, "pair", name)
+    targets = [colliders[geom].GetPath() for geom in geoms]
+    prim.CreateRelationship("mjc:target", custom=False).SetTargets(targets)
+    values = {
+        "mjc:condim": model.pair_dim[pair],
+        "mjc:friction": model.pair_friction[pair],
+        "mjc:margin": model.pair_margin[pair] or None,
+        **softness(model.pair_solref[pair], model.pair_solimp[pair]),
+    }
+    author(prim, values)
+
+
+def _are_parted(model: Any, geoms: list[int]) -> bool:
+    """Whether something other than their masks keeps them from colliding."""
     first, second = sorted(model.geom_bodyid[geoms].tolist())
     welds = model.body_weldid[[first, second]]
     is_adjacent = welds[0] != 0 and model.body_weldid[model.body_parentid[welds[1]]] == welds[0]
-    if is_adjacent or (first << 16) + second in model.exclude_signature:
-        return False
-    is_wider = model.pair_margin[pair] > model.geom_margin[geoms].sum() + 1e-9
-    return not (is_wider or model.pair_adhesion[pair])
-
-
-def _acts_as_its_geoms(model: Any, pair: int) -> bool:
-    geoms = [model.pair_geom1[pair], model.pair_geom2[pair]]
-    friction = model.geom_friction[geoms].max(axis=0)[[0, 0, 1, 2, 2]]
-    mixed = (
-        (model.pair_dim[pair], model.geom_condim[geoms].max()),
-        (model.pair_friction[pair], friction),
-        (model.pair_solref[pair], model.geom_solref[geoms]),
-        (model.pair_solimp[pair], model.geom_solimp[geoms]),
-        (model.pair_margin[pair], model.geom_margin[geoms].sum()),
-        (model.pair_solreffriction[pair], 0),
-        (np.ptp(model.geom_priority[geoms]), 0),
-    )
-    return all(np.allclose(own, of_geoms) for own, of_geoms in mixed)
+    return bool(is_adjacent or (first << 16) + second in model.exclude_signature)

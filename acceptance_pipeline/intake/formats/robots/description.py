@@ -12,8 +12,8 @@ UNSTATED_KEY = "acceptance:unstated"
 """Marks an inertia that MuJoCo worked out, or a centre of mass that a URDF left to its default."""
 PARTLY_DRAWN_KEY = "acceptance:partly_drawn"
 """Marks a link of which something that is drawn could not be read."""
-OWN_PAIR = "mjc:unconverted:pair"
-"""On a collider, the others that it would touch with a friction or a softness that is not kept."""
+PAIR_TYPE = "MjcPair"
+"""The prim for an MJCF's contact pair. No published schema has one, so only we write it."""
 
 
 @dataclass(frozen=True)

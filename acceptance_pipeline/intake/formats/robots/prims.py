@@ -13,7 +13,7 @@ from acceptance_pipeline.intake.formats.workspace import Workspace, mark_origin,
 from acceptance_pipeline.scene.pose import Pose, rotation_of
 
 _TYPES = Sdf.ValueTypeNames
-_GROUPS = ("joints", "actuators", "tendons", "surfaces", "collision_groups")
+_GROUPS = ("joints", "actuators", "tendons", "surfaces", "collision_groups", "contact_pairs")
 
 
 class RobotPrims:
