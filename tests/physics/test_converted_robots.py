@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
 from acceptance_pipeline.fixtures.rigid_parts import prim
-from tests.physics.scenes import LINK, entry, hinged
+from tests.physics.scenes import LINK, ON_THE_FLOOR, entry, hinged
 from tests.robots import arm, box_link, cube_stl, inertial, link, mjcf, shape, urdf_joint
 
 DURATION_S = 0.6
@@ -30,6 +30,7 @@ def dropped(geom, floor="", at="0 0 0.12", euler="0 0 0"):
 
 
 TENDON = '<joint joint="a" coef="0.5"/><joint joint="b" coef="-2"/></fixed></tendon>'
+NO_CONTACTS = '<option><flag contact="disable"/></option>'
 MODELS = {
     "passive": [two_links('axis="0 1 0" damping=".1" armature=".01" stiffness="2" springref="20"')],
     "slide and ball": [
@@ -87,6 +88,7 @@ MODELS = {
         dropped('name="ball" size=".1" contype="0" conaffinity="0"', 'name="floor"'),
         '<contact><pair geom1="ball" geom2="floor" condim="1"/></contact>',
     ],
+    "contacts off": [dropped('size=".1"'), NO_CONTACTS],
     "masks": [dropped('size=".1" contype="2" conaffinity="2"')],
     "mesh": [
         dropped('type="mesh" mesh="cube"', at="0 0 0.06", euler="0 15 0"),
@@ -195,7 +197,7 @@ def test_a_zero_in_an_inertial_is_named_as_one(run_check, stated, text):
 
 
 UNCONVERTED = {
-    "mjc:unconverted:flag:contact": [two_links(), '<option><flag contact="disable"/></option>'],
+    "mjc:unconverted:flag:limit": [two_links(), '<option><flag limit="disable"/></option>'],
     "mjc:unconverted:equality": [
         two_links(),
         '<equality><joint joint1="b" joint2="a" polycoef="0 0 1 0 0"/></equality>',
@@ -228,3 +230,11 @@ def test_a_pair_is_taken_only_from_an_mjcf(simulated, ignored, status):
     scene = hinged(others=[prim("MjcPair", "Pair", f"rel mjc:target = <{LINK}/Shape>")])
     task = {"body": LINK, "max_m": 9, "duration_s": 0.1, "ignore_schemas": ignored}
     assert simulated(scene, "displacement", **task).status == status
+
+
+def test_with_contacts_off_nothing_overlaps_and_nothing_stands(simulated, run_check):
+    files = {"a.xml": mjcf(dropped('size=".1"', at="0 0 0.05"), NO_CONTACTS)}
+    assert run_check(files, "physics.model/colliders", max_overlap_m=0.005).status == "PASS"
+    task = {"body": "/arm/tip", "max_m": 9, "duration_s": 0.1, "environment": ON_THE_FLOOR}
+    record = simulated(files, "displacement", **task)
+    assert (record.status, "turns all contacts off" in record.reason) == ("UNKNOWN", True)

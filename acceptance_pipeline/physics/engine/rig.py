@@ -25,6 +25,7 @@ from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import Environment, Ground
 from acceptance_pipeline.physics.world.colliders import Collider
+from acceptance_pipeline.physics.world.filters import CONTACT_FLAG, has_contacts_off
 from acceptance_pipeline.physics.world.gravity import read_gravity
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.notes import WorldNotes, undecidable
@@ -162,6 +163,11 @@ def build_rig(
     if (owners.servo or owners.ground or apparatus.bodies) and scene.medium != Medium():
         scene = replace(scene, medium=Medium())
         notes.assume("The scene's medium and wind are left out, since they would bear weight.")
+    if (owners.ground or apparatus.bodies) and has_contacts_off(scene.source):
+        # As it is delivered it would touch nothing of ours either. Contracts have had both names.
+        names = (CONTACT_FLAG, "mjc:unconverted:flag:contact", "MjcSceneAPI")
+        path = str(scene.source.physics_scenes[0].GetPath())
+        notes.untranslated(path, "turns all contacts off", *names)
     if scene.pairs and context.admission.conversion is None:
         # No engine reads one from OpenUSD, so it would give a friction that only we see.
         for pair in scene.pairs:

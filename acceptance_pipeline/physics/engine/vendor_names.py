@@ -69,7 +69,7 @@ TRANSLATED_BY_TYPE = {
     "MjcPair": "mjc:target mjc:condim mjc:friction mjc:margin mjc:solref mjc:solimp",
     "PhysicsScene": "newton:gravityEnabled mjc:flag:gravity mjc:compiler:angle mjc:compiler:bound* "
     "mjc:compiler:inertiaGroupRange:* mjc:option:density mjc:option:viscosity mjc:option:wind "
-    "mjc:compiler:setTotalMass physxScene:invertCollisionGroupFilter",
+    "mjc:flag:contact mjc:compiler:setTotalMass physxScene:invertCollisionGroupFilter",
 }
 TRANSLATED_ON_OTHERS = (
     "newton:inertia newton:massModel newton:shellThickness mjc:inertia mjc:shellinertia "

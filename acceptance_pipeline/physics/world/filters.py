@@ -15,6 +15,7 @@ Filter = tuple[frozenset[str], frozenset[str]]
 """No collider of the one set touches any of the other."""
 
 _SELF_COLLISION = ("physxArticulation:enabledSelfCollisions", "newton:selfCollisionEnabled")
+CONTACT_FLAG = "mjc:flag:contact"
 _ALL_INVERTED = "physxScene:invertCollisionGroupFilter"
 
 
@@ -41,7 +42,13 @@ def read_filters(
             second = members.at_end(joint.body1, prim.GetRelationship("physics:body1"))
             filters.append((first, second))
     filters += _converted_joint_filters(source, joints, members)
+    if has_contacts_off(source):
+        filters.append((members.everything, members.everything))
     return [pair for pair in filters if all(pair)]
+
+
+def has_contacts_off(source: ParsedStage) -> bool:
+    return not source.option(CONTACT_FLAG, True)
 
 
 def _converted_joint_filters(

@@ -20,7 +20,7 @@ from acceptance_pipeline.physics.world.actuators import (
 from acceptance_pipeline.physics.world.attributes import PrimValues
 from acceptance_pipeline.physics.world.bodies import Body, read_bodies
 from acceptance_pipeline.physics.world.colliders import Collider, read_colliders
-from acceptance_pipeline.physics.world.filters import Filter, read_filters
+from acceptance_pipeline.physics.world.filters import Filter, has_contacts_off, read_filters
 from acceptance_pipeline.physics.world.joint_prims import read_joints
 from acceptance_pipeline.physics.world.joints import Joint
 from acceptance_pipeline.physics.world.mimics import Mimic, read_mimics
@@ -118,7 +118,7 @@ def read_world(scene: Scene) -> World:
     tendons = tuple(read_tendons(source, joints, notes))
     filters = tuple(read_filters(source, colliders, joints, notes))
     medium = _medium(source, notes)
-    pairs = tuple(read_pairs(source, notes))
+    pairs = () if has_contacts_off(source) else tuple(read_pairs(source, notes))
     note_undescribed(source, notes)
     return World(
         source,

@@ -28,7 +28,7 @@ _SOLVER_FLAGS = (
     "WARMSTART REFSAFE SENSOR MIDPHASE EULERDAMP AUTORESET NATIVECCD ISLAND MULTICCD "
     "ENERGY FWDINV INVDISCRETE SLEEP DIAGEXACT"
 )
-_TRANSLATED_FLAGS = ("GRAVITY",)
+_TRANSLATED_FLAGS = ("GRAVITY", "CONTACT")
 
 
 def write_scene(workspace: Workspace, robot: Description) -> None:
@@ -73,6 +73,8 @@ def _write_options(prims: RobotPrims) -> None:
     scene.CreateGravityMagnitudeAttr(0 if "GRAVITY" in flags else magnitude)
     if magnitude:
         scene.CreateGravityDirectionAttr(Gf.Vec3f(*option.gravity / magnitude))
+    if "CONTACT" in flags:
+        author(prims.scene, {"mjc:flag:contact": False})
     for name in ("density", "viscosity", "wind"):
         author(prims.scene, {f"mjc:option:{name}": unless(0, getattr(option, name))})
     for flag in flags:
