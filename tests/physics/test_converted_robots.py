@@ -1,5 +1,7 @@
 """A delivered URDF or MJCF moves as it does in plain MuJoCo, which is given the very same text."""
 
+from itertools import pairwise
+
 import mujoco
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from acceptance_pipeline.contract.tables import POSE_COLUMNS
 from acceptance_pipeline.fixtures.rigid_parts import prim
 from tests.physics.scenes import LINK, ON_THE_FLOOR, entry, hinged
-from tests.robots import arm, box_link, cube_stl, inertial, link, mjcf, shape, urdf_joint
+from tests.robots import arm, box_link, cube_stl, inertial, link, mjcf, shape, urdf, urdf_joint
 
 DURATION_S = 0.6
 OPTIONS = '<option timestep="0.001" integrator="implicitfast" cone="elliptic" tolerance="1e-10"/>'
@@ -238,3 +240,15 @@ def test_with_contacts_off_nothing_overlaps_and_nothing_stands(simulated, run_ch
     task = {"body": "/arm/tip", "max_m": 9, "duration_s": 0.1, "environment": ON_THE_FLOOR}
     record = simulated(files, "displacement", **task)
     assert (record.status, "turns all contacts off" in record.reason) == ("UNKNOWN", True)
+
+
+@pytest.mark.parametrize(("hand_is_bare", "status"), [(False, "PASS"), (True, "UNKNOWN")])
+def test_a_robot_that_has_lost_its_meshes_is_not_plausible(run_check, hand_is_bare, status):
+    names = ["base", "a", "b", "c", "hand"]
+    bare = names[1:] if hand_is_bare else names[1:-1]
+    links = [
+        link(name, inertial(1, [0.01] * 3)) if name in bare else box_link(name, 1, [0.1] * 3)
+        for name in names
+    ]
+    joints = [urdf_joint(f"to_{two}", "continuous", one, two) for one, two in pairwise(names)]
+    assert run_check({"a.urdf": urdf(*links, *joints)}, "physics.model/inertia").status == status

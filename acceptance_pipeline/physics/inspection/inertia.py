@@ -51,10 +51,12 @@ def inertia(context: CheckContext, parameters: Inertia) -> Outcome:
     paths = [parameters.body] if parameters.body else list(world.bodies)
     flaws: list[Flaw] = []
     ratios, shapeless, judged = [], [], set()
+    shaped_count = 0
     for group in _judged_groups(world, paths):
         if not (group.has_geometry or group.is_partly_drawn):
-            shapeless.append(group.path)
+            shapeless.append(group)
             continue
+        shaped_count += 1
         judged.update(group.paths)
         is_stated = any(_is_stated(context, world, body) for body in group.bodies)
         own: list[Flaw] = []
@@ -67,12 +69,17 @@ def inertia(context: CheckContext, parameters: Inertia) -> Outcome:
     if not judged:
         finding = f"{listed(paths, 3)} has no mass, or no shape to compare its inertia with."
         flaws.append(doubt("geometry_absent", paths[0], finding, "Give it a mass and a collider."))
+    names = [group.path for group in shapeless]
+    # Links between two joints often have no shape, but then those at the ends do.
+    if judged and len(shapeless) > shaped_count and any(map(_is_an_end, shapeless)):
+        finding = f"Most links have a mass but no shape to compare it with: {listed(names, 3)}."
+        flaws.append(doubt("geometry_absent", names[0], finding, "Supply their meshes."))
     measure = max(ratios, key=lambda ratio: ratio.observed, default=None)
     bodies = counted(len(judged), "rigid body", "rigid bodies")
     reason = f"The mass of {bodies} is plausibly distributed."
     if measure:
         reason += f" No inertia is over {number(measure.observed, 3)} times off a uniform solid's."
-    unchecked = f"No shape shows whether the inertia of {listed(shapeless)} is plausible."
+    unchecked = f"No shape shows whether the inertia of {listed(names)} is plausible."
     return outcome_of(
         flaws,
         reason,
@@ -80,6 +87,12 @@ def inertia(context: CheckContext, parameters: Inertia) -> Outcome:
         measure=measure,
         unchecked=(unchecked,) * bool(shapeless),
     )
+
+
+def _is_an_end(group: WeldedGroup) -> bool:
+    own = set(group.paths)
+    ends = ({joint.body0, joint.body1} for joint in group.world.joints.values())
+    return len({body for pair in ends if pair & own for body in pair - own}) <= 1
 
 
 def _is_no_ratio(found: Flaw) -> bool:
