@@ -252,3 +252,11 @@ def test_a_robot_that_has_lost_its_meshes_is_not_plausible(run_check, hand_is_ba
     ]
     joints = [urdf_joint(f"to_{two}", "continuous", one, two) for one, two in pairwise(names)]
     assert run_check({"a.urdf": urdf(*links, *joints)}, "physics.model/inertia").status == status
+
+
+def test_a_failed_hold_names_a_joint_that_shares_its_motor(simulated):
+    tendon = f'<tendon><fixed name="t">{TENDON}'
+    motor = '<actuator><motor tendon="t" ctrlrange="-999 999"/></actuator>'
+    task = {"max_m": 0.02, "duration_s": 0.3, "environment": {"servo": True}}
+    record = simulated({"a.xml": mjcf(two_links(), tendon, motor)}, "holds_pose", **task)
+    assert (record.status, "only a tendon's length" in record.reason) == ("FAIL", True)

@@ -17,7 +17,12 @@ from acceptance_pipeline.physics.engine.plan import Watchlist
 from acceptance_pipeline.physics.engine.rig import FLOOR, PhysicsRig
 from acceptance_pipeline.physics.runs import Run, simulate
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.motors import effort_span, takes_targets
+from acceptance_pipeline.physics.world.motors import (
+    actuators_of,
+    effort_span,
+    has_own_motor,
+    takes_targets,
+)
 
 # Of the limit: a joint that accounts for less movement than this did not give way.
 _LEAST_SHARE = 0.2
@@ -136,6 +141,10 @@ def _why_it_gave_way(
             authored=authored_at(world, joint, *EFFORT_VALUES),
             cause=Cause.EFFORT_SATURATED,
         )
+    if actuators_of(world, joint) and not has_own_motor(world, joint):
+        finding = f"{gives}: its motor holds only a tendon's length, which other joints make up."
+        fix = f"Give {joint.prim} a motor, a spring or a mimic of its own."
+        return replace(fault, finding=finding, fix=fix, observed=None, limit=None)
     if rig.orders.servo:
         return None
     ample = f"of its {most}" if math.isfinite(has) else "and its effort has no limit"

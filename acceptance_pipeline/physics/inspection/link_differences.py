@@ -108,7 +108,7 @@ def _mass(
         return difference(path, finding, fix, authored=authored, **fields)
 
     if abs(own.kg - sources.kg) > share * sources.kg + _NO_MASS_KG:
-        kg, source_kg = compared(own.kg, sources.kg, "kg")
+        kg, source_kg = compared(own.kg, 0 if sources.is_massless else sources.kg, "kg")
         finding = f"{path} weighs {kg}, and {source_kg} in the source."
         yield differs("mass", finding, "physics:mass", observed=own.kg, limit=sources.kg, unit="kg")
     if min(own.kg, sources.kg) <= _NO_MASS_KG:
