@@ -260,3 +260,22 @@ def test_a_failed_hold_names_a_joint_that_shares_its_motor(simulated):
     task = {"max_m": 0.02, "duration_s": 0.3, "environment": {"servo": True}}
     record = simulated({"a.xml": mjcf(two_links(), tendon, motor)}, "holds_pose", **task)
     assert (record.status, "only a tendon's length" in record.reason) == ("FAIL", True)
+
+
+def test_a_freed_base_no_longer_collides_with_its_links(in_the_product):
+    def model(freedom):
+        slide = '<joint type="slide" axis="1 0 0"/>'
+        lid = f'<body name="tip" pos=".05 0 0">{slide}<geom size=".1"/></body>'
+        return mjcf(f'<body name="base">{freedom}<geom size=".1"/>{lid}</body>', OPTIONS)
+
+    plain = in_plain_mujoco(mujoco.MjModel.from_xml_string(model("<freejoint/>")), "tip")
+    ours = in_the_product({"a.xml": model("")}, "tip", environment={"free_base": True})
+    assert np.abs(ours - plain).max() < 2e-4
+
+
+@pytest.mark.parametrize(("is_fixed", "status"), [(True, "PASS"), (False, "UNKNOWN")])
+def test_a_damped_free_joint_blocks_only_while_it_is_free(simulated, is_fixed, status):
+    text = mjcf(two_links(first='type="free" damping="1"'))
+    task = {"max_m": 9, "duration_s": 0.1, "environment": {"fix_base": is_fixed}}
+    record = simulated({"a.xml": text}, "displacement", body="/arm/tip", **task)
+    assert record.status == status, record.reason

@@ -25,10 +25,10 @@ from acceptance_pipeline.physics.engine.support import find_untranslated
 from acceptance_pipeline.physics.readback import ReadbackValue
 from acceptance_pipeline.physics.settings import Environment, Ground
 from acceptance_pipeline.physics.world.colliders import Collider
-from acceptance_pipeline.physics.world.filters import CONTACT_FLAG, has_contacts_off
+from acceptance_pipeline.physics.world.filters import CONTACT_FLAG, has_contacts_off, read_filters
 from acceptance_pipeline.physics.world.gravity import read_gravity
 from acceptance_pipeline.physics.world.joints import Joint
-from acceptance_pipeline.physics.world.notes import WorldNotes, undecidable
+from acceptance_pipeline.physics.world.notes import Obstacle, WorldNotes, undecidable
 from acceptance_pipeline.physics.world.shapes import ColliderShape
 from acceptance_pipeline.physics.world.world import Medium, World, world_of
 from acceptance_pipeline.scene.geometry import Array
@@ -173,12 +173,15 @@ def build_rig(
         for pair in scene.pairs:
             notes.untranslated(pair.path, f"is a {PAIR_TYPE}", PAIR_TYPE)
         scene = replace(scene, pairs=())
+    if owners.free_base and context.admission.conversion:
+        scene = _with_links_parted(scene)
     joints, pinned = _mounted(scene, owners, notes)
     world = apparatus.added_to(scene)
     mechanism = mechanism_of(world, [*joints, *apparatus.joints])
     note_unusable_bodies(world, mechanism, notes)
     unsupported = context.shared(WorldNotes, lambda: find_untranslated(scene.source))
     obstacles = [*scene.obstacles, *notes.obstacles, *unsupported.obstacles]
+    obstacles = [each for each in obstacles if not _is_of_a_lost_freedom(each, pinned)]
     require_clear(obstacles, ignore, notes)
 
     orders = orders_of(scene, mechanism, owners)
@@ -214,6 +217,21 @@ def with_hulls_split(context: CheckContext, rig: PhysicsRig, paths: Collection[s
     solids = {**rig.solids, **split_parts(context, rig.colliders, paths, notes)}
     assumptions = (*rig.assumptions, *notes.assumptions)
     return replace(rig, solids=solids, assumptions=assumptions, hulled=rig.hulled.difference(paths))
+
+
+def _with_links_parted(world: World) -> World:
+    """MuJoCo lets a link collide with its parent only while that is fixed to the world."""
+    joints = {
+        path: replace(joint, bodies_collide=False) if joint.mujoco else joint
+        for path, joint in world.joints.items()
+    }
+    filters = read_filters(world.source, world.colliders, joints, WorldNotes())
+    return replace(world, filters=tuple(filters))
+
+
+def _is_of_a_lost_freedom(obstacle: Obstacle, pinned: Collection[str]) -> bool:
+    """What acts on a free joint does nothing once `fix_base` has fixed its body."""
+    return obstacle.prim in pinned and "mjc:unconverted:freejoint" in obstacle.names
 
 
 def _mounted(
