@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acceptance_pipeline.scene.geometry import Array, Indices
+from acceptance_pipeline.scene.geometry import Array, Box, Indices
 from acceptance_pipeline.scene.solids import BOX_CORNERS
 
 _ROWS_SEARCHED = 12
@@ -38,7 +38,8 @@ def excursion(poses: Array, points_m: Array, limit_m: float) -> Excursion:
             point for some in batches for point in (forms[some] @ terms).argmax(axis=1).tolist()
         }
 
-    corners_m = np.where(BOX_CORNERS < 0, points_m.min(axis=0), points_m.max(axis=0))
+    box = Box.around(points_m)
+    corners_m = np.where(BOX_CORNERS < 0, box.low, box.high)
     bounds_m2 = (_terms(corners_m).T @ forms.T).max(axis=0)
     spread = np.linspace(0, len(poses) - 1, _ROWS_SEARCHED).astype(int)[1:]
     followed = sorted(furthest(np.append(spread, bounds_m2.argmax())))
@@ -62,5 +63,5 @@ def _terms(points_m: Array) -> Array:
 def _squared_distances(turns: Array, shifts_m: Array) -> Array:
     """By row, the weights of `_terms` that give the square of turn × point + shift."""
     moves = np.concatenate([turns, shifts_m[:, :, None]], axis=2).transpose(2, 1, 0).copy()
-    weights: Array = (moves[_PAIRS[0]] * moves[_PAIRS[1]]).sum(axis=1).T
+    weights: Array = np.einsum("air,bir->abr", moves, moves)[_PAIRS].T
     return weights * np.where(_PAIRS[0] == _PAIRS[1], 1, 2)

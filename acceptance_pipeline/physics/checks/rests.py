@@ -183,8 +183,8 @@ def _tilt(run: Run, parameters: Rests, limit_deg: float) -> RunReading:
     body, world = parameters.body, run.plan.rig.world
     own_up = world.up @ world.bodies[body].pose.rotation
     ups = rotate(run.trace.poses[body][:, 3:], own_up)
-    sines = np.linalg.norm(np.cross(ups, world.up), axis=1)
-    tilts_deg: Array = np.degrees(np.arctan2(sines, ups @ world.up))
+    along, across, upward = np.roll(ups.T, 2 - world.source.up_axis, axis=0)
+    tilts_deg: Array = np.degrees(np.arctan2(np.hypot(along, across), upward))
     rows = last_window(run, parameters.window_s)
     worst = largest(body, run.trace.times_s[rows], tilts_deg[rows], limit_deg)
     measure = replace(worst, unit="deg")

@@ -11,12 +11,13 @@ from acceptance_pipeline.physics.inspection.solids import collider_mesh, drawn_m
 from acceptance_pipeline.physics.inspection.welds import WeldedGroup, group_of, welded_groups
 from acceptance_pipeline.physics.world.mass import MassProperties, combined
 from acceptance_pipeline.physics.world.world import World
-from acceptance_pipeline.scene.geometry import Array
+from acceptance_pipeline.scene.geometry import Array, Box
 
 HULL_SLACK_M = 0.001
 INERTIA_ATTRIBUTES = ("newton:inertia", "physics:diagonalInertia")
 _FACETING_M = 1e-4
 _MOST_GYRATION_DIAGONALS = 3
+_OCTANT_BITS = np.array([1, 2, 4], dtype=np.uint8)
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,12 @@ def geometry_points(group: WeldedGroup) -> Array:
 
 def step_to_hull(point_m: Array, points_m: Array) -> Array:
     """From a point to the nearest place in the hull of the others, which may be flat."""
+    spokes = points_m - point_m
+    # With others in all eight octants around it, no plane parts the point from them.
+    if np.bincount((spokes > 0) @ _OCTANT_BITS, minlength=8).all():
+        return np.zeros(3)
     from scipy.optimize import nnls
 
-    spokes = points_m - point_m
     size_m = float(np.abs(spokes).max()) or 1.0
     # The weights that come nearest to summing to one, scaled to do so, are the nearest place's.
     weights, _ = nnls(np.vstack([spokes.T / size_m, np.ones(len(spokes))]), [0, 0, 0, 1])
@@ -53,8 +57,8 @@ def step_to_hull(point_m: Array, points_m: Array) -> Array:
 def against_the_most(mass: MassProperties, points_m: Array) -> AxisRatio:
     """The principal moment that is largest beside that of all the mass at the furthest point."""
     moments, axes = np.linalg.eigh(mass.inertia_kg_m2)
-    squares = np.square((points_m - mass.centre_m) @ axes)
-    reach_m = np.sqrt((squares.sum(axis=1, keepdims=True) - squares).max(axis=0))
+    squares = np.square(axes.T @ (points_m - mass.centre_m).T)
+    reach_m = np.sqrt((squares.sum(axis=0) - squares).max(axis=1))
     ratios = moments / (mass.kg * (reach_m + HULL_SLACK_M) ** 2)
     return AxisRatio(float(ratios.max()), axes[:, ratios.argmax()])
 
@@ -89,7 +93,8 @@ def impossible_masses(world: World, assembly: list[str]) -> Iterator[Flaw]:
 def _impossible_mass(group: WeldedGroup, points_m: Array) -> Flaw | None:
     mass = group.mass
     outside_m = float(np.linalg.norm(step_to_hull(mass.centre_m, points_m)))
-    diagonal_m = float(np.linalg.norm(np.ptp(points_m, axis=0)))
+    box = Box.around(points_m)
+    diagonal_m = float(np.linalg.norm(box.high - box.low))
     gyration_m = float(np.sqrt(np.trace(mass.inertia_kg_m2) / 2 / mass.kg))
     if outside_m > HULL_SLACK_M:
         what, names = "centre of mass", ["physics:centerOfMass"]

@@ -49,7 +49,7 @@ def drawn_meshes(world: World, body: str | None, tolerance_m: float) -> dict[str
     code = start_code(world, surfaces)
     for surface in surfaces:
         if mesh := surface.world(code, tolerance_m):
-            own = mesh.only(np.arange(len(mesh.triangles)))
+            own = mesh.trimmed()
             meshes[surface.path] = (
                 joined([meshes[surface.path], own]) if surface.path in meshes else own
             )

@@ -30,9 +30,7 @@ def drawn_points(world: World, body: str | None) -> Array:
             continue
         code = time.GetValue() if world.source.has_start else min(surface.key_codes(), default=0.0)
         if mesh := surface.world(code):
-            is_used = np.zeros(len(mesh.points), dtype=bool)
-            is_used[mesh.triangles] = True
-            points_m.append(mesh.points[is_used])
+            points_m.append(mesh.trimmed().points)
     return np.vstack(points_m)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from acceptance_pipeline.scene.geometry import Array
-from acceptance_pipeline.scene.triangles import TriangleMesh
+from acceptance_pipeline.scene.geometry import Array, Box
+from acceptance_pipeline.scene.triangles import TriangleMesh, weld
 
 SHEET_THICKNESS_M = 0.001
 # A dent no deeper than both of these is the faceting of a convex shape.
@@ -29,7 +29,7 @@ def hull(mesh: TriangleMesh) -> TriangleMesh:
     faces = TriangleMesh(mesh.points, found.simplices)
     inward = np.einsum("ij,ij->i", faces.areas(), found.equations[:, :3]) < 0
     triangles = np.where(inward[:, None], faces.triangles[:, ::-1], faces.triangles)
-    return TriangleMesh(mesh.points, triangles).only(np.arange(len(triangles)))
+    return TriangleMesh(mesh.points, triangles).trimmed()
 
 
 def hull_around(points_m: Array) -> TriangleMesh:
@@ -38,8 +38,7 @@ def hull_around(points_m: Array) -> TriangleMesh:
 
 def hull_planes(mesh: TriangleMesh) -> Array:
     """Rows of an outward normal and an offset. Inside, normal · point + offset is negative."""
-    planes: Array = np.unique(_qhull(mesh).equations, axis=0)
-    return planes
+    return weld(_qhull(mesh).equations)[0]
 
 
 def dimensions(mesh: TriangleMesh) -> int:
@@ -73,7 +72,7 @@ def is_convex(mesh: TriangleMesh) -> bool:
 def lies_on_its_hull(mesh: TriangleMesh) -> bool:
     from scipy.spatial import KDTree
 
-    tolerance_m = min(_DENT_M, _DENT_SHARE * float(np.ptp(mesh.points, axis=0).max()))
+    tolerance_m = min(_DENT_M, _DENT_SHARE * Box.around(mesh.points).longest_side)
     planes = hull_planes(mesh)
     centres = mesh.points[mesh.triangles].mean(axis=1)
     # Most faces are cleared by the one plane of the hull that lies most like them.

@@ -12,7 +12,7 @@ from acceptance_pipeline.physics.world.hulls import (
 )
 from acceptance_pipeline.scene.geometry import Array, Box
 from acceptance_pipeline.scene.pose import Pose
-from acceptance_pipeline.scene.solids import BOX_CORNERS
+from acceptance_pipeline.scene.solids import BOX_CORNERS, box_mesh
 from acceptance_pipeline.scene.triangles import TriangleMesh
 
 SIDES = 48
@@ -49,14 +49,16 @@ class ColliderShape:
 
     def surface(self) -> TriangleMesh:
         """Of any shape but a plane."""
+        if self.kind == "box":
+            box = box_mesh(np.array(self.size_m))
+            return TriangleMesh(self.pose.apply(box.points), box.triangles)
         return self.mesh or hull_around(self.points_m())
 
     def bounds(self, frame: Pose) -> Box:
         """The tight box along the axes of `frame`. A plane has none, and gives its origin."""
         local = frame.inverse() @ self.pose
         if self.mesh is not None:
-            points_m = local.apply(self.mesh.points)
-            return Box(points_m.min(axis=0), points_m.max(axis=0))
+            return Box.around(local.apply(self.mesh.points))
         along = np.abs(local.rotation[:, 2])
         reach = np.zeros(3)
         if self.kind == "box":
