@@ -39,6 +39,8 @@ from acceptance_pipeline.scene.stage import Scene
 from benchmarks.ratio import Ratio, cpu_s, own_cpu_s
 
 PROPS = 100
+# Enough for each kind to have imported what it needs.
+WARMING_PROPS = 20
 ARMS = 24
 ROW_BYTES = 8 * 8
 
@@ -121,17 +123,19 @@ def _judge(scratch, name, deliveries):
 
 def _props(scratch):
     generator = random.Random(7)
-    scenes = [_prop(generator) for _ in range(PROPS + 1)]
-    first, *others = [
+    scenes = [_prop(generator) for _ in range(PROPS + WARMING_PROPS)]
+    deliveries = [
         (_delivery(scratch / f"prop-{number}", text), is_sound)
         for number, (text, is_sound) in enumerate(scenes)
     ]
+    others, warming = deliveries[:PROPS], deliveries[PROPS:]
+    first = warming[0]
 
     def bare(some):
         for folder, _ in some:
             _libraries_alone(folder, scratch / "evidence" / folder.name)
 
-    _judge(scratch, "sim-ready-prop", [first])
+    _judge(scratch, "sim-ready-prop", warming)
     bare([first])
     _in_the_worker("start", first[0])
     ours_s = cpu_s(lambda: _judge(scratch, "sim-ready-prop", others))

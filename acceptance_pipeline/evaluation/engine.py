@@ -129,6 +129,10 @@ class Evaluation:
         self._cleanup.callback(return_worker, worker)
         return worker
 
+    @cached_property
+    def _scratch(self) -> Path:
+        return self._new_draft()
+
     def _inputs(self) -> StageOutput:
         self._progress(Stage.INPUTS)
         plan = self.request.plan
@@ -193,7 +197,7 @@ class Evaluation:
             plan=plan,
             checks=checks,
             limits=self.limits,
-            scratch=self._new_draft(),
+            scratch=self._scratch,
         )
         answers = run_checks(job, statuses, self._worker, self._progress).values()
         records = tuple(

@@ -52,7 +52,10 @@ class Evidence:
         from acceptance_pipeline.store.frames import frame_of
 
         path = self.folder / "tables" / f"{name}.parquet"
-        return pl.read_parquet(path, glob=False) if path.exists() else frame_of(name)
+        if not path.exists():
+            return frame_of(name)
+        with path.open("rb") as file:
+            return pl.read_parquet(file)
 
     def damage(self) -> list[str]:
         """How the folder differs from its manifest. Empty if it is whole."""

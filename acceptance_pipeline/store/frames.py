@@ -39,14 +39,19 @@ def checks_frame(result: Result) -> pl.DataFrame:
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
-    # Traces are noisy floats, which the default codec shrinks little more, at twice the cost.
-    frame.write_parquet(path, compression="lz4", statistics=False)
+    """For a short table. Polars takes longer to open a path than to encode one."""
+    path.write_bytes(_parquet(frame))
 
 
 @cache
 def empty_parquet(table: str) -> bytes:
+    return _parquet(frame_of(table))
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
-    frame_of(table).write_parquet(buffer)
+    # Traces are noisy floats, which the default codec shrinks little more, at twice the cost.
+    frame.write_parquet(buffer, compression="lz4", statistics=False)
     return buffer.getvalue()
 
 

@@ -51,7 +51,7 @@ def run_model(model: CompiledModel, deadline: float) -> Trace:
     kept = np.empty((rows, 7 * len(bodies) + len(joints)))
     touches = np.zeros(len(model.sensed_colliders), dtype=bool)
     moments = np.arange(_MOMENTS + 1) * plan.steps // _MOMENTS
-    kept_states = {}
+    kept_states: dict[int, Array] = {}
     stepper = _Stepper(model)
     breaches, ratings = BreachWatch(plan, compiled), RatingWatch(plan, compiled)
     for first in range(0, rows, stepper.batch):
@@ -59,8 +59,8 @@ def run_model(model: CompiledModel, deadline: float) -> Trace:
         sensed, states = stepper.advance(first, min(stepper.batch, rows - first))
         kept[first : first + len(sensed)] = sensed[:, : kept.shape[1]]
         touches |= sensed[:, kept.shape[1] : kept.shape[1] + len(touches)].any(axis=0)
-        for row in moments[(moments >= first) & (moments < first + len(sensed))].tolist():
-            kept_states[row] = states[row - first].copy()
+        due = moments[(moments >= first) & (moments < first + len(sensed))]
+        kept_states.update(zip(due.tolist(), states[due - first], strict=True))
         breaches.look(sensed, states)
         ratings.look(sensed, states)
         if time.monotonic() > deadline:
