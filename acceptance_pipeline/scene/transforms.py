@@ -182,6 +182,18 @@ def is_wrap(turned_deg: Array | float, apart_deg: Array | float) -> NDArray[np.b
     return np.asarray((turned_deg > WRAP_DEG) & (apart_deg < WRAP_DEG / 2))
 
 
+def turned_axes(quaternions: Array) -> Array:
+    """Where X, Y and Z point after each of many unit quaternions, with the shape (3, 3, many)."""
+    w, x, y, z = np.ascontiguousarray(quaternions.T)
+    return np.array(
+        [
+            [1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)],
+            [2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)],
+            [2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)],
+        ]
+    )
+
+
 def rotate(quaternions: Array, vector: Array) -> Array:
     """A vector turned by each of many unit quaternions, or each of many vectors by one.
 

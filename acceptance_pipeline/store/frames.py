@@ -16,6 +16,7 @@ _TYPES = {"string": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.
 _SHORT_ROWS = 2000
 
 
+@cache
 def schema_of(table: str) -> pl.Schema:
     return pl.Schema({name: _TYPES[kind]() for name, kind in TABLES[table].columns.items()})
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from acceptance_pipeline.scene.geometry import Array, Box, Indices
 from acceptance_pipeline.scene.solids import BOX_CORNERS
+from acceptance_pipeline.scene.transforms import rotate, turned_axes
 
 _ROWS_SEARCHED = 12
 _PAIRS = np.triu_indices(4)
@@ -26,11 +27,7 @@ def excursion(poses: Array, points_m: Array, limit_m: float) -> Excursion:
     Only points that are the furthest at some row are followed through every row. The corners of
     their box bound all the others, and each row where that leaves the limit in doubt is searched.
     """
-    from scipy.spatial.transform import Rotation
-
-    turns = Rotation.from_quat(poses[:, 3:], scalar_first=True).as_matrix()
-    forms = _squared_distances(turns - turns[0], poses[:, :3] - poses[0, :3])
-    terms = _terms(points_m)
+    forms, terms = _squared_distances(poses), _terms(points_m)
 
     def furthest(rows: Indices) -> set[int]:
         batches = np.array_split(rows, 1 + len(rows) // _ROWS_SEARCHED)
@@ -49,8 +46,15 @@ def excursion(poses: Array, points_m: Array, limit_m: float) -> Excursion:
     all_m2 = terms[:, followed].T @ forms.T
     point, row = np.unravel_index(all_m2.argmax(), all_m2.shape)
     own_m = points_m[followed[point]]
-    start_m, end_m = (poses[at, :3] + turns[at] @ own_m for at in (0, row))
+    start_m, end_m = (poses[at, :3] + rotate(poses[at, 3:], own_m) for at in (0, row))
     return Excursion(np.sqrt(all_m2.max(axis=0).clip(0)), start_m, end_m)
+
+
+def furthest_moves_m(poses: Array, points_m: Array) -> Array:
+    """At each row, how far the furthest of a few points is from where it was at the first."""
+    squares_m2 = (_terms(points_m).T @ _squared_distances(poses).T).max(axis=0)
+    moves_m: Array = np.sqrt(squares_m2.clip(0))
+    return moves_m
 
 
 def _terms(points_m: Array) -> Array:
@@ -60,8 +64,9 @@ def _terms(points_m: Array) -> Array:
     return terms
 
 
-def _squared_distances(turns: Array, shifts_m: Array) -> Array:
-    """By row, the weights of `_terms` that give the square of turn × point + shift."""
-    moves = np.concatenate([turns, shifts_m[:, :, None]], axis=2).transpose(2, 1, 0).copy()
+def _squared_distances(poses: Array) -> Array:
+    """By row, the weights of `_terms` that give the square of a point's move since the first."""
+    frames = np.concatenate([turned_axes(poses[:, 3:]), poses[:, :3].T[None]])
+    moves = frames - frames[..., :1]
     weights: Array = np.einsum("air,bir->abr", moves, moves)[_PAIRS].T
     return weights * np.where(_PAIRS[0] == _PAIRS[1], 1, 2)

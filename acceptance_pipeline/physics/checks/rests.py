@@ -12,6 +12,7 @@ from acceptance_pipeline.contract.quantities import quantity
 from acceptance_pipeline.physics.agreement import RunReading, judge_runs, withheld
 from acceptance_pipeline.physics.checks.balance import is_poised, motion_at
 from acceptance_pipeline.physics.checks.bodies import last_window
+from acceptance_pipeline.physics.checks.excursions import furthest_moves_m
 from acceptance_pipeline.physics.checks.mounting import require_riding, require_untied
 from acceptance_pipeline.physics.checks.supports import SUPPORTED, lightened_bodies
 from acceptance_pipeline.physics.distances import largest, stated
@@ -31,7 +32,7 @@ from acceptance_pipeline.physics.world.notes import undecidable
 from acceptance_pipeline.physics.world.world import world_of
 from acceptance_pipeline.scene.geometry import Array
 from acceptance_pipeline.scene.solids import BOX_CORNERS
-from acceptance_pipeline.scene.transforms import rotate
+from acceptance_pipeline.scene.transforms import turned_axes
 
 
 def needs(context: CheckContext, parameters: Rests) -> list[RunNeed]:
@@ -144,8 +145,7 @@ def _drift(run: Run, parameters: Rests) -> RunReading:
     welded = (each for each in world.bodies if run.plan.rig.mechanism.rigid.together(each, body))
     box = enclosing(collider_bounds(world, each, world.bodies[body].pose) for each in welded)
     corners_m = np.where(BOX_CORNERS < 0, box.low, box.high) if box else np.zeros((1, 3))
-    places_m = poses[:, None, :3] + rotate(poses[:, None, 3:], corners_m)
-    drifts_m = np.linalg.norm(places_m - places_m[0], axis=2).max(axis=1)
+    drifts_m = furthest_moves_m(poses, corners_m)
     measure = largest(body, times_s, drifts_m, parameters.max_drift_m)
     clause = f"{body} moves {{}} in the last {quantity(parameters.window_s, 's')}"
     sentence = stated(clause, measure, is_timed=False)
@@ -182,8 +182,8 @@ def _lowest_point_m(run: Run, seen: Mapping[str, Array], row: int) -> Array:
 def _tilt(run: Run, parameters: Rests, limit_deg: float) -> RunReading:
     body, world = parameters.body, run.plan.rig.world
     own_up = world.up @ world.bodies[body].pose.rotation
-    ups = rotate(run.trace.poses[body][:, 3:], own_up)
-    along, across, upward = np.roll(ups.T, 2 - world.source.up_axis, axis=0)
+    ups = np.einsum("a,air->ir", own_up, turned_axes(run.trace.poses[body][:, 3:]))
+    along, across, upward = np.roll(ups, 2 - world.source.up_axis, axis=0)
     tilts_deg: Array = np.degrees(np.arctan2(np.hypot(along, across), upward))
     rows = last_window(run, parameters.window_s)
     worst = largest(body, run.trace.times_s[rows], tilts_deg[rows], limit_deg)

@@ -16,7 +16,7 @@ from acceptance_pipeline.scene.pictures.shots import RunPoses
 from acceptance_pipeline.scene.pictures.studio import UNDRAWABLE, Studio
 from acceptance_pipeline.scene.pose import Placement
 from acceptance_pipeline.scene.solids import box_mesh
-from acceptance_pipeline.scene.transforms import rotate
+from acceptance_pipeline.scene.transforms import turned_axes
 
 FLOOR = "the contract's floor"
 FLOOR_PAINT = Paint(np.array([0.95, 0.96, 0.99]))
@@ -77,7 +77,7 @@ class RunMotion:
 
     def _moves(self, body: str, poses: Array) -> Array:
         matrices = np.tile(np.eye(4), (len(poses), 1, 1))
-        matrices[:, :3, :3] = rotate(poses[:, None, 3:], np.eye(3))
+        matrices[:, :3, :3] = turned_axes(poses[:, 3:]).transpose(2, 0, 1)
         matrices[:, 3, :3] = poses[:, :3]
         if body in self.run.boxes_m:
             return matrices

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -51,7 +52,15 @@ class PaintedPart:
         """A copy that is not shown then, or cannot be placed, has a matrix of zeros."""
         if self.surface is None:
             return np.eye(4)[None]
+        return self._matrices_at(code) if self.surface.changes else self._still_matrices_m
+
+    @cached_property
+    def _still_matrices_m(self) -> Array:
+        return self._matrices_at(0.0)
+
+    def _matrices_at(self, code: float) -> Array:
         surface = self.surface
+        assert surface is not None
         is_shown = surface.exists(code) if self.is_collider else surface.drawn(code)
         matrices = surface.matrices(code)[self.copies]
         matrices[..., :3] *= surface.meters_per_unit()
