@@ -2,11 +2,15 @@
 
 Trace: building the model and recording one body for 20 simulated seconds, against a bare Python
 loop over `mj_step` on the same model. Memory: the growth of Python's peak between a short run and a
-long one, over the bytes of the rows added. Props: 100 different props go through `evaluate` with
-`sim-ready-prop` in one warm process. The libraries' share is the time inside their main calls,
-which are timed in the worker, over that of both processes; small calls, such as reading an
-attribute, count as ours. Beside it stands a stricter figure: a bare script that opens each stage,
-runs the same rules and the parser, and steps each run's `model.xml` without recording anything.
+long one, over the bytes of the rows added.
+
+Props: 100 different props go through `evaluate` with `sim-ready-prop` in one warm process. The
+libraries' share is the time inside their main calls, which are timed in the worker, over that of
+both processes. Those calls judge (OpenUSD, NVIDIA's rules, MuJoCo) or draw (Embree, Pillow's
+encoder), and each part is printed. Small calls, such as reading an attribute, count as ours, and so
+do tables, hashes and the report. Beside it stands a stricter figure: a bare script that opens each
+stage, runs the same rules and the parser, and steps each run's `model.xml` without recording.
+
 Robot: a six-joint arm with mesh colliders goes through `evaluate` with `sim-ready-robot`, against
 a script that only loads each run's `model.xml` and steps it. Every verdict is asserted.
 """
