@@ -37,7 +37,7 @@ def write_evidence(
     if request.plan.files() and not evaluation.contract_files.damage():
         shutil.copytree(evaluation.contract_files.files, draft / CONTRACT_FILES)
     (draft / "tables").mkdir()
-    copied = _gather_stage_files(evaluation, draft)
+    _gather_stage_files(evaluation, draft)
     write_table(checks_frame(result), draft / "tables" / "checks.parquet")
     for table in TABLES.values():
         path = draft / "tables" / f"{table.name}.parquet"
@@ -45,23 +45,18 @@ def write_evidence(
             path.write_bytes(empty_parquet(table.name))
     add_illustrations(evaluation, result, draft)
     write_reports(Evidence(draft))
-    seal(draft, copied)
+    seal(draft)
 
 
-def _gather_stage_files(evaluation: Evaluation, draft: Path) -> dict[str, str]:
-    """Gives the hash that each plain copy had when it was measured."""
-    sources: dict[str, dict[Path, str]] = defaultdict(dict)
+def _gather_stage_files(evaluation: Evaluation, draft: Path) -> None:
+    sources = defaultdict(list)
     for output in evaluation.outputs_so_far():
-        for name, sha256 in output.hashes().items():
-            assert output.folder is not None
-            sources[name][output.folder / name] = sha256
-    copied = {}
+        for name, path in output.files().items():
+            sources[name].append(path)
     for name, paths in sources.items():
         target = draft / name
         target.parent.mkdir(parents=True, exist_ok=True)
         if len(paths) > 1 and name.endswith(".parquet"):
             pl.concat(pl.read_parquet(path, glob=False) for path in paths).write_parquet(target)
         else:
-            source, copied[name] = next(iter(paths.items()))
-            shutil.copyfile(source, target)
-    return copied
+            shutil.copyfile(paths[0], target)

@@ -43,13 +43,13 @@ class StageOutput:
     state: Literal["measured", "cached", "not_required", "blocked"]
     folder: Path | None = None
 
-    def hashes(self) -> dict[str, str]:
-        """Of tables and attachments, by their paths in the evidence. A derived scene is neither."""
+    def files(self) -> dict[str, Path]:
+        """Tables and attachments, by their paths in the evidence. A derived scene is neither."""
         if self.folder is None:
             return {}
-        hashes = read_manifest(self.folder).files
+        names = read_manifest(self.folder).files
         kept_back = (_SUMMARY, DERIVED)
-        return {name: hashes[name] for name in hashes if name.split("/")[0] not in kept_back}
+        return {name: self.folder / name for name in names if name.split("/")[0] not in kept_back}
 
 
 def cached_output(store: Store, digest: str) -> StageOutput | None:

@@ -77,19 +77,15 @@ def _record_poses(context: CheckContext, run: Run) -> None:
     played = {path for path, body in rig.world.bodies.items() if body.is_played}
     carried = {path for root in played for path in rig.mechanism.assembly_of(root)}
     bodies = sorted({*rig.moving_bodies, *carried})
-    trace, rows = run.trace, list(run.trace.states)
-    times_s = trace.times_s[rows]
-    if trace.poses.keys() >= set(bodies):
-        poses = np.array([trace.poses[body][rows] for body in bodies])
-    else:
-        poses = kept_poses(run.model, trace, bodies)
+    times_s = run.trace.times_s[list(run.trace.states)]
+    poses = kept_poses(run.model, run.trace, bodies).reshape(-1, len(POSE_COLUMNS))
     context.record(
         "simulation_poses",
         run.name,
         run=run.name,
         time_s=np.tile(times_s, len(bodies)),
         body=np.repeat(bodies, len(times_s)).tolist(),
-        **dict(zip(POSE_COLUMNS, poses.reshape(-1, len(POSE_COLUMNS)).T, strict=True)),
+        **dict(zip(POSE_COLUMNS, poses.T, strict=True)),
     )
     for box in rig.apparatus.colliders:
         x_m, y_m, z_m = 2 * np.array(box.shape.size_m if box.shape else (0, 0, 0))

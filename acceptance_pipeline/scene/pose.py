@@ -6,6 +6,7 @@ import numpy as np
 from pxr import Gf
 
 from acceptance_pipeline.scene.geometry import Array, cross
+from acceptance_pipeline.scene.transforms import turned_axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +64,7 @@ class Placement:
 
 
 def rotation_of(quaternion: Array) -> Array:
-    rotation = Gf.Matrix3d(Gf.Quatd(*quaternion.tolist()).GetNormalized(0))
-    return np.array(rotation).T
+    return turned_axes(quaternion / np.linalg.norm(quaternion)).T
 
 
 def authored_rotation(turn: Gf.Quatf) -> Array | None:

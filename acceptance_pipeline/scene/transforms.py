@@ -183,7 +183,7 @@ def is_wrap(turned_deg: Array | float, apart_deg: Array | float) -> NDArray[np.b
 
 
 def turned_axes(quaternions: Array) -> Array:
-    """Where X, Y and Z point after each of many unit quaternions, with the shape (3, 3, many)."""
+    """Rows: where X, Y and Z point after a unit quaternion. Many give the shape (3, 3, many)."""
     w, x, y, z = np.ascontiguousarray(quaternions.T)
     return np.array(
         [

@@ -18,18 +18,15 @@ class Manifest(Stored):
     files: dict[str, str]
 
 
-def hash_folder(folder: Path, known: Mapping[str, str] | None = None) -> dict[str, str]:
+def hash_folder(folder: Path) -> dict[str, str]:
     """Each file's hash by its relative path, less what a file browser drops in."""
-    known = known or {}
     hashes = {}
     for parent, _, names in os.walk(folder):
         within = parent[len(str(folder)) + 1 :]
         for name in names:
-            relative = printable(f"{within}/{name}" if within else name)
-            if relative in known:
-                hashes[relative] = known[relative]
-            elif not is_litter(name) and (path := Path(parent, name)).is_file():
-                hashes[relative] = digest_of_file(path)
+            path = Path(parent, name)
+            if not is_litter(name) and path.is_file():
+                hashes[printable(f"{within}/{name}" if within else name)] = digest_of_file(path)
     return dict(sorted(hashes.items()))
 
 
@@ -45,9 +42,8 @@ def differences(expected: Mapping[str, str], found: Mapping[str, str]) -> list[s
     return faults
 
 
-def seal(folder: Path, known: Mapping[str, str] | None = None) -> None:
-    """`known` are the hashes that some of its files must have. Those are not read again."""
-    manifest = {"files": hash_folder(folder, known)}
+def seal(folder: Path) -> None:
+    manifest = {"files": hash_folder(folder)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
 
 

@@ -28,6 +28,8 @@ class Hindrance:
 
 def kept_poses(model: CompiledModel, trace: Trace, bodies: Sequence[str]) -> Array:
     """With the shape (bodies, kept rows, 7)."""
+    if trace.poses.keys() >= set(bodies):
+        return np.array([trace.poses[body][list(trace.states)] for body in bodies])
     compiled = model.compiled
     data, ids = mujoco.MjData(compiled), [compiled.body(body).id for body in bodies]
     poses = np.empty((len(trace.states), compiled.nbody, 7))
